@@ -1,0 +1,1 @@
+//! Facts about Loopwright's IR: effects, aliasing and calls.

@@ -1,0 +1,3 @@
+//! The `affine` dialect.
+
+dialect! { AffineOp {} }

@@ -1,0 +1,3 @@
+//! The `arith` dialect.
+
+dialect! { ArithOp {} }

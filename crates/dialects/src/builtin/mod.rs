@@ -1,0 +1,3 @@
+//! The `builtin` dialect.
+
+dialect! { BuiltinOp {} }

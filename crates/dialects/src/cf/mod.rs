@@ -1,0 +1,3 @@
+//! The `cf` dialect.
+
+dialect! { CfOp {} }

@@ -1,0 +1,3 @@
+//! The `func` dialect.
+
+dialect! { FuncOp {} }

@@ -1,0 +1,3 @@
+//! The `index` dialect.
+
+dialect! { IndexOp {} }

@@ -1,0 +1,69 @@
+//! The `lw` dialect: what Loopwright needs and MLIR lacks. It has only the generic form, which upstream can read.
+
+use loopwright_ir::definition::attributes::SymbolAttr;
+use loopwright_ir::definition::types::{ANY, I1, INDEX, MEMREF};
+use loopwright_ir::definition::{EffectKind, Effects};
+use loopwright_ir::{Attribute, Builder, Layout, Module, Op, OpState, OpView, Type, Value, op};
+
+dialect! { LwOp { Enabled, Launch, TryAlloc } }
+
+op! {
+    /// Whether guards may choose optimised code: false if the program was started with `LOOPWRIGHT_DISABLE=1`.
+    Enabled = "lw.enabled"
+    results { result: One(I1) }
+    where { effects: Effects::None }
+}
+
+impl Enabled {
+    pub fn build(builder: &mut Builder) -> Value {
+        builder.create_value(OpState::new(Self::DEF).results(&[Type::i1()]))
+    }
+}
+
+op! {
+    /// Calls `worker(begin, end, arguments...)` for disjoint ranges that together cover `0..count`, and waits for all.
+    ///
+    /// If `threaded` is true the calls may run at the same time, in any order. Otherwise there is one call.
+    Launch = "lw.launch"
+    operands { count: One(INDEX), threaded: One(I1), arguments: Many(ANY) }
+    attributes { worker: One(SymbolAttr) }
+    where { effects: Effects::Unknown }
+}
+
+impl Launch {
+    pub fn build(builder: &mut Builder, worker: &[u8], count: Value, threaded: Value, arguments: &[Value]) -> Self {
+        let state = OpState::new(Self::DEF).operand_groups(&[&[count], &[threaded], arguments]);
+        Self(builder.create(state.attribute("worker", Attribute::symbol(worker))))
+    }
+}
+
+op! {
+    /// Allocates like `memref.alloc`, aligned to a cache line, but reports failure where that ends the program.
+    ///
+    /// A negative size, or one whose bytes overflow, is a failure too. The memref is given to `memref.dealloc` either way.
+    TryAlloc = "lw.try_alloc"
+    operands { dynamic_sizes: Many(INDEX) }
+    results { memref: One(MEMREF), succeeded: One(I1) }
+    where {
+        verify: Some(TryAlloc::verify),
+        effects: Effects::Listed(|module, op| vec![EffectKind::AllocateHeap.on(TryAlloc(op).memref(module))]),
+    }
+}
+
+impl TryAlloc {
+    pub fn build(builder: &mut Builder, ty: Type, dynamic_sizes: &[Value]) -> Self {
+        Self(builder.create(OpState::new(Self::DEF).operands(dynamic_sizes).results(&[ty, Type::i1()])))
+    }
+
+    fn verify(module: &Module, op: Op) -> Result<(), String> {
+        let alloc = Self::wrap(op);
+        let ty = module.ty(alloc.memref(module)).as_memref().expect("the constraint holds");
+        if ty.layout != Layout::Identity {
+            return Err("must allocate a memref with the identity layout".into());
+        }
+        if ty.shape.iter().filter(|size| size.is_none()).count() != alloc.dynamic_sizes(module).len() {
+            return Err("needs one operand for each dynamic size".into());
+        }
+        Ok(())
+    }
+}

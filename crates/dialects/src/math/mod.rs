@@ -1,0 +1,3 @@
+//! The `math` dialect.
+
+dialect! { MathOp {} }

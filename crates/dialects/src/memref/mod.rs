@@ -1,0 +1,3 @@
+//! The `memref` dialect.
+
+dialect! { MemRefOp {} }

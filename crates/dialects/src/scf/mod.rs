@@ -1,0 +1,3 @@
+//! The `scf` dialect.
+
+dialect! { ScfOp {} }

@@ -1,0 +1,3 @@
+//! The `ub` dialect.
+
+dialect! { UbOp {} }

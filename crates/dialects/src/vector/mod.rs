@@ -1,0 +1,3 @@
+//! The `vector` dialect.
+
+dialect! { VectorOp {} }

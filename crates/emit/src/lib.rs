@@ -1,0 +1,1 @@
+//! Loopwright's C back end and run-time sources.

@@ -1,0 +1,1 @@
+//! Loopwright's checked interpreter.

@@ -1,0 +1,25 @@
+//! Loopwright's intermediate representation and its MLIR text form.
+//!
+//! A [`Module`] owns operations, regions, blocks and values, which are named by `u32` handles. Types and names are
+//! interned for the whole process and attributes are shared values, so all three pass freely between modules and
+//! threads. What an operation means is described by an [`OpDef`]; this crate names none.
+
+mod affine;
+mod attribute;
+mod builder;
+pub mod definition;
+mod diagnostic;
+mod intern;
+mod location;
+mod module;
+mod types;
+
+pub use affine::{AffineBinary, AffineExpr, AffineMap, Constraint, IntegerSet};
+pub use attribute::{Attribute, Attributes, DenseArray, DenseElements, Distinct, Opaque, SparseElements};
+pub use builder::{Builder, InsertionPoint};
+pub use definition::{OpDef, OpName, OpView, Registry, Traits};
+pub use diagnostic::{Diagnostic, Severity};
+pub use intern::Name;
+pub use location::{Location, LocationAttribute, Position};
+pub use module::{Block, Mapping, Module, Op, OpState, Region, Use, Value, ValueDef, Walk};
+pub use types::{Dim, FloatKind, FunctionType, Layout, MemRefType, Signedness, Strided, Type, TypeKind, VectorType};

@@ -1,0 +1,1 @@
+//! A small safe binding to the system's libisl.

@@ -1,0 +1,1 @@
+//! Loopwright's polyhedral loop optimiser.

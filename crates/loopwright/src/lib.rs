@@ -1,0 +1,1 @@
+//! A compiler for loops and the memory they use.

@@ -1,0 +1,1 @@
+//! Loopwright's general passes over the IR.
