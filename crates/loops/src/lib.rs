@@ -1,1 +1,7 @@
 //! Loopwright's polyhedral loop optimiser.
+
+mod options;
+mod report;
+
+pub use options::{Cpu, FloatingPoint, Options};
+pub use report::{NestReport, Obstacle, Outcome, Step};

@@ -1,0 +1,33 @@
+//! What the optimiser is told about the machine and the user's wishes.
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Options {
+    pub cpu: Cpu,
+    pub floating_point: FloatingPoint,
+    pub threads: bool,
+    /// Ignore the cost model and the size checks, but never a legality check.
+    pub always: bool,
+    /// One size for every dimension of every tile.
+    pub tile: Option<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Cpu {
+    pub vector_bytes: u32,
+    pub vector_registers: u32,
+    pub has_fma: bool,
+    pub l1_bytes: u64,
+    pub l2_bytes: u64,
+}
+
+/// How far floating-point results may differ from the source's. An operation's own `fastmath` flags count too.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum FloatingPoint {
+    /// The same bits as the source order gives.
+    #[default]
+    Strict,
+    /// A product and a sum may become one fused multiply-add.
+    Contract,
+    /// Sums may be reordered as well.
+    Fast,
+}

@@ -1,0 +1,67 @@
+//! What happened to each loop nest, for `explain` and `--remarks`.
+
+use loopwright_ir::{Diagnostic, Position, Severity};
+
+/// The remark on one outermost loop.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct NestReport {
+    pub position: Option<Position>,
+    pub function: String,
+    pub outcome: Outcome,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Optimised {
+        /// The function that holds the new loops.
+        kernel: String,
+        steps: Vec<Step>,
+        /// What must hold at run time for the kernel to be called.
+        guard: Vec<String>,
+    },
+    Unchanged(Obstacle),
+}
+
+/// One transformation.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Step {
+    /// One word in the past tense, such as "tiled", "vectorised" or "threaded".
+    pub kind: &'static str,
+    /// Continues the sentence that `kind` begins. It may be empty.
+    pub detail: String,
+}
+
+/// Why a nest stays as it was written.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Obstacle {
+    pub reason: String,
+    /// The operation that is to blame, if one is.
+    pub position: Option<Position>,
+    pub advice: Option<String>,
+}
+
+impl NestReport {
+    pub fn remark(&self) -> Diagnostic {
+        let remark = |message: String| Diagnostic::new(Severity::Remark, self.position, message);
+        match &self.outcome {
+            Outcome::Optimised { steps, guard, .. } => {
+                let kinds: Vec<_> = steps.iter().map(|step| step.kind).collect();
+                let mut remark = remark(format!("nest in @{} optimised: {}", self.function, kinds.join(", ")));
+                for step in steps.iter().filter(|step| !step.detail.is_empty()) {
+                    remark = remark.with_note(None, format!("{} {}", step.kind, step.detail));
+                }
+                if guard.is_empty() {
+                    return remark;
+                }
+                remark.with_note(None, format!("the original loops run unless {}", guard.join("; ")))
+            }
+            Outcome::Unchanged(obstacle) => {
+                let mut remark = remark(format!("nest in @{} left as written: {}", self.function, obstacle.reason));
+                if obstacle.position.is_some() && obstacle.position != self.position {
+                    remark = remark.with_note(obstacle.position, "stopped by this");
+                }
+                Diagnostic { help: obstacle.advice.clone(), ..remark }
+            }
+        }
+    }
+}
