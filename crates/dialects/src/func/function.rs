@@ -1,0 +1,197 @@
+//! `func.func` and `func.return`.
+
+use std::sync::Arc;
+
+use loopwright_ir::definition::attributes::{StringAttr, SymbolNameAttr, UnitAttr};
+use loopwright_ir::definition::types::ANY;
+use loopwright_ir::definition::{AttributeKind, Effects, Syntax};
+use loopwright_ir::{
+    Attribute, Attributes, Block, Builder, FunctionType, Module, Name, Op, OpState, Traits, Type, Value, op,
+};
+
+use super::{DictionariesAttr, check_types};
+
+const ARGUMENT_ATTRIBUTES: &str = "arg_attrs";
+const RESULT_ATTRIBUTES: &str = "res_attrs";
+
+pub struct FunctionTypeAttr;
+
+impl AttributeKind for FunctionTypeAttr {
+    type Output<'a> = &'static FunctionType;
+    const DESCRIPTION: &'static str = "a function type";
+
+    fn read(attribute: &Attribute) -> Option<Self::Output<'_>> {
+        if let Attribute::Type(ty) = attribute { ty.as_function() } else { None }
+    }
+}
+
+/// Who may refer to a function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Visibility {
+    Public,
+    Private,
+}
+
+op! {
+    /// A function. Without a body it declares one that is defined elsewhere.
+    Func = "func.func"
+    attributes {
+        name = "sym_name": One(SymbolNameAttr),
+        function_type: One(FunctionTypeAttr),
+        visibility = "sym_visibility": Optional(StringAttr),
+        argument_dictionaries = "arg_attrs": Optional(DictionariesAttr),
+        result_dictionaries = "res_attrs": Optional(DictionariesAttr),
+        no_inline: Optional(UnitAttr),
+    }
+    regions { body: One }
+    where {
+        traits: Traits::ISOLATED
+            .union(Traits::SYMBOL)
+            .union(Traits::FUNCTION)
+            .union(Traits::AFFINE_SCOPE)
+            .union(Traits::ALLOCATION_SCOPE),
+        default_dialect: Some("func"),
+        verify: Some(Func::verify),
+    }
+}
+
+impl Func {
+    /// Builds a function whose entry block is empty, for the caller to fill and end.
+    pub fn build(builder: &mut Builder, name: &[u8], ty: Type, visibility: Visibility) -> Self {
+        let function = Self::declare(builder, name, ty);
+        let entry = builder.module.create_block(&function.function_type(builder).inputs);
+        let body = function.body(builder);
+        builder.insert_block(entry, body, None);
+        function.set_visibility(builder, visibility);
+        function
+    }
+
+    /// Builds a private function without a body.
+    pub fn declare(builder: &mut Builder, name: &[u8], ty: Type) -> Self {
+        let state = OpState::new(Self::DEF)
+            .attribute("sym_name", Attribute::String(name.into(), None))
+            .attribute("function_type", Attribute::Type(ty))
+            .region(builder.create_region());
+        let function = Self(builder.create(state));
+        function.set_visibility(builder, Visibility::Private);
+        function
+    }
+
+    /// `None` for a declaration.
+    pub fn entry_block(self, module: &Module) -> Option<Block> {
+        module.entry_block(self.body(module))
+    }
+
+    /// The arguments of the entry block; a declaration has none.
+    pub fn arguments(self, module: &Module) -> &[Value] {
+        self.entry_block(module).map_or(&[], |entry| module.arguments(entry))
+    }
+
+    pub fn is_declaration(self, module: &Module) -> bool {
+        self.entry_block(module).is_none()
+    }
+
+    pub fn is_public(self, module: &Module) -> bool {
+        self.visibility(module).is_none_or(|visibility| visibility == b"public")
+    }
+
+    pub fn set_visibility(self, module: &mut Module, visibility: Visibility) {
+        let attributes = module.attributes_mut(self.0);
+        match visibility {
+            Visibility::Public => attributes.remove("sym_visibility"),
+            Visibility::Private => attributes.set("sym_visibility", Attribute::string("private")),
+        };
+    }
+
+    /// Changes the declared type alone. The caller keeps the entry block, the returns and the calls in step.
+    pub fn set_function_type(self, module: &mut Module, ty: Type) {
+        module.attributes_mut(self.0).set("function_type", Attribute::Type(ty));
+    }
+
+    pub fn set_no_inline(self, module: &mut Module) {
+        module.attributes_mut(self.0).set("no_inline", Attribute::Unit);
+    }
+
+    pub fn argument_attributes(self, module: &Module, index: usize) -> Option<&Attributes> {
+        self.dictionary(module, ARGUMENT_ATTRIBUTES, index)
+    }
+
+    pub fn result_attributes(self, module: &Module, index: usize) -> Option<&Attributes> {
+        self.dictionary(module, RESULT_ATTRIBUTES, index)
+    }
+
+    pub fn argument_attribute<'m>(self, module: &'m Module, index: usize, name: &str) -> Option<&'m Attribute> {
+        self.argument_attributes(module, index)?.get(name)
+    }
+
+    pub fn set_argument_attribute(self, module: &mut Module, index: usize, name: impl Into<Name>, value: Attribute) {
+        let mut dictionaries = match self.argument_dictionaries(module) {
+            Some(dictionaries) => dictionaries.to_vec(),
+            None => vec![Attribute::Dictionary(Arc::default()); self.function_type(module).inputs.len()],
+        };
+        let mut attributes = self.argument_attributes(module, index).cloned().unwrap_or_default();
+        attributes.set(name, value);
+        dictionaries[index] = Attribute::Dictionary(attributes.into());
+        module.attributes_mut(self.0).set(ARGUMENT_ATTRIBUTES, Attribute::Array(dictionaries.into()));
+    }
+
+    fn dictionary<'m>(self, module: &'m Module, list: &str, index: usize) -> Option<&'m Attributes> {
+        let Attribute::Array(dictionaries) = module.attributes(self.0).get(list)? else { return None };
+        if let Attribute::Dictionary(attributes) = dictionaries.get(index)? { Some(attributes) } else { None }
+    }
+
+    fn verify(module: &Module, op: Op) -> Result<(), String> {
+        let function = Self(op);
+        let ty = function.function_type(module);
+        check_dictionaries("argument", function.argument_dictionaries(module), ty.inputs.len())?;
+        check_dictionaries("result", function.result_dictionaries(module), ty.results.len())?;
+        if !function.is_declaration(module) {
+            return check_types("entry argument", &module.types(function.arguments(module)), "its type", &ty.inputs);
+        }
+        if function.is_public(module) {
+            return Err("has no body, so it cannot be public: write `func.func private`".into());
+        }
+        Ok(())
+    }
+}
+
+fn check_dictionaries(noun: &str, dictionaries: Option<&[Attribute]>, count: usize) -> Result<(), String> {
+    let Some(dictionaries) = dictionaries else { return Ok(()) };
+    if dictionaries.len() != count {
+        return Err(format!("has attributes for {} {noun}s, but its type has {count}", dictionaries.len()));
+    }
+    for dictionary in dictionaries {
+        if let Attribute::Dictionary(attributes) = dictionary
+            && let Some((name, _)) = attributes.iter().find(|(name, _)| !name.as_str().contains('.'))
+        {
+            return Err(format!("has the {noun} attribute `{name}`, which needs a dialect, as in `dialect.{name}`"));
+        }
+    }
+    Ok(())
+}
+
+op! {
+    /// Leaves a function with its results.
+    Return = "func.return"
+    operands { values: Many(ANY) }
+    where {
+        traits: Traits::TERMINATOR.union(Traits::RETURN_LIKE),
+        parents: Some(|| const { &[Func::DEF] }),
+        syntax: Syntax::Format("attr-dict ($values^ `:` type($values))?"),
+        verify: Some(Return::verify),
+        effects: Effects::None,
+    }
+}
+
+impl Return {
+    pub fn build(builder: &mut Builder, values: &[Value]) -> Self {
+        Self(builder.create(OpState::new(Self::DEF).operands(values)))
+    }
+
+    fn verify(module: &Module, op: Op) -> Result<(), String> {
+        // A function whose type is missing or wrong reports that itself.
+        let declared = module.parent_op(op).and_then(|function| module.attributes(function).get("function_type"));
+        let Some(ty) = declared.and_then(FunctionTypeAttr::read) else { return Ok(()) };
+        check_types("operand", &module.types(module.operands(op)), "the function", &ty.results)
+    }
+}
