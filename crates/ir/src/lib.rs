@@ -12,6 +12,7 @@ mod diagnostic;
 mod intern;
 mod location;
 mod module;
+mod rewrite;
 mod types;
 
 pub use affine::{AffineBinary, AffineExpr, AffineMap, Constraint, IntegerSet};
@@ -21,5 +22,6 @@ pub use definition::{OpDef, OpName, OpView, Registry, Traits};
 pub use diagnostic::{Diagnostic, Severity};
 pub use intern::Name;
 pub use location::{Location, LocationAttribute, Position};
-pub use module::{Block, Mapping, Module, Op, OpState, Region, Use, Value, ValueDef, Walk};
+pub use module::{Block, Change, Mapping, Module, Op, OpState, Region, Use, Value, ValueDef, Walk};
+pub use rewrite::{Pattern, Rewritten, require};
 pub use types::{Dim, FloatKind, FunctionType, Layout, MemRefType, Signedness, Strided, Type, TypeKind, VectorType};

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Block, BlockData, Module, Op, OpData, Region, RegionData, Use, Value, ValueData, ValueDef};
+use super::{Block, BlockData, Change, Module, Op, OpData, Region, RegionData, Use, Value, ValueData, ValueDef};
 use crate::definition::OPERAND_SEGMENT_SIZES;
 use crate::{Attribute, Attributes, Location, Name, OpName, Type};
 
@@ -178,6 +178,7 @@ impl Module {
     }
 
     pub fn attributes_mut(&mut self, op: Op) -> &mut Attributes {
+        self.record(Change::Edited(op));
         &mut self.ops[op].attributes
     }
 
@@ -197,12 +198,14 @@ impl Module {
     }
 
     fn add_use(&mut self, value: Value, new: Use) -> u32 {
+        self.record(Change::Edited(new.op));
         let uses = &mut self.values[value].uses;
         uses.push(new);
         uses.len() as u32 - 1
     }
 
     fn remove_use(&mut self, op: Op, index: usize) {
+        self.record(Change::LostUse(self.ops[op].operands[index]));
         let position = self.ops[op].use_positions[index];
         let uses = &mut self.values[self.ops[op].operands[index]].uses;
         uses.swap_remove(position as usize);
@@ -212,7 +215,9 @@ impl Module {
     }
 
     pub fn set_successors(&mut self, op: Op, blocks: &[Block]) {
+        self.record(Change::Edited(op));
         for old in std::mem::replace(&mut self.ops[op].successors, SmallVec::from_slice(blocks)) {
+            self.record(Change::LostEdge(old));
             let incoming = &mut self.blocks[old].incoming;
             if let Some(position) = incoming.iter().rposition(|&other| other == op) {
                 incoming.swap_remove(position);

@@ -4,7 +4,7 @@ use std::iter::successors;
 
 use cranelift_entity::packed_option::{PackedOption, ReservedValue};
 
-use super::{Block, Module, Op, Region};
+use super::{Block, Change, Module, Op, Region};
 
 #[derive(Clone)]
 pub(super) struct Links<T: ReservedValue, Parent: ReservedValue> {
@@ -77,6 +77,7 @@ impl Module {
             self.detach_op(op);
             self.link_op(op, block, before);
             self.assign_order(op);
+            self.record(Change::Edited(op));
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod clone;
 mod edit;
+mod journal;
 mod layout;
 mod walk;
 
@@ -11,6 +12,7 @@ use smallvec::SmallVec;
 
 pub use clone::Mapping;
 pub use edit::OpState;
+pub use journal::Change;
 pub use walk::Walk;
 
 use crate::{Attribute, Attributes, Diagnostic, Location, OpDef, OpName, OpView, Position, Traits, Type};
@@ -60,6 +62,7 @@ pub struct Module {
     properties: FxHashMap<Op, Attribute>,
     names: FxHashMap<Value, Box<str>>,
     argument_locations: FxHashMap<Value, Location>,
+    journal: Option<Vec<Change>>,
 }
 
 #[derive(Clone)]
