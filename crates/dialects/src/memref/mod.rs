@@ -1,3 +1,32 @@
-//! The `memref` dialect.
+//! The `memref` dialect: allocating buffers, viewing them and accessing their elements.
 
-dialect! { MemRefOp {} }
+mod access;
+mod allocation;
+mod casts;
+mod constraints;
+mod dma;
+mod global;
+mod metadata;
+mod mixed;
+mod reshapes;
+mod slices;
+
+pub use access::{Copy, Load, Prefetch, Store};
+pub use allocation::{Alloc, Alloca, AllocaScope, AllocaScopeReturn, Dealloc, Realloc};
+pub use casts::{AssumeAlignment, Cast, DistinctObjects, MemorySpaceCast};
+pub use constraints::{AlignmentAttr, ReassociationAttr};
+pub use dma::{DmaPlace, DmaStart, DmaTransfer, DmaWait};
+pub use global::{GetGlobal, Global};
+pub use metadata::{Dim, ExtractAlignedPointerAsIndex, ExtractStridedMetadata, Rank};
+pub use mixed::{Mixed, Slice};
+pub use reshapes::{CollapseShape, ExpandShape, Reshape};
+pub use slices::{ReinterpretCast, SubView, Transpose, View};
+
+dialect! {
+    MemRefOp {
+        Alloc, Alloca, AllocaScope, AllocaScopeReturn, AssumeAlignment, Cast, CollapseShape,
+        Copy, Dealloc, Dim, DistinctObjects, DmaStart, DmaWait, ExpandShape, ExtractAlignedPointerAsIndex,
+        ExtractStridedMetadata, GetGlobal, Global, Load, MemorySpaceCast, Prefetch, Rank, Realloc,
+        ReinterpretCast, Reshape, Store, SubView, Transpose, View,
+    }
+}

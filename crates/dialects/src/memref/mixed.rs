@@ -1,0 +1,89 @@
+//! Offsets, sizes and strides of which some are constants in an attribute and the others are operands.
+
+use loopwright_ir::{Attribute, Dim, Module, OpState, Type, Value};
+
+/// Stands in a static list for the next operand.
+const DYNAMIC: i64 = i64::MIN;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Mixed {
+    Static(i64),
+    Dynamic(Value),
+}
+
+impl Mixed {
+    /// Merges a static list with the operands that fill its gaps. The pair must have passed [`Mixed::check`].
+    pub fn join(statics: &[i64], values: &[Value]) -> Vec<Self> {
+        let mut values = values.iter();
+        let mut next = || Self::Dynamic(*values.next().expect("each gap has an operand"));
+        statics.iter().map(|&item| if item == DYNAMIC { next() } else { Self::Static(item) }).collect()
+    }
+
+    /// The `array<i64>` and the operands that hold `list`.
+    pub fn split(list: &[Self]) -> (Attribute, Vec<Value>) {
+        let statics = list.iter().map(|item| item.as_static().unwrap_or(DYNAMIC)).collect();
+        (Attribute::dense_array(Type::i64(), statics), list.iter().filter_map(|item| item.as_value()).collect())
+    }
+
+    /// Checks that the list of `what` has `length` entries, and one operand for each gap.
+    pub fn check(what: &str, length: usize, statics: &[i64], values: &[Value]) -> Result<(), String> {
+        let gaps = statics.iter().filter(|&&item| item == DYNAMIC).count();
+        if statics.len() != length {
+            return Err(format!("has {} {what}, but needs {length}", statics.len()));
+        }
+        if gaps != values.len() {
+            return Err(format!("has {gaps} dynamic {what}, but {} operands for them", values.len()));
+        }
+        Ok(())
+    }
+
+    pub fn as_static(self) -> Dim {
+        if let Self::Static(value) = self { Some(value) } else { None }
+    }
+
+    pub fn as_value(self) -> Option<Value> {
+        if let Self::Dynamic(value) = self { Some(value) } else { None }
+    }
+
+    /// The number, if it is static or a constant operation defines it.
+    pub fn constant(self, module: &Module) -> Option<i64> {
+        self.as_static().or_else(|| module.constant_integer(self.as_value()?))
+    }
+
+    /// The sizes of a memref of this shape, whose dynamic ones are `values` in order.
+    pub fn sizes(shape: &[Dim], values: &[Value]) -> Vec<Self> {
+        Self::join(&shape.iter().map(|size| size.unwrap_or(DYNAMIC)).collect::<Vec<_>>(), values)
+    }
+}
+
+impl From<i64> for Mixed {
+    fn from(value: i64) -> Self {
+        Self::Static(value)
+    }
+}
+
+impl From<Value> for Mixed {
+    fn from(value: Value) -> Self {
+        Self::Dynamic(value)
+    }
+}
+
+/// What `memref.subview` and `memref.reinterpret_cast` take from their source.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Slice {
+    pub offsets: Vec<Mixed>,
+    pub sizes: Vec<Mixed>,
+    pub strides: Vec<Mixed>,
+}
+
+impl Slice {
+    /// Gives `state` the operands and attributes that take this slice of `source`.
+    pub(super) fn apply(&self, state: OpState, source: Value) -> OpState {
+        let [offsets, sizes, strides] = [&self.offsets, &self.sizes, &self.strides].map(|list| Mixed::split(list));
+        state
+            .operand_groups(&[&[source], &offsets.1, &sizes.1, &strides.1])
+            .attribute("static_offsets", offsets.0)
+            .attribute("static_sizes", sizes.0)
+            .attribute("static_strides", strides.0)
+    }
+}
