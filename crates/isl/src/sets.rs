@@ -1,0 +1,105 @@
+//! Sets and relations of integer points, and data-flow analysis on them.
+
+use crate::Result;
+use crate::binding::dimension;
+
+object! {
+    /// Points in one space, such as `[n] -> { S[i] : 0 <= i < n }`.
+    pub Set: isl_set_free, isl_set_copy, isl_set_read_from_str
+}
+
+methods! { Set:
+    pub fn is_empty(keep) -> bool = isl_set_is_empty;
+    pub fn is_equal(keep, other: keep Set) -> bool = isl_set_is_equal;
+    pub fn union(take, other: take Set) -> Set = isl_set_union;
+    pub fn coalesce(take) -> Set = isl_set_coalesce;
+    pub fn apply(take, map: take Map) -> Set = isl_set_apply;
+    /// The values of the parameters for which the set has a point.
+    pub fn parameters(take) -> Set = isl_set_params;
+}
+
+object! {
+    /// A relation between two spaces, such as `{ S[i] -> A[i + 1] }`.
+    pub Map: isl_map_free, isl_map_copy, isl_map_read_from_str
+}
+
+methods! { Map:
+    pub fn is_empty(keep) -> bool = isl_map_is_empty;
+    pub fn intersect(take, other: take Map) -> Map = isl_map_intersect;
+    fn tuple_name(keep, side: int c_int) -> String = isl_map_get_tuple_name;
+}
+
+impl Map<'_> {
+    /// The names of the two spaces.
+    pub fn names(&self) -> Result<(String, String)> {
+        Ok((self.tuple_name(dimension::INPUT)?, self.tuple_name(dimension::OUTPUT)?))
+    }
+}
+
+object! {
+    /// Sets in any number of spaces.
+    pub UnionSet: isl_union_set_free, isl_union_set_copy, isl_union_set_read_from_str
+}
+
+methods! { UnionSet:
+    pub fn coalesce(take) -> UnionSet = isl_union_set_coalesce;
+    fn set_list(keep) -> SetList = isl_union_set_get_set_list;
+}
+
+methods! { Set:
+    fn name(keep) -> String = isl_set_get_tuple_name;
+}
+
+list! { SetList of Set: isl_set_list_free, isl_set_list_size, isl_set_list_get_at }
+
+impl UnionSet<'_> {
+    /// The names of the spaces, sorted.
+    pub(crate) fn names(&self) -> Result<Vec<String>> {
+        let mut names = self.set_list()?.items()?.iter().map(Set::name).collect::<Result<Vec<_>>>()?;
+        names.sort();
+        Ok(names)
+    }
+}
+
+object! {
+    /// Relations between any number of spaces.
+    pub UnionMap: isl_union_map_free, isl_union_map_copy, isl_union_map_read_from_str
+}
+
+methods! { UnionMap:
+    pub fn union(take, other: take UnionMap) -> UnionMap = isl_union_map_union;
+    pub fn coalesce(take) -> UnionMap = isl_union_map_coalesce;
+    pub fn intersect_domain(take, domain: take UnionSet) -> UnionMap = isl_union_map_intersect_domain;
+    fn map_list(keep) -> MapList = isl_union_map_get_map_list;
+    fn as_sink(take) -> AccessInfo = isl_union_access_info_from_sink;
+}
+
+list! { MapList of Map: isl_map_list_free, isl_map_list_size, isl_map_list_get_at }
+
+object! { AccessInfo: isl_union_access_info_free, isl_union_access_info_copy }
+
+methods! { AccessInfo:
+    fn must_source(take, accesses: take UnionMap) -> AccessInfo = isl_union_access_info_set_must_source;
+    fn may_source(take, accesses: take UnionMap) -> AccessInfo = isl_union_access_info_set_may_source;
+    fn order(take, schedule: take UnionMap) -> AccessInfo = isl_union_access_info_set_schedule_map;
+    fn compute_flow(take) -> Flow = isl_union_access_info_compute_flow;
+}
+
+object! { Flow: isl_union_flow_free }
+
+methods! { Flow:
+    fn may_dependence(keep) -> UnionMap = isl_union_flow_get_may_dependence;
+}
+
+impl<'c> UnionMap<'c> {
+    /// The relations for each pair of spaces, in no particular order.
+    pub fn maps(&self) -> Result<Vec<Map<'c>>> {
+        self.map_list()?.items()
+    }
+
+    /// Relates each of these accesses, as a sink, to the last of `must` that touched its element before it under
+    /// `order`, and to all of `may` since then. The result maps sources to sinks.
+    pub fn sources(&self, must: &Self, may: &Self, order: &Self) -> Result<Self> {
+        self.as_sink()?.must_source(must)?.may_source(may)?.order(order)?.compute_flow()?.may_dependence()
+    }
+}

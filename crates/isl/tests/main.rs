@@ -1,0 +1,68 @@
+//! The binding against the installed library, whose enumerations and ownership rules it assumes.
+
+use loopwright_isl::{Context, Error, Expr, Map, Node, Operator, Schedule, ScheduleTree, Set, UnionMap, UnionSet};
+
+const PLENTY: u32 = 10_000_000;
+const STENCIL: &str = "[n] -> { S[t, i] : 0 <= t < n and 0 < i < n }";
+
+fn stencil_schedule(context: &Context) -> Result<ScheduleTree, Error> {
+    let domain = UnionSet::parse(context, STENCIL)?;
+    let dependences = UnionMap::parse(context, "[n] -> { S[t, i] -> S[t + 1, j] : i - 1 <= j <= i + 1 }")?;
+    domain.schedule(&dependences.intersect_domain(&domain)?)
+}
+
+#[test]
+fn the_scheduler_skews_a_stencil_into_one_band() {
+    let ScheduleTree::Band { members, is_permutable, child } = stencil_schedule(&Context::new(PLENTY)).unwrap() else {
+        panic!("expected a band")
+    };
+    let rows: Vec<_> = members.iter().map(|member| member["S"].coordinates.clone()).collect();
+    assert_eq!(rows, [[1, 0], [1, 1]]);
+    assert!(is_permutable);
+    assert_eq!(*child, ScheduleTree::Leaf(vec!["S".into()]));
+}
+
+#[test]
+fn any_quota_gives_the_answer_or_says_that_it_ran_out() {
+    let answer = stencil_schedule(&Context::new(PLENTY));
+    let outcomes: Vec<_> = (1..200).map(|n| stencil_schedule(&Context::new(n * n))).collect();
+    assert!(outcomes.iter().all(|outcome| *outcome == answer || *outcome == Err(Error::Quota)));
+    assert_eq!((&outcomes[0], outcomes.last()), (&Err(Error::Quota), Some(&answer)));
+}
+
+#[test]
+fn a_read_depends_on_the_last_write_alone() {
+    let context = Context::new(PLENTY);
+    let parse = |text| UnionMap::parse(&context, text).unwrap();
+    let order = parse("{ W[i] -> [0, i]; R[] -> [1, 0] }");
+    let flow = parse("{ R[] -> x[] }").sources(&parse("{ W[i] -> x[] : 0 <= i < 9 }"), &parse("{}"), &order).unwrap();
+    let [map] = &flow.maps().unwrap()[..] else { panic!("expected one relation") };
+    assert_eq!(map.names().unwrap(), ("W".into(), "R".into()));
+    let meets = |text| !map.intersect(&Map::parse(&context, text).unwrap()).unwrap().is_empty().unwrap();
+    assert!(meets("{ W[8] -> R[] }") && !meets("{ W[i] -> R[] : i < 8 }"));
+}
+
+#[test]
+fn generated_loops_keep_their_marks() {
+    let context = Context::new(PLENTY);
+    let text = r#"{ domain: "[n] -> { S[i] : 0 <= i < n }", child: { mark: "m", child: { schedule: "[{ S[i] -> [(i)] }]" } } }"#;
+    let everything = Set::parse(&context, "{ : }").unwrap();
+    let loops = everything.generate_loops(&Schedule::parse(&context, text).unwrap()).unwrap();
+    let name = |name: &str| Expr::Name(name.into());
+    let expected = Node::For {
+        iterator: "c0".into(),
+        start: Expr::Integer(0),
+        condition: Expr::Apply(Operator::Less, vec![name("c0"), name("n")]),
+        step: Expr::Integer(1),
+        body: Box::new(Node::Statement("S".into(), vec![name("c0")])),
+    };
+    assert_eq!(loops, Node::Mark("m".into(), Box::new(expected)));
+}
+
+#[test]
+fn a_number_past_64_bits_is_refused() {
+    let context = Context::new(PLENTY);
+    let set = Set::parse(&context, "[n] -> { : n >= 99999999999999999999 }").unwrap();
+    let test = Set::parse(&context, "[n] -> { : }").unwrap().generate_test(&set);
+    assert!(matches!(test, Err(Error::Unrepresentable(_))));
+}
