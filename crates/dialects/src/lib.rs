@@ -13,6 +13,7 @@ pub mod llvm;
 pub mod lw;
 pub mod math;
 pub mod memref;
+pub mod scalar;
 pub mod scf;
 pub mod ub;
 pub mod vector;

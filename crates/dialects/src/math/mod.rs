@@ -1,3 +1,11 @@
-//! The `math` dialect.
+//! The `math` dialect: the functions of a mathematical library, on scalars, vectors and tensors.
 
-dialect! { MathOp {} }
+mod float;
+mod integer;
+
+pub use float::{
+    ClampF, Classify, ClassifyKind, FPowI, FloatBinary, FloatBinaryKind, FloatUnary, FloatUnaryKind, Fma, SinCos,
+};
+pub use integer::{IPowI, IntUnary, IntUnaryKind};
+
+dialect! { MathOp { ClampF, Classify, FPowI, FloatBinary, FloatUnary, Fma, IPowI, IntUnary, SinCos } }

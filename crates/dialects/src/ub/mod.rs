@@ -1,3 +1,53 @@
-//! The `ub` dialect.
+//! The `ub` dialect: values and places that a correct program never depends on.
 
-dialect! { UbOp {} }
+use loopwright_ir::definition::attributes::AnyAttr;
+use loopwright_ir::definition::types::ANY;
+use loopwright_ir::definition::{Effects, Syntax};
+use loopwright_ir::{Attribute, Builder, OpState, Opaque, Traits, Type, Value, op};
+
+dialect! { UbOp { Poison, Unreachable } }
+
+const POISON: &str = "ub.poison";
+
+/// `#ub.poison`, the constant that stands for poison of any type.
+pub fn poison() -> Attribute {
+    Attribute::Opaque(Opaque(POISON.into()), None)
+}
+
+pub fn is_poison(attribute: &Attribute) -> bool {
+    matches!(attribute, Attribute::Opaque(Opaque(text), None) if **text == *POISON)
+}
+
+op! {
+    /// A value that may be stored, passed and computed with, but must not decide what the program does.
+    Poison = "ub.poison"
+    results { result: One(ANY) }
+    attributes { value: Optional(AnyAttr) }
+    where {
+        syntax: Syntax::Format("attr-dict (`<` $value^ `>`)? `:` type($result)"),
+        verify: Some(|module, op| match Poison(op).value(module) {
+            None | Some(Attribute::Opaque(..)) => Ok(()),
+            Some(_) => Err("needs a poison attribute, such as #ub.poison, as its value".into()),
+        }),
+        effects: Effects::None,
+        constant: Some(|_, _| poison()),
+    }
+}
+
+impl Poison {
+    pub fn build(builder: &mut Builder, ty: Type) -> Value {
+        builder.create_value(OpState::new(Self::DEF).results(&[ty]))
+    }
+}
+
+op! {
+    /// Ends a block that control never reaches.
+    Unreachable = "ub.unreachable"
+    where { traits: Traits::TERMINATOR, syntax: Syntax::Format("attr-dict"), effects: Effects::Unknown }
+}
+
+impl Unreachable {
+    pub fn build(builder: &mut Builder) -> Self {
+        Self(builder.create(OpState::new(Self::DEF)))
+    }
+}

@@ -1,0 +1,81 @@
+//! Comparisons, and the choice between two values.
+
+use loopwright_ir::definition::types::ANY;
+use loopwright_ir::definition::{Effects, Syntax, TypeRule};
+use loopwright_ir::{Builder, Module, Op, OpState, Traits, Type, Value, op};
+
+use super::constraints::{BOOL_LIKE, FLOAT_LIKE, INTEGER_LIKE, bool_like};
+use super::{FastMath, FloatPredicate, IntPredicate};
+
+const COMPARISON: &[TypeRule] =
+    &[TypeRule::Same(&["lhs", "rhs"]), TypeRule::Derived { from: "lhs", to: "result", derive: bool_like }];
+
+op! {
+    /// Compares two integers.
+    CmpI = "arith.cmpi"
+    operands { lhs: One(INTEGER_LIKE), rhs: One(INTEGER_LIKE) }
+    results { result: One(BOOL_LIKE) }
+    attributes { predicate: One(IntPredicate) }
+    where {
+        traits: Traits::ELEMENTWISE,
+        type_rules: COMPARISON,
+        syntax: Syntax::Format("$predicate `,` $lhs `,` $rhs attr-dict `:` type($lhs)"),
+        effects: Effects::None,
+    }
+}
+
+impl CmpI {
+    pub fn build(builder: &mut Builder, predicate: IntPredicate, lhs: Value, rhs: Value) -> Value {
+        let state = OpState::new(Self::DEF).operands(&[lhs, rhs]).results(&[builder.ty(lhs).with_element(Type::i1())]);
+        builder.create_value(state.attribute("predicate", predicate.attribute()))
+    }
+}
+
+op! {
+    /// Compares two floats.
+    CmpF = "arith.cmpf"
+    operands { lhs: One(FLOAT_LIKE), rhs: One(FLOAT_LIKE) }
+    results { result: One(BOOL_LIKE) }
+    attributes { predicate: One(FloatPredicate), fastmath: Optional(FastMath) }
+    where {
+        traits: Traits::ELEMENTWISE,
+        type_rules: COMPARISON,
+        syntax: Syntax::Format("$predicate `,` $lhs `,` $rhs (`fastmath` `` $fastmath^)? attr-dict `:` type($lhs)"),
+        effects: Effects::None,
+    }
+}
+
+impl CmpF {
+    pub fn build(builder: &mut Builder, predicate: FloatPredicate, lhs: Value, rhs: Value) -> Value {
+        let state = OpState::new(Self::DEF).operands(&[lhs, rhs]).results(&[builder.ty(lhs).with_element(Type::i1())]);
+        builder.create_value(state.attribute("predicate", predicate.attribute()))
+    }
+}
+
+op! {
+    /// One of two values of any type: chosen whole by an `i1`, or element by element by a mask of their shape.
+    Select = "arith.select"
+    operands { condition: One(BOOL_LIKE), true_value: One(ANY), false_value: One(ANY) }
+    results { result: One(ANY) }
+    where {
+        traits: Traits::ELEMENTWISE,
+        type_rules: &[TypeRule::Same(&["true_value", "false_value", "result"])],
+        verify: Some(Select::verify),
+        effects: Effects::None,
+    }
+}
+
+impl Select {
+    pub fn build(builder: &mut Builder, condition: Value, true_value: Value, false_value: Value) -> Value {
+        let ty = builder.ty(true_value);
+        builder.create_value(OpState::new(Self::DEF).operands(&[condition, true_value, false_value]).results(&[ty]))
+    }
+
+    fn verify(module: &Module, op: Op) -> Result<(), String> {
+        let condition = module.ty(Self(op).condition(module));
+        if condition == Type::i1() || Some(condition) == bool_like(module.ty(Self(op).result(module))) {
+            return Ok(());
+        }
+        Err("needs a condition that is i1, or has the shape of the result".into())
+    }
+}
