@@ -2,6 +2,7 @@
 
 #[macro_use]
 mod table;
+mod structured;
 
 pub mod affine;
 pub mod arith;
