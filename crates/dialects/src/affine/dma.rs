@@ -29,7 +29,12 @@ pub struct DmaStride {
 
 impl DmaStart {
     /// `accesses` are the source, the destination and the tag.
-    pub fn build(builder: &mut Builder, accesses: &[Access; 3], element_count: Value, stride: Option<DmaStride>) -> Self {
+    pub fn build(
+        builder: &mut Builder,
+        accesses: &[Access; 3],
+        element_count: Value,
+        stride: Option<DmaStride>,
+    ) -> Self {
         let mut counts = vec![element_count];
         counts.extend(stride.into_iter().flat_map(|each| [each.stride, each.elements_per_stride]));
         let op = builder.create(OpState::new(Self::DEF));
@@ -101,7 +106,11 @@ impl DmaWait {
     }
 
     fn verify(module: &Module, op: Op) -> Result<(), String> {
-        if check(module, op, &WAIT_MAPS)? == 1 { Ok(()) } else { Err("needs a number of elements after its tag".into()) }
+        if check(module, op, &WAIT_MAPS)? == 1 {
+            Ok(())
+        } else {
+            Err("needs a number of elements after its tag".into())
+        }
     }
 
     fn effects(module: &Module, op: Op) -> Vec<Effect> {

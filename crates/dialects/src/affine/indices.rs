@@ -127,7 +127,7 @@ fn check_basis(constants: &[i64], values: &[Value], count: usize) -> Result<(), 
     if count == 0 || count != constants.len() && count != constants.len() + 1 {
         return Err("needs an index for each size of its basis, or one more, and at least one".into());
     }
-Mixed::check("sizes", constants.len(), constants, values)
+    Mixed::check("sizes", constants.len(), constants, values)
 }
 
 op! {

@@ -16,7 +16,12 @@ pub struct Access {
 }
 
 /// Checks that `map` and `operands` name an element of `memref`.
-pub(super) fn check_subscripts(module: &Module, memref: Value, map: &AffineMap, operands: &[Value]) -> Result<(), String> {
+pub(super) fn check_subscripts(
+    module: &Module,
+    memref: Value,
+    map: &AffineMap,
+    operands: &[Value],
+) -> Result<(), String> {
     let ty = module.ty(memref);
     let rank = ty.as_memref().ok_or_else(|| format!("needs a ranked memref, not {ty:?}"))?.rank();
     if map.results().len() != rank {

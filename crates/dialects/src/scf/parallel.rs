@@ -48,7 +48,9 @@ impl Parallel {
     fn verify(module: &Module, op: Op) -> Result<(), String> {
         let this = Self(op);
         let steps = this.steps(module);
-        if steps.is_empty() || [this.lower_bounds(module), this.upper_bounds(module)].iter().any(|b| b.len() != steps.len()) {
+        if steps.is_empty()
+            || [this.lower_bounds(module), this.upper_bounds(module)].iter().any(|b| b.len() != steps.len())
+        {
             return Err("needs at least one loop, and a lower bound, an upper bound and a step for each".into());
         }
         if steps.iter().any(|&step| module.constant_integer(step).is_some_and(|step| step <= 0)) {
@@ -199,7 +201,7 @@ impl Forall {
             ("upper bounds", this.static_upper_bounds(module), this.dynamic_upper_bounds(module)),
             ("steps", this.static_steps(module), this.dynamic_steps(module)),
         ] {
-Mixed::check(what, rank, constants, values)?;
+            Mixed::check(what, rank, constants, values)?;
         }
         if this.mapping(module).is_some_and(|mapping| !mapping.is_empty() && mapping.len() < rank) {
             return Err(format!("needs a mapping for each of its {rank} loops"));
