@@ -2,6 +2,7 @@
 
 mod access;
 mod allocation;
+mod atomic;
 mod casts;
 mod constraints;
 mod dma;
@@ -13,6 +14,7 @@ mod slices;
 
 pub use access::{Copy, Load, Prefetch, Store};
 pub use allocation::{Alloc, Alloca, AllocaScope, AllocaScopeReturn, Dealloc, Realloc};
+pub use atomic::{AtomicRmw, AtomicYield, GenericAtomicRmw};
 pub use casts::{AssumeAlignment, Cast, DistinctObjects, MemorySpaceCast};
 pub use constraints::{AlignmentAttr, ReassociationAttr};
 pub use dma::{DmaPlace, DmaStart, DmaTransfer, DmaWait};
@@ -24,9 +26,9 @@ pub use slices::{ReinterpretCast, SubView, Transpose, View};
 
 dialect! {
     MemRefOp {
-        Alloc, Alloca, AllocaScope, AllocaScopeReturn, AssumeAlignment, Cast, CollapseShape,
+        Alloc, Alloca, AllocaScope, AllocaScopeReturn, AssumeAlignment, AtomicRmw, AtomicYield, Cast, CollapseShape,
         Copy, Dealloc, Dim, DistinctObjects, DmaStart, DmaWait, ExpandShape, ExtractAlignedPointerAsIndex,
-        ExtractStridedMetadata, GetGlobal, Global, Load, MemorySpaceCast, Prefetch, Rank, Realloc,
+        ExtractStridedMetadata, GenericAtomicRmw, GetGlobal, Global, Load, MemorySpaceCast, Prefetch, Rank, Realloc,
         ReinterpretCast, Reshape, Store, SubView, Transpose, View,
     }
 }
