@@ -1,5 +1,9 @@
 //! Affine expressions, maps and integer sets.
 
+mod simplify;
+
+pub use simplify::KnownValues;
+
 use std::ops::{Add, Mul, Neg, Sub};
 use std::sync::Arc;
 

@@ -15,6 +15,7 @@ mod module;
 mod rewrite;
 mod types;
 
+pub use affine::KnownValues;
 pub use affine::{AffineBinary, AffineExpr, AffineMap, Constraint, IntegerSet};
 pub use attribute::{Attribute, Attributes, DenseArray, DenseElements, Distinct, Opaque, SparseElements};
 pub use builder::{Builder, InsertionPoint};

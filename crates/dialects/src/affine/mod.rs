@@ -6,6 +6,7 @@ mod dma;
 mod indices;
 mod memory;
 mod parallel;
+mod validity;
 
 pub use applied::{AppliedMap, AppliedSet, MapOperands};
 pub use control::{For, If, Yield};
@@ -13,6 +14,7 @@ pub use dma::{DmaStart, DmaStride, DmaWait};
 pub use indices::{Apply, DelinearizeIndex, LinearizeIndex, MinMax, MinMaxKind};
 pub use memory::{Access, Load, Prefetch, Store, VectorLoad, VectorStore};
 pub use parallel::{Parallel, ParallelLoop};
+pub use validity::{Role, Roles, is_valid_dim, is_valid_symbol};
 
 dialect! {
     AffineOp {

@@ -1,0 +1,164 @@
+//! Which values may be the dimensions and symbols of an affine map.
+//!
+//! A symbol keeps its value throughout its affine scope, such as a function: it is defined directly in that scope, or
+//! computed from symbols without effects. A dimension is a symbol, the induction variable of an affine loop, or an
+//! affine function of dimensions. Every scope is isolated, so the answer for a value does not depend on where it is used.
+
+use loopwright_ir::definition::Effects;
+use loopwright_ir::{Module, Op, Traits, Value, ValueDef};
+use rustc_hash::FxHashMap;
+
+use super::{Apply, DelinearizeIndex, For, LinearizeIndex, Parallel};
+use crate::memref::{Dim, Mixed};
+
+/// The most that a value can be in an affine map. Each role may also stand where an earlier one is asked for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Role {
+    Neither,
+    Dimension,
+    Symbol,
+}
+
+/// Finds roles and remembers them, so that any number of questions about an unchanged module take linear time in all.
+#[derive(Default)]
+pub struct Roles {
+    found: FxHashMap<Value, Role>,
+    /// Whether to accept what upstream may accept but we cannot prove, such as the result of a `tensor.dim`.
+    is_lenient: bool,
+}
+
+pub fn is_valid_symbol(module: &Module, value: Value) -> bool {
+    Roles::default().of(module, value) == Role::Symbol
+}
+
+pub fn is_valid_dim(module: &Module, value: Value) -> bool {
+    Roles::default().of(module, value) >= Role::Dimension
+}
+
+/// Upstream's dialects that have affine scopes or effect-free operations on indices, which we may not know.
+const FOREIGN_DIALECTS: &[&str] =
+    &["async", "gpu", "linalg", "llvm", "nvvm", "omp", "rocdl", "shape", "sparse_tensor", "spirv", "tensor", "vector"];
+
+/// How the role of a value follows from its definition.
+enum Rule<'m> {
+    Is(Role),
+    /// The least role among these values.
+    AffineIn(&'m [Value]),
+    /// A symbol if all these values are.
+    SymbolIf(&'m [Value]),
+    /// A symbol if this size is one.
+    Size(Value),
+}
+
+impl Roles {
+    pub fn of(&mut self, module: &Module, value: Value) -> Role {
+        self.within(module, value, usize::MAX).unwrap_or(Role::Neither)
+    }
+
+    /// Like [`Self::of`], but gives up after looking at `budget` definitions. After that it must not be asked again.
+    pub fn within(&mut self, module: &Module, value: Value, mut budget: usize) -> Option<Role> {
+        if let Rule::Is(role) = self.rule(module, value) {
+            return Some(role);
+        }
+        let mut pending = vec![(value, false)];
+        while let Some((value, are_inputs_done)) = pending.pop() {
+            if !are_inputs_done && self.found.contains_key(&value) {
+                continue;
+            }
+            let rule = self.rule(module, value);
+            if are_inputs_done {
+                self.found.insert(value, self.apply(&rule));
+            } else {
+                budget = budget.checked_sub(1)?;
+                // This stands as the answer on a cycle, which unreachable code can have.
+                self.found.insert(value, Role::Neither);
+                pending.push((value, true));
+                pending.extend(rule.inputs().iter().map(|&input| (input, false)));
+            }
+        }
+        Some(self.found[&value])
+    }
+
+    fn apply(&self, rule: &Rule) -> Role {
+        let least = rule.inputs().iter().map(|input| self.found[input]).min().unwrap_or(Role::Symbol);
+        match *rule {
+            Rule::Is(role) => role,
+            Rule::SymbolIf(_) | Rule::Size(_) if least != Role::Symbol => Role::Neither,
+            _ => least,
+        }
+    }
+
+    fn rule<'m>(&self, module: &'m Module, value: Value) -> Rule<'m> {
+        if !module.ty(value).is_index() {
+            return Rule::Is(Role::Neither);
+        }
+        if self.is_top_level(module, value) {
+            return Rule::Is(Role::Symbol);
+        }
+        match module.value_def(value) {
+            ValueDef::Result(op, _) => self.rule_of_result(module, op),
+            ValueDef::Argument(block, position) => {
+                let counts =
+                    |op| position == 0 && module.cast::<For>(op).is_some() || module.cast::<Parallel>(op).is_some();
+                Rule::Is(if module.block_owner(block).is_some_and(counts) { Role::Dimension } else { Role::Neither })
+            }
+        }
+    }
+
+    fn rule_of_result<'m>(&self, module: &'m Module, op: Op) -> Rule<'m> {
+        let operands = module.operands(op);
+        let Some(def) = module.def(op) else {
+            return Rule::Is(if self.is_trusted(module, op) { Role::Symbol } else { Role::Neither });
+        };
+        if [Apply::DEF, DelinearizeIndex::DEF, LinearizeIndex::DEF].into_iter().any(|each| std::ptr::eq(each, def)) {
+            return Rule::AffineIn(operands);
+        }
+        if let Some(dim) = module.cast::<Dim>(op) {
+            return self.rule_of_size(module, dim);
+        }
+        let is_safe_divisor = |&divisor: &Value| module.constant_integer(divisor).is_some_and(|divisor| divisor > 0);
+        let is_total = !def.traits.contains(Traits::MAY_TRAP) || operands.last().is_some_and(is_safe_divisor);
+        match def.effects {
+            Effects::None if is_total || self.is_lenient => Rule::SymbolIf(operands),
+            _ => Rule::Is(Role::Neither),
+        }
+    }
+
+    fn rule_of_size(&self, module: &Module, dim: Dim) -> Rule<'static> {
+        let Some(dimension) = module.constant_integer(dim.index(module)).and_then(|index| index.try_into().ok()) else {
+            let is_fixed = self.is_lenient || self.is_top_level(module, dim.index(module));
+            return Rule::Is(if is_fixed && self.is_top_level(module, dim.source(module)) {
+                Role::Symbol
+            } else {
+                Role::Neither
+            });
+        };
+        if self.is_top_level(module, dim.source(module)) {
+            return Rule::Is(Role::Symbol);
+        }
+        match Dim::known_size(module, dim.source(module), dimension) {
+            Some(Mixed::Static(_)) => Rule::Is(Role::Symbol),
+            Some(Mixed::Dynamic(size)) => Rule::Size(size),
+            None => Rule::Is(Role::Neither),
+        }
+    }
+
+    fn is_top_level(&self, module: &Module, value: Value) -> bool {
+        let owner = module.defining_block(value).and_then(|block| module.block_owner(block));
+        owner.is_some_and(|owner| module.has(owner, Traits::AFFINE_SCOPE) || self.is_trusted(module, owner))
+    }
+
+    fn is_trusted(&self, module: &Module, op: Op) -> bool {
+        self.is_lenient && module.def(op).is_none() && FOREIGN_DIALECTS.contains(&module.name(op).dialect())
+    }
+}
+
+impl Rule<'_> {
+    fn inputs(&self) -> &[Value] {
+        match self {
+            Self::Is(_) => &[],
+            Self::AffineIn(values) | Self::SymbolIf(values) => values,
+            Self::Size(size) => std::slice::from_ref(size),
+        }
+    }
+}

@@ -1,0 +1,9 @@
+//! The lowerings from `affine` to `scf`, and from `scf` to `cf`.
+
+mod affine;
+mod expressions;
+mod scf;
+
+pub use affine::lower_affine;
+pub use expressions::{expand_affine_expression, expand_condition, expand_extremum, expand_map};
+pub use scf::convert_scf_to_cf;
