@@ -7,6 +7,7 @@ use loopwright_ir::{Builder, Module, Op, OpState, Traits, Type, Value, op};
 use super::constraints::{FLOAT_LIKE, verify_same_shape};
 use super::integer::OVERFLOW_FLAGS;
 use super::{FastMath, Overflow, RoundingMode};
+use crate::scalar::fold;
 
 const FASTMATH: AttributeDef = AttributeDef::new::<FastMath>("fastmath", true);
 const ROUNDING: AttributeDef = AttributeDef::new::<RoundingMode>("roundingmode", true);
@@ -50,6 +51,7 @@ op! {
         syntax: Syntax::Format("$input attr-dict `:` type($input) `to` type($result)"),
         verify: Some(Cast::verify),
         effects: Effects::None,
+        fold: Some(fold),
     }
 }
 
@@ -116,6 +118,7 @@ op! {
         ),
         verify: Some(ScalingCast::verify),
         effects: Effects::None,
+        fold: Some(fold),
     }
 }
 

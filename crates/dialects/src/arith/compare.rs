@@ -6,6 +6,7 @@ use loopwright_ir::{Builder, Module, Op, OpState, Traits, Type, Value, op};
 
 use super::constraints::{BOOL_LIKE, FLOAT_LIKE, INTEGER_LIKE, bool_like};
 use super::{FastMath, FloatPredicate, IntPredicate};
+use crate::scalar::fold;
 
 const COMPARISON: &[TypeRule] =
     &[TypeRule::Same(&["lhs", "rhs"]), TypeRule::Derived { from: "lhs", to: "result", derive: bool_like }];
@@ -21,6 +22,7 @@ op! {
         type_rules: COMPARISON,
         syntax: Syntax::Format("$predicate `,` $lhs `,` $rhs attr-dict `:` type($lhs)"),
         effects: Effects::None,
+        fold: Some(fold),
     }
 }
 
@@ -42,6 +44,7 @@ op! {
         type_rules: COMPARISON,
         syntax: Syntax::Format("$predicate `,` $lhs `,` $rhs (`fastmath` `` $fastmath^)? attr-dict `:` type($lhs)"),
         effects: Effects::None,
+        fold: Some(fold),
     }
 }
 
@@ -62,6 +65,7 @@ op! {
         type_rules: &[TypeRule::Same(&["true_value", "false_value", "result"])],
         verify: Some(Select::verify),
         effects: Effects::None,
+        fold: Some(fold),
     }
 }
 

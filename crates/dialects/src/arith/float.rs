@@ -6,6 +6,7 @@ use loopwright_ir::{Builder, OpState, Traits, Value, op};
 use super::COMMUTATIVE;
 use super::FastMath;
 use super::constraints::FLOAT_LIKE;
+use crate::scalar::fold;
 
 op! {
     /// Two floats made into one. `maximumf` and `minimumf` pass a NaN on, where `maxnumf` and `minnumf` ignore it.
@@ -28,6 +29,7 @@ op! {
         type_rules: &[TypeRule::Same(&["lhs", "rhs", "result"])],
         syntax: Syntax::Format("$lhs `,` $rhs (`fastmath` `` $fastmath^)? attr-dict `:` type($result)"),
         effects: Effects::None,
+        fold: Some(fold),
     }
 }
 
@@ -49,6 +51,7 @@ op! {
         type_rules: &[TypeRule::Same(&["operand", "result"])],
         syntax: Syntax::Format("$operand (`fastmath` `` $fastmath^)? attr-dict `:` type($result)"),
         effects: Effects::None,
+        fold: Some(fold),
     }
 }
 

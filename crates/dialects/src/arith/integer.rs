@@ -7,6 +7,7 @@ use loopwright_ir::{Builder, OpState, Traits, Type, Value, op};
 use super::COMMUTATIVE;
 use super::Overflow;
 use super::constraints::{BOOL_LIKE, INTEGER_LIKE, bool_like};
+use crate::scalar::fold;
 
 const DIVIDES: Traits = Traits::ELEMENTWISE.union(Traits::MAY_TRAP);
 
@@ -48,6 +49,7 @@ op! {
         type_rules: &[TypeRule::Same(&["lhs", "rhs", "result"])],
         syntax: Syntax::Format("$lhs `,` $rhs attr-dict `:` type($result)"),
         effects: Effects::None,
+        fold: Some(fold),
     }
 }
 
@@ -55,6 +57,13 @@ impl IntBinary {
     pub fn build(builder: &mut Builder, kind: IntBinaryKind, lhs: Value, rhs: Value) -> Value {
         let ty = builder.ty(lhs);
         builder.create_value(OpState::new(kind.def()).operands(&[lhs, rhs]).results(&[ty]))
+    }
+}
+
+impl IntBinaryKind {
+    /// Whether it is a quotient or a remainder.
+    pub fn divides(self) -> bool {
+        self.def().traits.contains(Traits::MAY_TRAP)
     }
 }
 
@@ -71,6 +80,7 @@ op! {
         ],
         syntax: Syntax::Format("$lhs `,` $rhs attr-dict `:` type($sum) `,` type($overflow)"),
         effects: Effects::None,
+        fold: Some(fold),
     }
 }
 
@@ -91,6 +101,7 @@ op! {
         type_rules: &[TypeRule::Same(&["lhs", "rhs", "low", "high"])],
         syntax: Syntax::Format("$lhs `,` $rhs attr-dict `:` type($lhs)"),
         effects: Effects::None,
+        fold: Some(fold),
     }
 }
 

@@ -6,6 +6,7 @@ use loopwright_ir::definition::{AttributeKind, Effects, EnumDef, EnumStorage, Fo
 use loopwright_ir::{Attribute, Builder, Module, Op, OpState, Traits, Type, Value, op};
 
 use crate::arith::{CastKind, IntBinaryKind, IntPredicate};
+use crate::scalar::fold;
 
 dialect! { IndexOp { Binary, BoolConstant, Cast, Cmp, Constant, SizeOf } }
 
@@ -35,7 +36,7 @@ op! {
     }
     operands { lhs: One(INDEX), rhs: One(INDEX) }
     results { result: One(INDEX) }
-    where { syntax: Syntax::Format("$lhs `,` $rhs attr-dict"), effects: Effects::None }
+    where { syntax: Syntax::Format("$lhs `,` $rhs attr-dict"), effects: Effects::None, fold: Some(fold) }
 }
 
 impl Binary {
@@ -93,7 +94,7 @@ op! {
     operands { lhs: One(INDEX), rhs: One(INDEX) }
     results { result: One(I1) }
     attributes { predicate = "pred": One(PredicateAttr) }
-    where { syntax: Syntax::Format("$predicate `(` $lhs `,` $rhs `)` attr-dict"), effects: Effects::None }
+    where { syntax: Syntax::Format("$predicate `(` $lhs `,` $rhs `)` attr-dict"), effects: Effects::None, fold: Some(fold) }
 }
 
 impl Cmp {
@@ -115,6 +116,7 @@ op! {
         syntax: Syntax::Format("$input attr-dict `:` type($input) `to` type($result)"),
         verify: Some(Cast::verify),
         effects: Effects::None,
+        fold: Some(fold),
     }
 }
 

@@ -5,6 +5,7 @@ use loopwright_ir::{Builder, OpState, Traits, Type, Value, op};
 
 use crate::arith::FastMath;
 use crate::arith::constraints::{BOOL_LIKE, FLOAT_LIKE, INTEGER_LIKE, bool_like, verify_same_shape};
+use crate::scalar::fold;
 
 op! {
     /// A function of one float.
@@ -28,6 +29,7 @@ op! {
         type_rules: &[TypeRule::Same(&["operand", "result"])],
         syntax: Syntax::Format("$operand (`fastmath` `` $fastmath^)? attr-dict `:` type($result)"),
         effects: Effects::None,
+        fold: Some(fold),
     }
 }
 
@@ -49,6 +51,7 @@ op! {
         type_rules: &[TypeRule::Same(&["lhs", "rhs", "result"])],
         syntax: Syntax::Format("$lhs `,` $rhs (`fastmath` `` $fastmath^)? attr-dict `:` type($result)"),
         effects: Effects::None,
+        fold: Some(fold),
     }
 }
 
@@ -70,6 +73,7 @@ op! {
         type_rules: &[TypeRule::Same(&["a", "b", "c", "result"])],
         syntax: Syntax::Format("$a `,` $b `,` $c (`fastmath` `` $fastmath^)? attr-dict `:` type($result)"),
         effects: Effects::None,
+        fold: Some(fold),
     }
 }
 
@@ -91,6 +95,7 @@ op! {
         type_rules: &[TypeRule::Same(&["value", "min", "max", "result"])],
         syntax: Syntax::Format("$value `to` ` ` `[` $min `,` $max `]` (`fastmath` `` $fastmath^)? attr-dict `:` type($result)"),
         effects: Effects::None,
+        fold: Some(fold),
     }
 }
 
@@ -113,6 +118,7 @@ op! {
         syntax: Syntax::Format("$lhs `,` $rhs (`fastmath` `` $fastmath^)? attr-dict `:` type($lhs) `,` type($rhs)"),
         verify: Some(|module, op| verify_same_shape(module.ty(FPowI(op).lhs(module)), module.ty(FPowI(op).rhs(module)))),
         effects: Effects::None,
+        fold: Some(fold),
     }
 }
 
@@ -134,6 +140,7 @@ op! {
         type_rules: &[TypeRule::Same(&["operand", "sin", "cos"])],
         syntax: Syntax::Format("$operand (`fastmath` `` $fastmath^)? attr-dict `:` type($operand)"),
         effects: Effects::None,
+        fold: Some(fold),
     }
 }
 
@@ -157,6 +164,7 @@ op! {
         type_rules: &[TypeRule::Derived { from: "operand", to: "result", derive: bool_like }],
         syntax: Syntax::Format("$operand attr-dict `:` type($operand)"),
         effects: Effects::None,
+        fold: Some(fold),
     }
 }
 

@@ -4,6 +4,7 @@ use loopwright_ir::definition::{Effects, Syntax, TypeRule};
 use loopwright_ir::{Builder, OpState, Traits, Value, op};
 
 use crate::arith::constraints::INTEGER_LIKE;
+use crate::scalar::fold;
 
 op! {
     /// An absolute value, which wraps for the minimum, or a count of bits.
@@ -17,6 +18,7 @@ op! {
         type_rules: &[TypeRule::Same(&["operand", "result"])],
         syntax: Syntax::Format("$operand attr-dict `:` type($result)"),
         effects: Effects::None,
+        fold: Some(fold),
     }
 }
 
@@ -37,6 +39,7 @@ op! {
         type_rules: &[TypeRule::Same(&["lhs", "rhs", "result"])],
         syntax: Syntax::Format("$lhs `,` $rhs attr-dict `:` type($result)"),
         effects: Effects::None,
+        fold: Some(fold),
     }
 }
 

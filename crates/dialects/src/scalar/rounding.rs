@@ -1,4 +1,4 @@
-//! Conversions to a float type that round once, however wide their source.
+//! Software floats, for the results that the hardware would round twice or not as asked.
 
 use rustc_apfloat::ieee::{BFloat, Double, Half, Single};
 use rustc_apfloat::{Float, FloatConvert, Round};
@@ -36,4 +36,16 @@ pub(super) fn from_f64(value: f64, ty: ScalarType, mode: RoundingMode) -> Scalar
 pub(super) fn widen_f16(bits: u16) -> f64 {
     let wide: Double = Half::from_bits(bits.into()).convert(&mut false).value;
     f64::from_bits(wide.to_bits() as u64)
+}
+
+pub(super) fn from_signed(value: i128, ty: ScalarType) -> Scalar {
+    in_format!(ty, F => F::from_i128(value))
+}
+
+pub(super) fn from_unsigned(value: u128, ty: ScalarType) -> Scalar {
+    in_format!(ty, F => F::from_u128(value))
+}
+
+pub(super) fn multiply_add(a: Scalar, b: Scalar, c: Scalar) -> Scalar {
+    in_format!(a.ty(), F => F::from_bits(a.bits()).mul_add(F::from_bits(b.bits()), F::from_bits(c.bits())))
 }

@@ -4,8 +4,9 @@ use loopwright_ir::definition::types::{ANY, VECTOR};
 use loopwright_ir::definition::{Effects, EnumStorage, Syntax, TypeConstraint, TypeRule};
 use loopwright_ir::{Builder, Module, Op, OpState, Traits, Type, Value, VectorType, enum_attribute, op};
 
-use super::{require, vector_type};
+use super::{fold, require, vector_type};
 use crate::arith::{AtomicRmwKind, FastMath};
+use crate::scalar::{self, Scalar, ScalarType};
 
 const FLOAT_VECTOR: TypeConstraint =
     TypeConstraint::new("a vector of floats", |ty| ty.as_vector().is_some_and(|vector| vector.element.is_float()));
@@ -23,6 +24,7 @@ op! {
         type_rules: &[TypeRule::Same(&["lhs", "rhs", "acc", "result"])],
         syntax: Syntax::Format("$lhs `,` $rhs `,` $acc attr-dict `:` type($lhs)"),
         effects: Effects::None,
+        fold: Some(scalar::fold),
     }
 }
 
@@ -82,6 +84,7 @@ op! {
         ),
         verify: Some(Reduction::verify),
         effects: Effects::None,
+        fold: Some(fold::reduction),
     }
 }
 
@@ -109,7 +112,7 @@ op! {
     /// The vector `[0, 1, 2, ...]`.
     Step = "vector.step"
     results { result: One(INDEX_VECTOR) }
-    where { syntax: Syntax::Format("attr-dict `:` type($result)"), effects: Effects::None }
+    where { syntax: Syntax::Format("attr-dict `:` type($result)"), effects: Effects::None, fold: Some(fold::step) }
 }
 
 impl Step {
@@ -127,6 +130,7 @@ op! {
         syntax: Syntax::Format("$source attr-dict `:` type($source) `to` type($result)"),
         verify: Some(BitCast::verify),
         effects: Effects::None,
+        fold: Some(fold::bitcast),
     }
 }
 
@@ -145,4 +149,23 @@ impl BitCast {
         };
         require(bits(from) == bits(to), "must keep the number of bits in the last dimension")
     }
+}
+
+/// What [`BitCast`] computes. An element is poison if any of its bits comes from one that is.
+pub fn reinterpret(elements: &[Scalar], to: ScalarType) -> Vec<Scalar> {
+    let Some(first) = elements.first() else { return Vec::new() };
+    let (from_width, to_width) = (first.ty().width() as usize, to.width() as usize);
+    let element = |number: usize| {
+        let mut bits = 0;
+        for place in 0..to_width {
+            let bit = number * to_width + place;
+            let source = elements[bit / from_width];
+            if source.is_poison() {
+                return Scalar::poison(to);
+            }
+            bits |= (source.bits() >> (bit % from_width) & 1) << place;
+        }
+        Scalar::from_bits(bits, to)
+    };
+    (0..elements.len() * from_width / to_width).map(element).collect()
 }

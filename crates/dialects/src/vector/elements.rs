@@ -5,7 +5,7 @@ use loopwright_ir::definition::types::{ANY, INDEX, VECTOR};
 use loopwright_ir::definition::{Effects, Syntax, TypeConstraint, TypeRule};
 use loopwright_ir::{Attribute, Builder, Module, Op, OpState, Type, TypeKind, Value, VectorType, op};
 
-use super::{element_count, is_fixed, require, vector_type};
+use super::{element_count, fold, is_fixed, require, vector_type};
 
 /// The index, in a position or in the mask of a shuffle, that selects poison.
 pub const POISON_INDEX: i64 = -1;
@@ -25,6 +25,7 @@ op! {
         syntax: Syntax::Format("$source attr-dict `:` type($source) `to` type($result)"),
         verify: Some(Broadcast::verify),
         effects: Effects::None,
+        fold: Some(fold::broadcast),
     }
 }
 
@@ -104,6 +105,7 @@ op! {
     where {
         verify: Some(Extract::verify),
         effects: Effects::None,
+        fold: Some(fold::extract),
     }
 }
 
@@ -134,6 +136,7 @@ op! {
         type_rules: &[TypeRule::Same(&["dest", "result"])],
         verify: Some(Insert::verify),
         effects: Effects::None,
+        fold: Some(fold::insert),
     }
 }
 
@@ -162,6 +165,7 @@ op! {
     where {
         verify: Some(|module, op| verify_elements(module, FromElements(op).result(module), FromElements(op).elements(module))),
         effects: Effects::None,
+        fold: Some(fold::from_elements),
     }
 }
 
@@ -179,6 +183,7 @@ op! {
     where {
         verify: Some(|module, op| verify_elements(module, ToElements(op).source(module), ToElements(op).elements(module))),
         effects: Effects::None,
+        fold: Some(fold::to_elements),
     }
 }
 
@@ -208,6 +213,7 @@ op! {
     where {
         verify: Some(Shuffle::verify),
         effects: Effects::None,
+        fold: Some(fold::shuffle),
     }
 }
 

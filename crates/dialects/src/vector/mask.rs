@@ -5,7 +5,7 @@ use loopwright_ir::definition::types::INDEX;
 use loopwright_ir::definition::{Effects, Syntax, TypeConstraint};
 use loopwright_ir::{Attribute, Builder, Module, Op, OpState, Type, Value, op};
 
-use super::{require, vector_type};
+use super::{fold, require, vector_type};
 
 pub(super) const MASK: TypeConstraint =
     TypeConstraint::new("a vector of i1", |ty| ty.as_vector().is_some_and(|vector| vector.element == Type::i1()));
@@ -19,6 +19,7 @@ op! {
         syntax: Syntax::Format("$sizes attr-dict `:` type($result)"),
         verify: Some(CreateMask::verify),
         effects: Effects::None,
+        fold: Some(fold::create_mask),
     }
 }
 
@@ -42,6 +43,7 @@ op! {
         syntax: Syntax::Format("$sizes attr-dict `:` type($result)"),
         verify: Some(ConstantMask::verify),
         effects: Effects::None,
+        fold: Some(fold::constant_mask),
     }
 }
 

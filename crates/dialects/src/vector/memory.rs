@@ -6,7 +6,7 @@ use loopwright_ir::definition::{Effect, EffectKind, Effects, Syntax, TypeConstra
 use loopwright_ir::{Builder, Module, Op, OpState, Traits, Type, TypeKind, Value, op};
 
 use super::mask::MASK;
-use super::{element_count, is_fixed, require, vector_type};
+use super::{element_count, fold, is_fixed, require, vector_type};
 
 const ARRAY: TypeConstraint = TypeConstraint::new("a ranked memref or tensor", |ty| {
     matches!(ty.kind(), TypeKind::MemRef(_) | TypeKind::Tensor { .. })
@@ -80,6 +80,7 @@ op! {
         ),
         verify: Some(MaskedLoad::verify),
         effects: Effects::Listed(|module, op| access(module, EffectKind::Read, MaskedLoad(op).base(module))),
+        fold: Some(|module, op, _| fold::masked_read(module, MaskedLoad(op).mask(module), MaskedLoad(op).pass_thru(module))),
     }
 }
 
@@ -138,6 +139,7 @@ op! {
         ),
         verify: Some(Gather::verify),
         effects: Effects::Listed(|module, op| access(module, EffectKind::Read, Gather(op).base(module))),
+        fold: Some(|module, op, _| fold::masked_read(module, Gather(op).mask(module), Gather(op).pass_thru(module))),
     }
 }
 

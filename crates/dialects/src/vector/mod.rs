@@ -2,11 +2,12 @@
 
 mod arithmetic;
 mod elements;
+mod fold;
 mod mask;
 mod memory;
 mod print;
 
-pub use arithmetic::{BitCast, CombiningKind, Fma, Reduction, Step};
+pub use arithmetic::{BitCast, CombiningKind, Fma, Reduction, Step, reinterpret};
 pub use elements::{Broadcast, Extract, FromElements, Insert, POISON_INDEX, Position, Shuffle, ToElements};
 pub use mask::{ConstantMask, CreateMask};
 pub use memory::{Gather, Load, MaskedLoad, MaskedStore, Scatter, Store};
