@@ -22,7 +22,8 @@ pub mod vector;
 use std::ptr;
 use std::sync::LazyLock;
 
-use loopwright_ir::{Module, Op, OpDef, Registry};
+pub use loopwright_ir::ParseOptions;
+use loopwright_ir::{Diagnostic, Module, Op, OpDef, Registry};
 use rustc_hash::FxHashMap;
 
 dialects! {
@@ -41,14 +42,29 @@ dialects! {
     Vector(vector::VectorOp),
 }
 
+/// The dialects of MLIR 22 that have no table here, or only part of one. `mlir-opt` reads them without a flag.
+#[rustfmt::skip]
+const OPEN_DIALECTS: &[&str] = &[
+    "acc", "amdgpu", "amx", "arm_neon", "arm_sme", "arm_sve", "async", "bufferization", "complex", "dlti", "emitc",
+    "gpu", "irdl", "linalg", "llvm", "ml_program", "mpi", "nvgpu", "nvvm", "omp", "pdl", "pdl_interp", "ptr", "quant",
+    "rocdl", "shape", "shard", "smt", "sparse_tensor", "spirv", "tensor", "tosa", "transform", "vector", "wasmssa",
+    "x86vector", "xegpu", "xevm",
+];
+
 fn entries() -> impl Iterator<Item = (&'static OpDef, table::Classify)> {
     DIALECTS.iter().copied().flatten().flat_map(|&(defs, classify)| defs.iter().map(move |&def| (def, classify)))
 }
 
 /// Every operation of every dialect.
 pub fn registry() -> &'static Registry {
-    static REGISTRY: LazyLock<Registry> = LazyLock::new(|| Registry::new(entries().map(|(def, _)| def)));
+    static REGISTRY: LazyLock<Registry> = LazyLock::new(|| Registry::new(entries().map(|(def, _)| def), builtin::ModuleOp::DEF, OPEN_DIALECTS));
     &REGISTRY
+}
+
+/// Reads and verifies `text`, the contents of `file`. Its operations are put in a `builtin.module`, unless they are one.
+pub fn parse(text: &str, file: &str, options: &ParseOptions) -> Result<Module, Diagnostic> {
+    let module = loopwright_ir::parse(text, file, registry(), options)?;
+    loopwright_ir::verify(&module).map(|()| module)
 }
 
 impl KnownOp {

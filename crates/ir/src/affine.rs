@@ -25,6 +25,16 @@ pub enum AffineBinary {
 }
 
 impl AffineBinary {
+    pub fn spelling(self) -> &'static str {
+        match self {
+            Self::Add => "+",
+            Self::Mul => "*",
+            Self::Mod => "mod",
+            Self::FloorDiv => "floordiv",
+            Self::CeilDiv => "ceildiv",
+        }
+    }
+
     /// Sums and products wrap. A division has no value unless its divisor is positive.
     pub fn evaluate(self, lhs: i64, rhs: i64) -> Option<i64> {
         match self {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use num_bigint::BigUint;
 
-use crate::{AffineMap, IntegerSet, LocationAttribute, Name, Strided, Type};
+use crate::{AffineMap, IntegerSet, LocationAttribute, Name, Strided, Type, TypeKind};
 
 /// A compile-time constant. Cloning shares its contents, which are freed with the last module that uses them.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -60,6 +60,19 @@ pub struct DenseElements {
     pub data: Vec<u8>,
 }
 
+impl DenseElements {
+    /// The type of the numbers in the container `ty`: a complex element is two. `None` if it holds no numbers.
+    pub fn scalar_type(ty: Type) -> Option<Type> {
+        let element = ty.element()?;
+        if let TypeKind::Complex(part) = element.kind() { Some(*part) } else { element.width().map(|_| element) }
+    }
+
+    /// The room that one number takes in `data`.
+    pub fn scalar_bytes(scalar: Type) -> usize {
+        scalar.width().map_or(1, |width| width.div_ceil(8).max(1) as usize)
+    }
+}
+
 /// `sparse<indices, values> : type`
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct SparseElements {
@@ -73,6 +86,30 @@ pub struct SparseElements {
 pub struct Distinct {
     pub id: u64,
     pub referenced: Attribute,
+}
+
+/// `section: { owner: { key: value } }` in a file's metadata.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Resource {
+    /// Whether the section is `external_resources` rather than `dialect_resources`.
+    pub is_external: bool,
+    pub owner: Arc<str>,
+    pub key: Arc<str>,
+    pub value: ResourceValue,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ResourceValue {
+    Bool(bool),
+    String(Arc<[u8]>),
+    Blob { alignment: u32, data: Arc<[u8]> },
+}
+
+impl Resource {
+    /// Whether [`Attribute::DenseResource`] can refer to it.
+    pub fn is_builtin(&self) -> bool {
+        !self.is_external && &*self.owner == "builtin"
+    }
 }
 
 impl Attribute {

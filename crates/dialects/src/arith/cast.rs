@@ -9,8 +9,8 @@ use super::integer::OVERFLOW_FLAGS;
 use super::{FastMath, Overflow, RoundingMode};
 use crate::scalar::fold;
 
-const FASTMATH: AttributeDef = AttributeDef::new::<FastMath>("fastmath", true);
-const ROUNDING: AttributeDef = AttributeDef::new::<RoundingMode>("roundingmode", true);
+const FASTMATH: AttributeDef = AttributeDef::new::<FastMath>("fastmath", "fastmath", true);
+const ROUNDING: AttributeDef = AttributeDef::new::<RoundingMode>("roundingmode", "roundingmode", true);
 
 op! {
     /// A value converted to another type of the same shape.

@@ -11,8 +11,8 @@ use crate::scalar::fold;
 
 const DIVIDES: Traits = Traits::ELEMENTWISE.union(Traits::MAY_TRAP);
 
-pub(super) const OVERFLOW_FLAGS: &[AttributeDef] = &[AttributeDef::new::<Overflow>("overflowFlags", true)];
-const EXACT_FLAG: &[AttributeDef] = &[AttributeDef::new::<UnitAttr>("isExact", true)];
+pub(super) const OVERFLOW_FLAGS: &[AttributeDef] = &[AttributeDef::new::<Overflow>("overflowFlags", "overflow", true)];
+const EXACT_FLAG: &[AttributeDef] = &[AttributeDef::new::<UnitAttr>("isExact", "exact", true)];
 
 const WITH_OVERFLOW: Syntax = Syntax::Format("$lhs `,` $rhs (`overflow` `` $overflow^)? attr-dict `:` type($result)");
 const WITH_EXACT: Syntax = Syntax::Format("$lhs `,` $rhs (`exact` $exact^)? attr-dict `:` type($result)");

@@ -5,6 +5,8 @@ use crate::{AffineMap, Attribute, Attributes, IntegerSet, Opaque, Type};
 pub struct AttributeDef {
     /// The name in MLIR's text.
     pub name: &'static str,
+    /// The name of the view's accessor, by which formats and type rules know it.
+    pub accessor: &'static str,
     pub is_optional: bool,
     /// Completes "must be ...".
     pub description: &'static str,
@@ -21,6 +23,8 @@ pub enum Spelling {
     Number(fn() -> Type),
     /// A dense array of this element type, as `[1, 2]`.
     List(fn() -> Type),
+    /// A string that no type follows.
+    Text,
     /// A string, as `@name`.
     SymbolName,
     /// Nothing: the optional group around it says whether it is there.
@@ -38,9 +42,10 @@ pub trait AttributeKind {
 }
 
 impl AttributeDef {
-    pub const fn new<K: AttributeKind>(name: &'static str, is_optional: bool) -> Self {
+    pub const fn new<K: AttributeKind>(name: &'static str, accessor: &'static str, is_optional: bool) -> Self {
         Self {
             name,
+            accessor,
             is_optional,
             description: K::DESCRIPTION,
             accepts: |a| K::read(a).is_some(),
@@ -77,7 +82,7 @@ kinds! {
     I32Attr, "an i32", Spelling::Number(Type::i32), i64, Attribute::Integer(v, ty) if *ty == Type::i32() => *v;
     I64Attr, "an i64", Spelling::Number(Type::i64), i64, Attribute::Integer(v, ty) if *ty == Type::i64() => *v;
     IndexAttr, "an index", Spelling::Number(Type::index), i64, Attribute::Integer(v, ty) if ty.is_index() => *v;
-    StringAttr, "a string", Spelling::Full, &'a [u8], Attribute::String(text, _) => text;
+    StringAttr, "a string", Spelling::Text, &'a [u8], Attribute::String(text, _) => text;
     SymbolNameAttr, "a string", Spelling::SymbolName, &'a [u8], Attribute::String(text, _) => text;
     SymbolAttr, "a symbol such as @name", Spelling::Full, &'a [u8], Attribute::Symbol(path) if path.len() == 1 => &path[0];
     TypeAttr, "a type", Spelling::Full, Type, Attribute::Type(ty) => *ty;

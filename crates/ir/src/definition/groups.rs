@@ -21,14 +21,27 @@ pub struct ValueGroup {
     pub constraint: &'static TypeConstraint,
 }
 
+impl ValueGroup {
+    /// Whether `total` values divide among `groups` so that those that vary have the same size.
+    pub(crate) fn can_share(groups: &[Self], total: usize) -> bool {
+        let varying = groups.iter().filter(|group| group.arity != Arity::One).count();
+        (total + varying).checked_sub(groups.len()).is_some_and(|spare| spare.is_multiple_of(varying))
+    }
+}
+
 impl OpDef {
+    /// Whether the generic form has the attribute `name` among the properties.
+    pub fn is_inherent(&self, name: &str) -> bool {
+        self.attributes.iter().any(|each| each.name == name) || name == OPERAND_SEGMENT_SIZES && self.has_operand_segments()
+    }
+
     pub fn has_operand_segments(&self) -> bool {
         self.operands.iter().filter(|group| group.arity != Arity::One).count() > 1
     }
 }
 
 /// The range of group `index` among `total` items, when the groups that vary all have the same size.
-fn even_range(groups: &[ValueGroup], index: usize, total: usize) -> Range<usize> {
+pub(crate) fn even_range(groups: &[ValueGroup], index: usize, total: usize) -> Range<usize> {
     let varying = |groups: &[ValueGroup]| groups.iter().filter(|group| group.arity != Arity::One).count();
     let count = varying(groups);
     if count == 0 {

@@ -103,6 +103,7 @@ macro_rules! op {
                 $(results: &[$($crate::op!(@group $result $result_arity $result_type)),*],)?
                 $(attributes: &[$($crate::definition::AttributeDef::new::<$attribute_kind>(
                     $crate::op!(@text $attribute $($text)?),
+                    stringify!($attribute),
                     matches!($crate::definition::Arity::$attribute_arity, $crate::definition::Arity::Optional),
                 )),*],)?
                 $(regions: &[$((stringify!($region), $crate::definition::Arity::$region_arity)),*],)?

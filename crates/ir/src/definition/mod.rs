@@ -9,11 +9,12 @@ pub mod types;
 
 pub use attributes::{AttributeDef, AttributeKind, EnumDef, EnumStorage};
 pub use groups::{Arity, OPERAND_SEGMENT_SIZES, ValueGroup};
+pub(crate) use groups::even_range;
 pub use interfaces::{Branch, Call, Callee, Effect, EffectKind, Effects, Flow, FlowPoint, Fold, Folded};
 pub use registry::{OpName, Registry};
 pub use types::{TypeConstraint, TypeRule};
 
-use crate::{Attribute, Module, Op, Value};
+use crate::{Attribute, Module, Op, OpState, ParseResult, Parser, Printer, SymbolTables, Value};
 
 /// Declared with [`op!`](crate::op), which also makes the typed view.
 pub struct OpDef {
@@ -36,6 +37,10 @@ pub struct OpDef {
     pub syntax: Syntax,
     /// Checks what the fields above cannot say. It runs after they hold, for this operation and all inside it.
     pub verify: Option<Verify>,
+    /// Checks the symbols that the operation names. It runs once all else in the module is known to be right.
+    pub verify_symbol_uses: Option<VerifySymbolUses>,
+    /// What the printer calls a result, such as `cst`, in place of a number.
+    pub result_name: Option<ResultName>,
     pub effects: Effects,
     pub fold: Option<Fold>,
     /// The value of a constant operation.
@@ -51,12 +56,19 @@ pub struct OpDef {
 /// The error is a phrase that follows the operation's name: "needs one index for each dimension".
 pub type Verify = fn(&Module, Op) -> Result<(), String>;
 
+pub type VerifySymbolUses = fn(&Module, Op, &mut SymbolTables) -> Result<(), String>;
+
+/// It is given the result's number.
+pub type ResultName = fn(&Module, Op, usize) -> Option<String>;
+
 /// The custom form of an operation.
 pub enum Syntax {
     /// It has only the generic form.
     Generic,
     /// A description that drives both the parser and the printer.
     Format(&'static str),
+    /// Both functions start behind the operation's name, so `print` usually starts with a space.
+    Custom { parse: fn(&mut Parser, &mut OpState) -> ParseResult<()>, print: fn(&mut Printer, Op) },
 }
 
 bitflags::bitflags! {
@@ -105,6 +117,8 @@ impl OpDef {
         type_rules: &[],
         syntax: Syntax::Generic,
         verify: None,
+        verify_symbol_uses: None,
+        result_name: None,
         effects: Effects::Unknown,
         fold: None,
         constant: None,

@@ -65,14 +65,42 @@ impl fmt::Debug for OpName {
 /// The operations that a parser knows.
 pub struct Registry {
     by_name: FxHashMap<&'static str, &'static OpDef>,
+    root: &'static OpDef,
+    open_dialects: &'static [&'static str],
 }
 
 impl Registry {
-    pub fn new(defs: impl IntoIterator<Item = &'static OpDef>) -> Self {
-        Self { by_name: defs.into_iter().map(|def| (def.name, def)).collect() }
+    /// `root` is the operation that is put around a file's own. Of `open_dialects`, operations, types and attributes are
+    /// kept though they have no definition here.
+    pub fn new(
+        defs: impl IntoIterator<Item = &'static OpDef>,
+        root: &'static OpDef,
+        open_dialects: &'static [&'static str],
+    ) -> Self {
+        Self { by_name: defs.into_iter().map(|def| (def.name, def)).collect(), root, open_dialects }
     }
 
     pub fn get(&self, name: &str) -> Option<&'static OpDef> {
         self.by_name.get(name).copied()
+    }
+
+    pub fn root(&self) -> &'static OpDef {
+        self.root
+    }
+
+    /// Every definition, in the order of their names.
+    pub fn defs(&self) -> Vec<&'static OpDef> {
+        let mut defs: Vec<_> = self.by_name.values().copied().collect();
+        defs.sort_by_key(|def| def.name);
+        defs
+    }
+
+    pub fn is_open(&self, dialect: &str) -> bool {
+        self.open_dialects.contains(&dialect)
+    }
+
+    /// Whether any operation of `dialect` has a definition.
+    pub fn defines(&self, dialect: &str) -> bool {
+        self.by_name.values().any(|&def| OpName::Known(def).dialect() == dialect)
     }
 }

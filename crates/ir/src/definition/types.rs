@@ -1,6 +1,6 @@
 //! What a definition can demand of the types of operands and results.
 
-use crate::{Signedness, Type, TypeKind};
+use crate::{Attribute, Module, Op, OpDef, Signedness, Type, TypeKind};
 
 pub struct TypeConstraint {
     /// Completes "must be ...".
@@ -22,6 +22,32 @@ pub enum TypeRule {
     Same(&'static [&'static str]),
     /// `to` has the type that `derive` makes of the type of `from`.
     Derived { from: &'static str, to: &'static str, derive: fn(Type) -> Option<Type> },
+}
+
+/// A part of an operation that has types, by its position in the definition.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Typed {
+    Operands(usize),
+    Results(usize),
+    Attribute(usize),
+}
+
+impl Typed {
+    pub(crate) fn named(def: &OpDef, name: &str) -> Option<Self> {
+        let among = |groups: &[super::ValueGroup]| groups.iter().position(|group| group.name == name);
+        let attribute = || def.attributes.iter().position(|each| each.accessor == name || each.name == name);
+        let values = among(def.operands).map(Self::Operands).or_else(|| among(def.results).map(Self::Results));
+        values.or_else(|| attribute().map(Self::Attribute))
+    }
+
+    pub(crate) fn types<'m>(self, module: &'m Module, op: Op, def: &OpDef) -> impl Iterator<Item = Type> + use<'m> {
+        let (values, attribute) = match self {
+            Self::Operands(group) => (module.operand_group(op, group), None),
+            Self::Results(group) => (module.result_group(op, group), None),
+            Self::Attribute(index) => (&[][..], module.attributes(op).get(def.attributes[index].name)),
+        };
+        values.iter().map(|&value| module.ty(value)).chain(attribute.and_then(Attribute::ty))
+    }
 }
 
 pub fn is_signless(ty: Type) -> bool {

@@ -42,11 +42,16 @@ impl OpState {
     #[must_use]
     pub fn operand_groups(mut self, groups: &[&[Value]]) -> Self {
         self.operands = groups.iter().flat_map(|group| group.iter().copied()).collect();
+        self.set_segments(groups.iter().map(|group| group.len()));
+        self
+    }
+
+    /// Records the size of each declared group of operands, where they are ambiguous.
+    pub fn set_segments(&mut self, sizes: impl IntoIterator<Item = usize>) {
         if self.name.def().is_some_and(|def| def.has_operand_segments()) {
-            let sizes = groups.iter().map(|group| group.len() as i64).collect();
+            let sizes = sizes.into_iter().map(|size| size as i64).collect();
             self.attributes.set(OPERAND_SEGMENT_SIZES, Attribute::dense_array(Type::i32(), sizes));
         }
-        self
     }
 
     #[must_use]

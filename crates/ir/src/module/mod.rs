@@ -15,7 +15,7 @@ pub use edit::OpState;
 pub use journal::Change;
 pub use walk::Walk;
 
-use crate::{Attribute, Attributes, Diagnostic, Location, OpDef, OpName, OpView, Position, Traits, Type};
+use crate::{Attribute, Attributes, Diagnostic, Location, OpDef, OpName, OpView, Position, Resource, ResourceValue, Traits, Type};
 
 macro_rules! handles {
     ($($(#[$doc:meta])* $name:ident $prefix:literal,)*) => {$(
@@ -62,6 +62,8 @@ pub struct Module {
     properties: FxHashMap<Op, Attribute>,
     names: FxHashMap<Value, Box<str>>,
     argument_locations: FxHashMap<Value, Location>,
+    /// The entries of the file's `{-# ... #-}` sections.
+    pub resources: Vec<Resource>,
     journal: Option<Vec<Change>>,
 }
 
@@ -111,6 +113,12 @@ impl Module {
 
     pub fn set_root(&mut self, root: Op) {
         self.root = Some(root);
+    }
+
+    /// The elements of `dense_resource<key>`, unless the file left them out.
+    pub fn resource(&self, key: &str) -> Option<&[u8]> {
+        let resource = self.resources.iter().find(|resource| resource.is_builtin() && &*resource.key == key)?;
+        if let ResourceValue::Blob { data, .. } = &resource.value { Some(data) } else { None }
     }
 
     pub fn name(&self, op: Op) -> OpName {
