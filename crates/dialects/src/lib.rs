@@ -57,7 +57,8 @@ fn entries() -> impl Iterator<Item = (&'static OpDef, table::Classify)> {
 
 /// Every operation of every dialect.
 pub fn registry() -> &'static Registry {
-    static REGISTRY: LazyLock<Registry> = LazyLock::new(|| Registry::new(entries().map(|(def, _)| def), builtin::ModuleOp::DEF, OPEN_DIALECTS));
+    static REGISTRY: LazyLock<Registry> =
+        LazyLock::new(|| Registry::new(entries().map(|(def, _)| def), builtin::ModuleOp::DEF, OPEN_DIALECTS));
     &REGISTRY
 }
 

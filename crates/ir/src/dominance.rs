@@ -66,7 +66,11 @@ impl Dominance {
     pub fn op_dominates(&self, module: &Module, first: Op, second: Op) -> bool {
         let Some(block) = module.parent_block(first) else { return false };
         let Some((second, other)) = ancestor_beside(module, second, block) else { return false };
-        if block == other { module.is_before(first, second) || is_graph(module, block) } else { self.block_dominates(block, other) }
+        if block == other {
+            module.is_before(first, second) || is_graph(module, block)
+        } else {
+            self.block_dominates(block, other)
+        }
     }
 
     fn node(&self, block: Block) -> Option<&Node> {
@@ -74,7 +78,9 @@ impl Dominance {
     }
 
     pub(crate) fn add_region(&mut self, module: &Module, region: Region) {
-        let Some(entry) = module.entry_block(region).filter(|&entry| module.next_block(entry).is_some()) else { return };
+        let Some(entry) = module.entry_block(region).filter(|&entry| module.next_block(entry).is_some()) else {
+            return;
+        };
         let search = Search::new(module, entry);
         let (blocks, dominators) = (&search.blocks, search.immediate_dominators(module));
         let mut nodes = vec![Node { size: 1, ..Node::default() }; blocks.len()];
@@ -105,7 +111,10 @@ fn ancestor_beside(module: &Module, op: Op, block: Block) -> Option<(Op, Block)>
 fn is_graph(module: &Module, block: Block) -> bool {
     let Some(region) = module.parent_region(block) else { return false };
     let is_alone = module.entry_block(region) == Some(block) && module.next_block(block).is_none();
-    is_alone && module.region_owner(region).is_some_and(|op| module.def(op).is_none() || module.has(op, Traits::GRAPH_REGIONS))
+    is_alone
+        && module
+            .region_owner(region)
+            .is_some_and(|op| module.def(op).is_none() || module.has(op, Traits::GRAPH_REGIONS))
 }
 
 /// A depth-first search of a region, which numbers the blocks in the order that it finds them.
@@ -134,7 +143,8 @@ impl Search {
     /// Lengauer and Tarjan's algorithm with path compression, which takes O(e log n) steps on any graph.
     fn immediate_dominators(&self, module: &Module) -> Vec<usize> {
         let count = self.blocks.len();
-        let mut forest = Forest { ancestors: self.parents.clone(), best: (0..count).collect(), semi: (0..count).collect() };
+        let mut forest =
+            Forest { ancestors: self.parents.clone(), best: (0..count).collect(), semi: (0..count).collect() };
         let mut dominators = vec![0; count];
         let mut buckets = vec![Vec::new(); count];
         for number in (0..count).rev() {

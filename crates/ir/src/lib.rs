@@ -21,7 +21,9 @@ mod verify;
 
 pub use affine::KnownValues;
 pub use affine::{AffineBinary, AffineExpr, AffineMap, Constraint, IntegerSet};
-pub use attribute::{Attribute, Attributes, DenseArray, DenseElements, Distinct, Opaque, Resource, ResourceValue, SparseElements};
+pub use attribute::{
+    Attribute, Attributes, DenseArray, DenseElements, Distinct, Opaque, Resource, ResourceValue, SparseElements,
+};
 pub use builder::{Builder, InsertionPoint};
 pub use definition::{OpDef, OpName, OpView, Registry, Traits};
 pub use diagnostic::{Diagnostic, Severity};
@@ -31,6 +33,8 @@ pub use location::{Location, LocationAttribute, Position};
 pub use module::{Block, Change, Mapping, Module, Op, OpState, Region, Use, Value, ValueDef, Walk};
 pub use rewrite::{Pattern, Rewritten, require};
 pub use symbols::{SYMBOL_NAME, SYMBOL_VISIBILITY, SymbolTable, SymbolTables, Visibility};
-pub use text::{Argument, DYNAMIC, Operand, ParseError, ParseOptions, ParseResult, Parser, PrintOptions, Printer, parse, print};
-pub use verify::verify;
+pub use text::{
+    Argument, DYNAMIC, Operand, ParseError, ParseOptions, ParseResult, Parser, PrintOptions, Printer, parse, print,
+};
 pub use types::{Dim, FloatKind, FunctionType, Layout, MemRefType, Signedness, Strided, Type, TypeKind, VectorType};
+pub use verify::verify;

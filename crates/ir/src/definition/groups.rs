@@ -32,7 +32,8 @@ impl ValueGroup {
 impl OpDef {
     /// Whether the generic form has the attribute `name` among the properties.
     pub fn is_inherent(&self, name: &str) -> bool {
-        self.attributes.iter().any(|each| each.name == name) || name == OPERAND_SEGMENT_SIZES && self.has_operand_segments()
+        self.attributes.iter().any(|each| each.name == name)
+            || name == OPERAND_SEGMENT_SIZES && self.has_operand_segments()
     }
 
     pub fn has_operand_segments(&self) -> bool {

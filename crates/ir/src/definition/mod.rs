@@ -8,8 +8,8 @@ mod registry;
 pub mod types;
 
 pub use attributes::{AttributeDef, AttributeKind, EnumDef, EnumStorage};
-pub use groups::{Arity, OPERAND_SEGMENT_SIZES, ValueGroup};
 pub(crate) use groups::even_range;
+pub use groups::{Arity, OPERAND_SEGMENT_SIZES, ValueGroup};
 pub use interfaces::{Branch, Call, Callee, Effect, EffectKind, Effects, Flow, FlowPoint, Fold, Folded};
 pub use registry::{OpName, Registry};
 pub use types::{TypeConstraint, TypeRule};

@@ -15,7 +15,9 @@ pub use edit::OpState;
 pub use journal::Change;
 pub use walk::Walk;
 
-use crate::{Attribute, Attributes, Diagnostic, Location, OpDef, OpName, OpView, Position, Resource, ResourceValue, Traits, Type};
+use crate::{
+    Attribute, Attributes, Diagnostic, Location, OpDef, OpName, OpView, Position, Resource, ResourceValue, Traits, Type,
+};
 
 macro_rules! handles {
     ($($(#[$doc:meta])* $name:ident $prefix:literal,)*) => {$(

@@ -65,7 +65,9 @@ impl FloatKind {
         match self {
             Self::F8E8M0FNU => magnitude,
             // The leading bit of its significand is stored.
-            Self::F80 => sign | magnitude >> 63 << 64 | u128::from(magnitude >> 63 != 0) << 63 | magnitude & ((1 << 63) - 1),
+            Self::F80 => {
+                sign | magnitude >> 63 << 64 | u128::from(magnitude >> 63 != 0) << 63 | magnitude & ((1 << 63) - 1)
+            }
             _ => sign | magnitude,
         }
     }
@@ -92,10 +94,13 @@ impl FloatKind {
     /// The decimal number that MLIR writes for `bits`, if there is one that reads back as them.
     pub(super) fn decimal(self, bits: u128) -> Option<String> {
         let value = Double::from_bits(self.decode(bits)?.to_bits().into());
-        let reads_back = |text: &String| text.contains('.') && text.parse().is_ok_and(|value| self.encode(value) == bits);
+        let reads_back =
+            |text: &String| text.contains('.') && text.parse().is_ok_and(|value| self.encode(value) == bits);
         let digits = 2 + (self.encoding().fraction_bits as usize + 1) * 59 / 196;
         let padding = 0;
-        Some(format!("{value:#padding$.6}")).filter(reads_back).or_else(|| Some(format!("{value:.digits$}")).filter(reads_back))
+        Some(format!("{value:#padding$.6}"))
+            .filter(reads_back)
+            .or_else(|| Some(format!("{value:.digits$}")).filter(reads_back))
     }
 }
 
@@ -103,7 +108,8 @@ impl Encoding {
     /// The exponent and fraction of a finite value that is not negative, as if the exponent had no upper bound.
     fn round(&self, value: f64) -> u128 {
         let (exponent, fraction) = ((value.to_bits() >> 52) as i32, u128::from(value.to_bits() & ((1 << 52) - 1)));
-        let (significand, scale) = if exponent == 0 { (fraction, -1074) } else { (fraction | 1 << 52, exponent - 1075) };
+        let (significand, scale) =
+            if exponent == 0 { (fraction, -1074) } else { (fraction | 1 << 52, exponent - 1075) };
         let Some(top_bit) = significand.checked_ilog2() else { return 0 };
         // A kind without a fraction has no zero and no subnormals, so its exponents start one lower.
         let has_zero = self.fraction_bits != 0;

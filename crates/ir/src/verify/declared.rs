@@ -47,8 +47,16 @@ fn check_counts(module: &Module, op: Op, def: &OpDef) -> Result<(), String> {
     let total = |sizes: &[i64]| sizes.iter().try_fold(0, |total, &size| Some(total + usize::try_from(size).ok()?));
     match module.attributes(op).get(OPERAND_SEGMENT_SIZES) {
         Some(Attribute::DenseArray(sizes))
-            if sizes.element == Type::i32() && sizes.values.len() == def.operands.len() && total(&sizes.values) == Some(operands) => Ok(()),
-        _ => Err(format!("needs `{OPERAND_SEGMENT_SIZES}`: an array<i32> of {} sizes that add up to {operands}", def.operands.len())),
+            if sizes.element == Type::i32()
+                && sizes.values.len() == def.operands.len()
+                && total(&sizes.values) == Some(operands) =>
+        {
+            Ok(())
+        }
+        _ => Err(format!(
+            "needs `{OPERAND_SEGMENT_SIZES}`: an array<i32> of {} sizes that add up to {operands}",
+            def.operands.len()
+        )),
     }
 }
 
@@ -58,7 +66,9 @@ fn check_group(module: &Module, what: &str, group: &ValueGroup, values: &[Value]
         (_, count) => return Err(format!("cannot have {count} values as its {what} `{}`", group.name)),
     }
     match values.iter().map(|&value| module.ty(value)).find(|&ty| !(group.constraint.accepts)(ty)) {
-        Some(ty) => Err(format!("needs its {what} `{}` to be {}, not `{ty}`", group.name, group.constraint.description)),
+        Some(ty) => {
+            Err(format!("needs its {what} `{}` to be {}, not `{ty}`", group.name, group.constraint.description))
+        }
         None => Ok(()),
     }
 }
@@ -67,8 +77,12 @@ fn check_attributes(module: &Module, op: Op, def: &OpDef) -> Result<(), String> 
     for declared in def.attributes {
         let (name, description) = (declared.name, declared.description);
         match module.attributes(op).get(name) {
-            None if !declared.is_optional => return Err(format!("needs the attribute `{name}`, which is {description}")),
-            Some(value) if !(declared.accepts)(value) => return Err(format!("needs its attribute `{name}` to be {description}")),
+            None if !declared.is_optional => {
+                return Err(format!("needs the attribute `{name}`, which is {description}"));
+            }
+            Some(value) if !(declared.accepts)(value) => {
+                return Err(format!("needs its attribute `{name}` to be {description}"));
+            }
             _ => {}
         }
     }
@@ -76,7 +90,8 @@ fn check_attributes(module: &Module, op: Op, def: &OpDef) -> Result<(), String> 
 }
 
 fn check_rule(module: &Module, op: Op, def: &OpDef, rule: &TypeRule) -> Result<(), String> {
-    let types = |name| Typed::named(def, name).expect("a type rule names parts of its operation").types(module, op, def);
+    let types =
+        |name| Typed::named(def, name).expect("a type rule names parts of its operation").types(module, op, def);
     match *rule {
         TypeRule::Same(names) => {
             let mut first = None;
@@ -84,7 +99,9 @@ fn check_rule(module: &Module, op: Op, def: &OpDef, rule: &TypeRule) -> Result<(
                 for ty in types(name) {
                     let (first_name, first_type) = *first.get_or_insert((name, ty));
                     if ty != first_type {
-                        return Err(format!("needs one type for `{first_name}` and `{name}`, not `{first_type}` and `{ty}`"));
+                        return Err(format!(
+                            "needs one type for `{first_name}` and `{name}`, not `{first_type}` and `{ty}`"
+                        ));
                     }
                 }
             }
@@ -111,7 +128,11 @@ fn check_elementwise(module: &Module, op: Op) -> Result<(), String> {
         None => !results.any(|ty| is_container(&ty)),
         Some(first) => operands.chain(results).all(|other| is_container(&other) && may_have_one_shape(first, other)),
     };
-    if is_consistent { Ok(()) } else { Err("needs its results and its vector or tensor operands to have one shape".into()) }
+    if is_consistent {
+        Ok(())
+    } else {
+        Err("needs its results and its vector or tensor operands to have one shape".into())
+    }
 }
 
 fn may_have_one_shape(first: Type, second: Type) -> bool {
@@ -156,7 +177,10 @@ fn check_symbol(module: &Module, op: Op, def: &OpDef) -> Result<(), String> {
     if module.attributes(op).get(SYMBOL_VISIBILITY).is_some_and(|visibility| Visibility::of(visibility).is_none()) {
         return Err("needs its visibility to be \"public\", \"private\" or \"nested\"".into());
     }
-    if module.parent_op(op).is_some_and(|parent| module.def(parent).is_some() && !module.has(parent, Traits::SYMBOL_TABLE)) {
+    if module
+        .parent_op(op)
+        .is_some_and(|parent| module.def(parent).is_some() && !module.has(parent, Traits::SYMBOL_TABLE))
+    {
         return Err("defines a symbol, so it must stand directly in a symbol table such as a module".into());
     }
     if def.traits.contains(Traits::FUNCTION) { check_function(module, op) } else { Ok(()) }

@@ -24,9 +24,9 @@
 mod declared;
 mod structure;
 
-use crate::definition::FlowPoint;
 #[cfg(doc)]
 use crate::Traits;
+use crate::definition::FlowPoint;
 use crate::{Diagnostic, Dominance, Module, Op, SymbolTables, Value};
 
 /// The first fault of `module`.

@@ -47,7 +47,9 @@ fn check_successors(module: &Module, op: Op) -> Result<(), &'static str> {
         let region = module.parent_block(op).and_then(|block| module.parent_region(block));
         match module.parent_region(successor).filter(|&other| Some(other) == region) {
             None => return Err("branches to a block outside its region"),
-            Some(region) if module.entry_block(region) == Some(successor) => return Err("branches to the entry block of its region"),
+            Some(region) if module.entry_block(region) == Some(successor) => {
+                return Err("branches to the entry block of its region");
+            }
             Some(_) => {}
         }
     }
@@ -55,7 +57,8 @@ fn check_successors(module: &Module, op: Op) -> Result<(), &'static str> {
 }
 
 fn check_block_end(module: &Module, owner: Op, block: Block) -> Result<(), Diagnostic> {
-    let is_alone = module.next_block(block).is_none() && module.parent_region(block).and_then(|region| module.entry_block(region)) == Some(block);
+    let is_alone = module.next_block(block).is_none()
+        && module.parent_region(block).and_then(|region| module.entry_block(region)) == Some(block);
     if is_alone && (module.def(owner).is_none() || module.has(owner, Traits::NO_TERMINATOR)) {
         return Ok(());
     }

@@ -70,7 +70,9 @@ impl Reader {
             _ => {
                 let region = def.regions.iter().position(|region| region.0 == name).map(Element::Regions);
                 let successor = def.successors.iter().position(|block| block.0 == name).map(Element::Successors);
-                region.or(successor).ok_or_else(|| format!("names `${name}`, which is no operand, attribute, region or successor"))
+                region
+                    .or(successor)
+                    .ok_or_else(|| format!("names `${name}`, which is no operand, attribute, region or successor"))
             }
         }
     }

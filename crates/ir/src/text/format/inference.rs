@@ -18,8 +18,10 @@ pub(super) enum Source {
 
 pub(super) fn plan(def: &OpDef, written: &[Values]) -> Result<Vec<Inference>, String> {
     let is_written = |group, all| written.contains(&group) || written.contains(&all);
-    let operands = def.operands.iter().enumerate().filter(|&(index, _)| !is_written(Values::Operands(index), Values::AllOperands));
-    let results = def.results.iter().enumerate().filter(|&(index, _)| !is_written(Values::Results(index), Values::AllResults));
+    let operands =
+        def.operands.iter().enumerate().filter(|&(index, _)| !is_written(Values::Operands(index), Values::AllOperands));
+    let results =
+        def.results.iter().enumerate().filter(|&(index, _)| !is_written(Values::Results(index), Values::AllResults));
     let operands = operands.map(|(index, group)| (Typed::Operands(index), group));
     let mut unknown: Vec<_> = operands.chain(results.map(|(index, group)| (Typed::Results(index), group))).collect();
     let mut inferences = Vec::new();
@@ -41,7 +43,9 @@ pub(super) fn plan(def: &OpDef, written: &[Values]) -> Result<Vec<Inference>, St
 
 fn source_by(rule: &TypeRule, target: &str, known: impl Fn(&'static str) -> Option<Typed>) -> Option<Source> {
     match *rule {
-        TypeRule::Same(names) if names.contains(&target) => Some(Source::Derived(names.iter().copied().find_map(known)?, Some)),
+        TypeRule::Same(names) if names.contains(&target) => {
+            Some(Source::Derived(names.iter().copied().find_map(known)?, Some))
+        }
         TypeRule::Derived { from, to, derive } if to == target => Some(Source::Derived(known(from)?, derive)),
         _ => None,
     }

@@ -70,6 +70,10 @@ impl Format {
         }
         let Syntax::Format(text) = def.syntax else { panic!("`{}` has no format", def.name) };
         let format = compile::compile(def, text).unwrap_or_else(|error| panic!("the format of `{}` {error}", def.name));
-        COMPILED.write().unwrap_or_else(PoisonError::into_inner).entry(address).or_insert_with(|| Box::leak(Box::new(format)))
+        COMPILED
+            .write()
+            .unwrap_or_else(PoisonError::into_inner)
+            .entry(address)
+            .or_insert_with(|| Box::leak(Box::new(format)))
     }
 }

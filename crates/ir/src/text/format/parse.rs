@@ -82,15 +82,24 @@ impl Reading<'_> {
         match *element {
             Element::Literal(token) => parser.expect(token),
             Element::Space | Element::NoSpace | Element::Newline => Ok(()),
-            Element::Operands(group) => repeat(parser, def.operands[group].arity, |parser| parser.peek("%"), |parser| {
-                parser.operand().map(|operand| self.operands.push(group, operand))
-            }),
-            Element::Regions(group) => repeat(parser, def.regions[group].1, |parser| parser.peek("{"), |parser| {
-                parser.region(&[]).map(|region| self.regions.push(group, region))
-            }),
-            Element::Successors(group) => repeat(parser, def.successors[group].1, |parser| parser.peek("^"), |parser| {
-                parser.successor().map(|block| self.successors.push(group, block))
-            }),
+            Element::Operands(group) => repeat(
+                parser,
+                def.operands[group].arity,
+                |parser| parser.peek("%"),
+                |parser| parser.operand().map(|operand| self.operands.push(group, operand)),
+            ),
+            Element::Regions(group) => repeat(
+                parser,
+                def.regions[group].1,
+                |parser| parser.peek("{"),
+                |parser| parser.region(&[]).map(|region| self.regions.push(group, region)),
+            ),
+            Element::Successors(group) => repeat(
+                parser,
+                def.successors[group].1,
+                |parser| parser.peek("^"),
+                |parser| parser.successor().map(|block| self.successors.push(group, block)),
+            ),
             Element::Attribute(index) => self.attribute(parser, index),
             Element::Types(values) => self.types(parser, values),
             Element::FunctionalType(inputs, results) => {
@@ -138,7 +147,12 @@ impl Reading<'_> {
             Spelling::Full => parser.attribute()?,
             Spelling::Number(ty) => parser.attribute_of(ty())?,
             Spelling::List(element) => {
-                let value = |parser: &mut Parser| parser.attribute_of(element())?.as_integer().ok_or_else(|| parser.error_at(offset, "expected a list of integers"));
+                let value = |parser: &mut Parser| {
+                    parser
+                        .attribute_of(element())?
+                        .as_integer()
+                        .ok_or_else(|| parser.error_at(offset, "expected a list of integers"))
+                };
                 Attribute::dense_array(element(), parser.list("[", "]", value)?)
             }
             Spelling::Text => Attribute::String(parser.string()?.into(), None),
@@ -175,7 +189,11 @@ impl Reading<'_> {
             }
             Values::AllResults => {
                 for group in 0..self.def.results.len() {
-                    self.set_types(parser, Values::Results(group), &types[even_range(self.def.results, group, types.len())])?;
+                    self.set_types(
+                        parser,
+                        Values::Results(group),
+                        &types[even_range(self.def.results, group, types.len())],
+                    )?;
                 }
             }
         }
@@ -185,9 +203,14 @@ impl Reading<'_> {
     fn share_out_operand_types(&mut self) -> Result<(), String> {
         let Some(types) = self.all_operand_types.take() else { return Ok(()) };
         if types.len() != self.operands.items.len() {
-            return Err(format!("each operand needs one type, but there are {} and {}", self.operands.items.len(), types.len()));
+            return Err(format!(
+                "each operand needs one type, but there are {} and {}",
+                self.operands.items.len(),
+                types.len()
+            ));
         }
-        let groups = self.operands.ranges.iter().enumerate().flat_map(|(group, range)| range.clone().map(move |_| group));
+        let groups =
+            self.operands.ranges.iter().enumerate().flat_map(|(group, range)| range.clone().map(move |_| group));
         groups.zip(types).for_each(|(group, ty)| self.operand_types.push(group, ty));
         Ok(())
     }
@@ -206,10 +229,15 @@ impl Reading<'_> {
             Typed::Attribute(_) => unreachable!("an attribute's type is never left out"),
         };
         for _ in 0..count {
-            types.push(group, ty.map_err(|from| match from {
-                Some(from) => format!("`{}` cannot take the type `{from}`, which gives its `{name}` no type", self.def.name),
-                None => format!("nothing gives the `{name}` of `{}` a type", self.def.name),
-            })?);
+            types.push(
+                group,
+                ty.map_err(|from| match from {
+                    Some(from) => {
+                        format!("`{}` cannot take the type `{from}`, which gives its `{name}` no type", self.def.name)
+                    }
+                    None => format!("nothing gives the `{name}` of `{}` a type", self.def.name),
+                })?,
+            );
         }
         Ok(())
     }

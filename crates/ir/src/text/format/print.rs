@@ -20,7 +20,8 @@ struct Writing<'p, 'm> {
 impl Format {
     pub(in crate::text) fn print(&self, printer: &mut Printer, op: Op) {
         let module = printer.module();
-        Writing { format: self, printer, module, op, allows_space: true, follows_punctuation: false }.elements(&self.elements);
+        Writing { format: self, printer, module, op, allows_space: true, follows_punctuation: false }
+            .elements(&self.elements);
     }
 }
 
@@ -39,7 +40,8 @@ impl<'m> Writing<'_, 'm> {
                 Element::Optional { ref anchor, ref present, ref absent } => {
                     self.elements(if self.is_present(anchor) { present } else { absent });
                 }
-                Element::Attribute(index) if matches!(self.format.def.attributes[index].spelling, Spelling::Presence) => {}
+                Element::Attribute(index)
+                    if matches!(self.format.def.attributes[index].spelling, Spelling::Presence) => {}
                 _ => {
                     if self.allows_space || !self.follows_punctuation {
                         self.printer.text(" ");
@@ -73,7 +75,12 @@ impl<'m> Writing<'_, 'm> {
                 || name == OPERAND_SEGMENT_SIZES && def.has_operand_segments()
                 || def.attributes.iter().any(|declared| declared.name == name && is_default(declared, value)))
         };
-        self.printer.entries(if with_keyword { " attributes {" } else { " {" }, self.module.attributes(self.op), is_shown, "}");
+        self.printer.entries(
+            if with_keyword { " attributes {" } else { " {" },
+            self.module.attributes(self.op),
+            is_shown,
+            "}",
+        );
         self.follows_punctuation = false;
     }
 
@@ -115,7 +122,9 @@ impl<'m> Writing<'_, 'm> {
         match *anchor {
             Element::Operands(group) => !module.operand_group(op, group).is_empty(),
             Element::Types(values) => !self.values(values).is_empty(),
-            Element::FunctionalType(inputs, results) => !self.values(inputs).is_empty() || !self.values(results).is_empty(),
+            Element::FunctionalType(inputs, results) => {
+                !self.values(inputs).is_empty() || !self.values(results).is_empty()
+            }
             Element::Attribute(index) => {
                 let declared = &def.attributes[index];
                 module.attributes(op).get(declared.name).is_some_and(|value| !is_default(declared, value))
@@ -140,7 +149,8 @@ impl<'m> Writing<'_, 'm> {
 
 /// Whether `value` is an optional set of flags with none set.
 fn is_default(declared: &AttributeDef, value: &Attribute) -> bool {
-    declared.is_optional && matches!(declared.spelling, Spelling::Enum(cases) if cases.is_flags && cases.decode(value) == Some(0))
+    declared.is_optional
+        && matches!(declared.spelling, Spelling::Enum(cases) if cases.is_flags && cases.decode(value) == Some(0))
 }
 
 /// The regions or successors that have the declaration number `index`. Only the last may vary in number.

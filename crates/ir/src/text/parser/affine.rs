@@ -83,7 +83,9 @@ impl<'a> Parser<'a> {
     fn affine_constraint(&mut self, inputs: &mut Inputs<'a>) -> ParseResult<Constraint> {
         let (lhs, _) = self.affine_sum(inputs)?;
         let relation = [">", "<", "="].into_iter().find(|first| self.eat(first));
-        let Some(relation) = relation.filter(|_| self.eat("=")) else { return Err(self.expected("`>=`, `<=` or `==`")) };
+        let Some(relation) = relation.filter(|_| self.eat("=")) else {
+            return Err(self.expected("`>=`, `<=` or `==`"));
+        };
         let (rhs, _) = self.affine_sum(inputs)?;
         let (larger, smaller) = if relation == "<" { (rhs, lhs) } else { (lhs, rhs) };
         Ok(Constraint { expression: join(AffineBinary::Add, larger, negate(smaller)), is_equality: relation == "=" })
@@ -110,14 +112,16 @@ impl<'a> Parser<'a> {
         let mut product = self.affine_factor(inputs)?;
         loop {
             let offset = self.offset();
-            let Some(operator) = [Mul, Mod, FloorDiv, CeilDiv].into_iter().find(|each| self.eat(each.spelling())) else {
+            let Some(operator) = [Mul, Mod, FloorDiv, CeilDiv].into_iter().find(|each| self.eat(each.spelling()))
+            else {
                 return Ok(product);
             };
             let factor = self.affine_factor(inputs)?;
             if !(factor.0.is_symbolic() || operator == Mul && product.0.is_symbolic()) {
                 let side = if operator == Mul { "one side" } else { "the right side" };
                 let operator = operator.spelling();
-                let message = format!("this is not affine: {side} of `{operator}` must hold only constants and symbols");
+                let message =
+                    format!("this is not affine: {side} of `{operator}` must hold only constants and symbols");
                 return Err(self.error_at(offset, message));
             }
             product = self.affine_join(operator, product, factor)?;
@@ -127,7 +131,8 @@ impl<'a> Parser<'a> {
     fn affine_join(&self, operator: AffineBinary, lhs: Measured, rhs: Measured) -> ParseResult<Measured> {
         let depth = lhs.1.max(rhs.1) + 1;
         if depth > MAX_AFFINE_DEPTH {
-            let message = format!("this affine expression is more than {MAX_AFFINE_DEPTH} operations deep: split it up");
+            let message =
+                format!("this affine expression is more than {MAX_AFFINE_DEPTH} operations deep: split it up");
             return Err(self.error(message));
         }
         Ok((join(operator, lhs.0, rhs.0), depth))

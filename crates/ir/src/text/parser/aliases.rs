@@ -4,8 +4,8 @@ use rustc_hash::FxHashMap;
 
 use super::locations::Located;
 use super::{ParseResult, Parser};
-use crate::text::limits::max_alias_expansion;
 use crate::Attribute;
+use crate::text::limits::max_alias_expansion;
 
 #[derive(Default)]
 pub(super) struct Aliases<'a> {
@@ -69,7 +69,10 @@ impl<'a> Parser<'a> {
         self.aliases.expansion += alias.length;
         let limit = max_alias_expansion(self.source.len());
         if self.aliases.expansion > limit {
-            return Err(self.error_at(offset, format!("the aliases of this file stand for more than {} MiB of text", limit >> 20)));
+            return Err(self.error_at(
+                offset,
+                format!("the aliases of this file stand for more than {} MiB of text", limit >> 20),
+            ));
         }
         self.reach(depth, offset).map(|()| Some(value))
     }

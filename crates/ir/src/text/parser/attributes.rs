@@ -26,8 +26,18 @@ impl<'a> Parser<'a> {
     /// Whether an attribute may start here.
     pub fn peek_attribute(&self) -> bool {
         const WORDS: [&str; 12] = [
-            "true", "false", "unit", "loc", "affine_map", "affine_set", "strided", "array", "dense", "dense_resource",
-            "sparse", "distinct",
+            "true",
+            "false",
+            "unit",
+            "loc",
+            "affine_map",
+            "affine_set",
+            "strided",
+            "array",
+            "dense",
+            "dense_resource",
+            "sparse",
+            "distinct",
         ];
         matches!(self.byte(0), b'"' | b'@' | b'#' | b'[' | b'{')
             || self.peek_integer()
@@ -137,7 +147,10 @@ impl<'a> Parser<'a> {
     fn distinct(&mut self) -> ParseResult<Attribute> {
         self.expect("[")?;
         let (offset, id) = (self.at, self.number()?);
-        let id = id.magnitude().filter(|_| !id.is_negative).ok_or_else(|| self.error_at(offset, "expected an unsigned integer of 64 bits"))?;
+        let id = id
+            .magnitude()
+            .filter(|_| !id.is_negative)
+            .ok_or_else(|| self.error_at(offset, "expected an unsigned integer of 64 bits"))?;
         self.expect("]")?;
         self.expect("<")?;
         let referenced = if self.peek(">") { Attribute::Unit } else { self.attribute()? };
@@ -179,14 +192,16 @@ fn integer(number: Number, ty: Type, width: u32, signedness: Signedness) -> Resu
     };
     let too_large = || format!("this integer does not fit in `{ty}`");
     if width <= 64 {
-        let magnitude = number.magnitude().filter(|&value| fits((64 - value.leading_zeros()).into(), value.is_power_of_two()));
+        let magnitude =
+            number.magnitude().filter(|&value| fits((64 - value.leading_zeros()).into(), value.is_power_of_two()));
         let magnitude = magnitude.ok_or_else(too_large)? as i64;
         return Ok(Attribute::integer(if number.is_negative { magnitude.wrapping_neg() } else { magnitude }, ty));
     }
     if width > MAX_CONSTANT_WIDTH {
         return Err(format!("an integer constant has at most {MAX_CONSTANT_WIDTH} bits"));
     }
-    let magnitude = number.wide_magnitude().filter(|value| fits(value.bits(), value.count_ones() == 1)).ok_or_else(too_large)?;
+    let magnitude =
+        number.wide_magnitude().filter(|value| fits(value.bits(), value.count_ones() == 1)).ok_or_else(too_large)?;
     let is_negative = number.is_negative && magnitude != BigUint::ZERO;
     Ok(Attribute::Wide(Arc::new(if is_negative { (BigUint::from(1_u8) << width) - magnitude } else { magnitude }), ty))
 }

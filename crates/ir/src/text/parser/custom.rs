@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::locations::TrailingLocation;
 use super::{ParseResult, Parser};
-use crate::text::DYNAMIC;
 use crate::definition::{EnumDef, EnumStorage};
+use crate::text::DYNAMIC;
 use crate::{Attribute, Attributes, FunctionType, Module, OpState, Region, Type};
 
 /// `%name` or `%name#1`, whose type is not known yet.
@@ -96,7 +96,9 @@ impl Parser<'_> {
         if operands.len() != types.len() {
             let offset = operands.first().map_or(self.offset(), |first| first.offset);
             let (operands, types) = (operands.len(), types.len());
-            return Err(self.error_at(offset, format!("each operand needs one type, but there are {operands} and {types}")));
+            return Err(
+                self.error_at(offset, format!("each operand needs one type, but there are {operands} and {types}"))
+            );
         }
         operands.iter().zip(types).try_for_each(|(&operand, &ty)| self.add_operands(state, &[operand], ty))
     }

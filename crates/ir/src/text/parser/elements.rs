@@ -94,7 +94,10 @@ impl Parser<'_> {
         let offset = self.at;
         let ty = given.map_or_else(|| self.colon_type(), Ok)?;
         let shape = ty.shape().and_then(|shape| shape.into_iter().collect());
-        Ok((ty, shape.ok_or_else(|| self.error_at(offset, format!("elements need a type of static shape, not `{ty}`")))?))
+        Ok((
+            ty,
+            shape.ok_or_else(|| self.error_at(offset, format!("elements need a type of static shape, not `{ty}`")))?,
+        ))
     }
 
     fn literal(&mut self) -> ParseResult<Literal> {

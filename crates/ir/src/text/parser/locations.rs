@@ -63,7 +63,9 @@ impl Parser<'_> {
     pub(super) fn location(&mut self) -> ParseResult<Arc<LocationAttribute>> {
         if self.peek("#") {
             let offset = self.at;
-            let Attribute::Location(location) = self.attribute()? else { return Err(self.error_at(offset, "this is not a location")) };
+            let Attribute::Location(location) = self.attribute()? else {
+                return Err(self.error_at(offset, "this is not a location"));
+            };
             return Ok(location);
         }
         self.nested(Self::written_location).map(Arc::new)

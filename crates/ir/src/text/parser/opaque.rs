@@ -40,7 +40,9 @@ impl Parser<'_> {
             let innermost = open.last().copied();
             match (self.byte(0), self.byte(1)) {
                 _ if self.at == self.source.len() => {
-                    return Err(self.error_at(innermost.map_or(self.at, |(_, offset)| offset), "this bracket is never closed"));
+                    return Err(
+                        self.error_at(innermost.map_or(self.at, |(_, offset)| offset), "this bracket is never closed")
+                    );
                 }
                 (b'-', b'>') => self.at += 2,
                 (b'<' | b'>', b'=') if matches!(innermost, Some((b')', _))) => self.at += 2,
@@ -66,7 +68,10 @@ impl Parser<'_> {
                     self.at += 1;
                     copied = self.at;
                 }
-                (b'#' | b'!', _) if self.is_alias(self.at) && let Some(value) = self.expand_alias(self.at)? => {
+                (b'#' | b'!', _)
+                    if self.is_alias(self.at)
+                        && let Some(value) = self.expand_alias(self.at)? =>
+                {
                     text.push_str(&self.source[copied..self.at]);
                     text.push_str(&value.to_string());
                     self.at += self.alias_name(self.at).len();

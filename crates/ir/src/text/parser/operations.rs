@@ -97,7 +97,9 @@ impl Parser<'_> {
         if dialect.is_empty() || !self.registry.is_open(dialect) && self.registry.defines(dialect) {
             return error;
         }
-        Box::new(error.with_help("an unknown operation is kept only in generic form, which `mlir-opt --mlir-print-op-generic` writes"))
+        Box::new(error.with_help(
+            "an unknown operation is kept only in generic form, which `mlir-opt --mlir-print-op-generic` writes",
+        ))
     }
 
     /// `"name" (operands) [successors]? <properties>? (regions)? {attributes}? : function-type`
@@ -180,7 +182,9 @@ impl Parser<'_> {
             return Ok(None);
         }
         if self.peek("^") {
-            return Err(self.error("the entry block takes no label, because its arguments are named in front of the region"));
+            return Err(
+                self.error("the entry block takes no label, because its arguments are named in front of the region")
+            );
         }
         let block = self.module.create_block(&[]);
         self.module.insert_block(block, region, None);
@@ -215,7 +219,9 @@ impl Parser<'_> {
     pub(super) fn complete_region(&mut self, region: Region) {
         let Some((def, position)) = self.current else { return };
         let module = &mut self.module;
-        if module.entry_block(region).is_none() && (def.implicit_terminator.is_some() || def.traits.contains(Traits::SINGLE_BLOCK)) {
+        if module.entry_block(region).is_none()
+            && (def.implicit_terminator.is_some() || def.traits.contains(Traits::SINGLE_BLOCK))
+        {
             let block = module.create_block(&[]);
             module.insert_block(block, region, None);
         }

@@ -53,6 +53,8 @@ impl Parser<'_> {
             let alignment = u32::from_le_bytes(*alignment);
             (alignment.count_ones() <= 1).then(|| ResourceValue::Blob { alignment, data: data.into() })
         });
-        blob.ok_or_else(|| self.error_at(offset, "expected hexadecimal bytes, of which the first four give an alignment"))
+        blob.ok_or_else(|| {
+            self.error_at(offset, "expected hexadecimal bytes, of which the first four give an alignment")
+        })
     }
 }

@@ -60,7 +60,9 @@ impl<'a> Parser<'a> {
     pub(super) fn check_forward_references(&self) -> ParseResult<()> {
         match self.scopes.forward.iter().min_by_key(|(_, (_, offset))| offset) {
             Some((&(name, 0), &(_, offset))) => Err(self.error_at(offset, format!("`%{name}` is not defined here"))),
-            Some((&(name, number), &(_, offset))) => Err(self.error_at(offset, format!("`%{name}#{number}` is not defined here"))),
+            Some((&(name, number), &(_, offset))) => {
+                Err(self.error_at(offset, format!("`%{name}#{number}` is not defined here")))
+            }
             None => Ok(()),
         }
     }
@@ -144,7 +146,9 @@ impl<'a> Parser<'a> {
         let (offset, name) = (self.at, self.sigil_name(b'^', "a block such as `^name`")?);
         Ok(match self.scopes.regions.last_mut().expect("a scope is open").blocks.entry(name) {
             Entry::Occupied(entry) => entry.into_mut(),
-            Entry::Vacant(entry) => entry.insert(Label { block: self.module.create_block(&[]), is_defined: false, offset }),
+            Entry::Vacant(entry) => {
+                entry.insert(Label { block: self.module.create_block(&[]), is_defined: false, offset })
+            }
         })
     }
 

@@ -32,7 +32,8 @@ impl Number<'_> {
             return Some(BigUint::ZERO);
         }
         // A digit holds more than three bits, and converting takes quadratic time.
-        (digits.len() <= MAX_CONSTANT_WIDTH as usize / 3).then(|| BigUint::parse_bytes(digits.as_bytes(), self.radix))?
+        (digits.len() <= MAX_CONSTANT_WIDTH as usize / 3)
+            .then(|| BigUint::parse_bytes(digits.as_bytes(), self.radix))?
     }
 }
 

@@ -8,7 +8,9 @@ impl Parser<'_> {
     /// Whether a type may start here.
     pub fn peek_type(&self) -> bool {
         let is_container = |word| matches!(word, "memref" | "tensor" | "vector" | "complex" | "tuple");
-        self.peek("(") || self.peek("!") || self.peek_keyword().is_some_and(|word| is_container(word) || scalar(word).is_some())
+        self.peek("(")
+            || self.peek("!")
+            || self.peek_keyword().is_some_and(|word| is_container(word) || scalar(word).is_some())
     }
 
     pub fn ty(&mut self) -> ParseResult<Type> {
@@ -86,7 +88,8 @@ impl Parser<'_> {
             }
             self.times()?;
         }
-        let element = self.element_type("vector", |ty| ty.width().is_some() || matches!(ty.kind(), TypeKind::Opaque(_)))?;
+        let element =
+            self.element_type("vector", |ty| ty.width().is_some() || matches!(ty.kind(), TypeKind::Opaque(_)))?;
         Ok(TypeKind::Vector(VectorType { shape, scalable, element }))
     }
 
@@ -118,7 +121,9 @@ impl Parser<'_> {
                 _ => return Err(self.error_at(offset, "expected a layout or a memory space")),
             };
             if shape.is_none() || layout.replace(found).is_some() {
-                return Err(self.error_at(offset, "a ranked memref has at most one layout, and an unranked one has none"));
+                return Err(
+                    self.error_at(offset, "a ranked memref has at most one layout, and an unranked one has none")
+                );
             }
             if rank != shape.as_ref().map(Vec::len) {
                 return Err(self.error_at(offset, "this layout must have as many dimensions as the memref"));

@@ -18,7 +18,12 @@ impl Writer {
     pub fn short_attribute(&mut self, attribute: &Attribute) {
         match *attribute {
             Attribute::Integer(value, ty) if ty == Type::i64() => self.integer(value),
-            Attribute::Float(bits, ty) if ty == Type::f64() && let Some(text) = FloatKind::F64.decimal(bits.into()) => self.text(&text),
+            Attribute::Float(bits, ty)
+                if ty == Type::f64()
+                    && let Some(text) = FloatKind::F64.decimal(bits.into()) =>
+            {
+                self.text(&text)
+            }
             _ => self.attribute(attribute),
         }
     }
@@ -93,7 +98,9 @@ impl Writer {
         let raised = bits.unbounded_shl(spare_bits);
         match *ty.kind() {
             TypeKind::Float(kind) => self.float((raised >> spare_bits).into(), kind),
-            TypeKind::Integer { signedness: Signedness::Unsigned, .. } => self.unsigned(raised.unbounded_shr(spare_bits)),
+            TypeKind::Integer { signedness: Signedness::Unsigned, .. } => {
+                self.unsigned(raised.unbounded_shr(spare_bits))
+            }
             _ => self.integer((raised as i64).unbounded_shr(spare_bits)),
         }
     }
@@ -101,7 +108,9 @@ impl Writer {
     pub fn wide_number(&mut self, bits: &BigUint, ty: Type) {
         match *ty.kind() {
             TypeKind::Float(kind) => self.float(bits.try_into().expect("a float has at most 128 bits"), kind),
-            TypeKind::Integer { width, signedness } if signedness != Signedness::Unsigned && bits.bit((width - 1).into()) => {
+            TypeKind::Integer { width, signedness }
+                if signedness != Signedness::Unsigned && bits.bit((width - 1).into()) =>
+            {
                 self.display(format_args!("-{}", (BigUint::from(1_u8) << width) - bits));
             }
             _ => self.display(bits),

@@ -137,7 +137,13 @@ impl<'m> Printer<'m> {
     }
 
     /// The attributes that are `wanted`, between `open` and `close`; nothing if there are none.
-    pub fn entries(&mut self, open: &str, attributes: &Attributes, wanted: impl Fn(Name, &Attribute) -> bool, close: &str) {
+    pub fn entries(
+        &mut self,
+        open: &str,
+        attributes: &Attributes,
+        wanted: impl Fn(Name, &Attribute) -> bool,
+        close: &str,
+    ) {
         let mut entries = attributes.iter().filter(|&(name, value)| wanted(name, value)).peekable();
         if entries.peek().is_some() {
             self.text(open);
@@ -214,17 +220,26 @@ impl<'m> Printer<'m> {
 
     /// `{ blocks }` in full, with a label for the entry block if it has arguments.
     pub fn region(&mut self, region: Region) {
-        self.styled_region(region, RegionStyle { entry_arguments: true, implicit_terminator: true, empty_block: false });
+        self.styled_region(
+            region,
+            RegionStyle { entry_arguments: true, implicit_terminator: true, empty_block: false },
+        );
     }
 
     /// `{ blocks }` whose entry arguments were named earlier. An implicit terminator that holds nothing is left out.
     pub fn body(&mut self, region: Region) {
-        self.styled_region(region, RegionStyle { entry_arguments: false, implicit_terminator: false, empty_block: false });
+        self.styled_region(
+            region,
+            RegionStyle { entry_arguments: false, implicit_terminator: false, empty_block: false },
+        );
     }
 
     /// Like [`Self::body`], but the terminator is always written.
     pub fn body_with_terminator(&mut self, region: Region) {
-        self.styled_region(region, RegionStyle { entry_arguments: false, implicit_terminator: true, empty_block: false });
+        self.styled_region(
+            region,
+            RegionStyle { entry_arguments: false, implicit_terminator: true, empty_block: false },
+        );
     }
 }
 

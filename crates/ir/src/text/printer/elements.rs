@@ -21,7 +21,9 @@ impl Writer {
         if sparse.indices.ty().is_some_and(|ty| sizes(ty).first() != Some(&0)) {
             // The indices are listed even if they are all the same, because their number says how many values there are.
             match &sparse.indices {
-                Attribute::Dense(indices) if sizes(indices.ty)[0] > 1 || indices.data.is_empty() => self.listed_numbers(indices),
+                Attribute::Dense(indices) if sizes(indices.ty)[0] > 1 || indices.data.is_empty() => {
+                    self.listed_numbers(indices)
+                }
                 indices => self.elements(indices, false),
             }
             self.text(", ");
@@ -59,7 +61,9 @@ impl Writer {
         let sizes = sizes(dense.ty);
         let count = if dense.is_splat { 1 } else { sizes.iter().product::<usize>().max(1) };
         let bytes = dense.data.len() / count;
-        self.nested_lists(&sizes, &mut 0, &|writer, index| writer.element(dense.ty, &dense.data[index % count * bytes..][..bytes]));
+        self.nested_lists(&sizes, &mut 0, &|writer, index| {
+            writer.element(dense.ty, &dense.data[index % count * bytes..][..bytes])
+        });
     }
 
     fn nested_lists(&mut self, sizes: &[usize], next: &mut usize, element: &dyn Fn(&mut Self, usize)) {

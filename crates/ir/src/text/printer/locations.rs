@@ -17,7 +17,9 @@ impl Printer<'_> {
         if self.options.debug_info {
             let module = self.module;
             let of_owner = || Some(module.location(module.block_owner(module.defining_block(argument)?)?));
-            self.trailing_location(module.argument_location(argument).or_else(of_owner).unwrap_or(&Location::default()));
+            self.trailing_location(
+                module.argument_location(argument).or_else(of_owner).unwrap_or(&Location::default()),
+            );
         }
     }
 
@@ -69,8 +71,12 @@ impl Writer {
                 self.string(file);
                 self.display(format_args!(":{line}:{}", column.unwrap_or(0)));
                 match *end {
-                    Some((end_line, end_column)) if end_line != *line => self.display(format_args!(" to {end_line}:{end_column}")),
-                    Some((_, end_column)) if Some(end_column) != *column => self.display(format_args!(" to :{end_column}")),
+                    Some((end_line, end_column)) if end_line != *line => {
+                        self.display(format_args!(" to {end_line}:{end_column}"))
+                    }
+                    Some((_, end_column)) if Some(end_column) != *column => {
+                        self.display(format_args!(" to :{end_column}"))
+                    }
                     _ => {}
                 }
             }

@@ -58,7 +58,8 @@ pub struct Printer<'m> {
 impl Printer<'_> {
     /// `{-# ... #-}`, without the blobs that no attribute uses.
     fn metadata(&mut self) {
-        let is_wanted = |resource: &&Resource| !resource.is_builtin() || self.writer.used_resources.contains(&resource.key);
+        let is_wanted =
+            |resource: &&Resource| !resource.is_builtin() || self.writer.used_resources.contains(&resource.key);
         let mut resources: Vec<_> = self.module.resources.iter().filter(is_wanted).collect();
         if resources.is_empty() {
             return;

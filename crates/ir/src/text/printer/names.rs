@@ -54,7 +54,13 @@ struct Namer<'m> {
 
 impl Names {
     pub fn new(module: &Module, root: Op, is_generic: bool) -> Self {
-        let mut namer = Namer { module, is_generic, names: Self::default(), next: Counters::default(), visible: FxHashSet::default() };
+        let mut namer = Namer {
+            module,
+            is_generic,
+            names: Self::default(),
+            next: Counters::default(),
+            visible: FxHashSet::default(),
+        };
         namer.name_results(root);
         namer.name_regions(module.regions(root).to_vec());
         namer.names
@@ -123,7 +129,11 @@ impl Namer<'_> {
         for (block, number) in module.blocks(region).zip(0..) {
             self.names.blocks[block] = number;
             for argument in module.arguments(block) {
-                let stem = if number == 0 { Stem::Argument(take(&mut self.next.arguments)) } else { Stem::Number(take(&mut self.next.numbers)) };
+                let stem = if number == 0 {
+                    Stem::Argument(take(&mut self.next.arguments))
+                } else {
+                    Stem::Number(take(&mut self.next.numbers))
+                };
                 self.name_group(std::slice::from_ref(argument), stem);
             }
             for op in module.ops(block) {

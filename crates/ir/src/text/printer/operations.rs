@@ -73,10 +73,14 @@ impl Printer<'_> {
         self.text("{");
         for (index, block) in module.blocks(region).enumerate() {
             let has_arguments = !module.arguments(block).is_empty();
-            if index > 0 || style.entry_arguments && has_arguments || style.empty_block && module.first_op(block).is_none() {
+            if index > 0
+                || style.entry_arguments && has_arguments
+                || style.empty_block && module.first_op(block).is_none()
+            {
                 self.block_label(block, index == 0);
             }
-            let implied = module.last_op(block).filter(|&last| !style.implicit_terminator && self.is_implied(owner, last));
+            let implied =
+                module.last_op(block).filter(|&last| !style.implicit_terminator && self.is_implied(owner, last));
             self.indent += 1;
             for op in module.ops(block).filter(|&op| Some(op) != implied) {
                 self.newline();
@@ -108,7 +112,8 @@ impl Printer<'_> {
             self.text(")");
         }
         self.text(":");
-        let mut predecessors: Vec<_> = module.incoming(block).iter().filter_map(|&op| module.parent_block(op)).collect();
+        let mut predecessors: Vec<_> =
+            module.incoming(block).iter().filter_map(|&op| module.parent_block(op)).collect();
         predecessors.sort_by_key(|&predecessor| self.names.block_number(predecessor));
         match predecessors.len() {
             0 if is_entry => {}

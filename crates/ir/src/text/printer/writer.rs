@@ -127,7 +127,13 @@ impl Writer {
     }
 
     /// `open item, item close`
-    pub fn list<T>(&mut self, open: &str, items: impl IntoIterator<Item = T>, close: &str, mut write: impl FnMut(&mut Self, T)) {
+    pub fn list<T>(
+        &mut self,
+        open: &str,
+        items: impl IntoIterator<Item = T>,
+        close: &str,
+        mut write: impl FnMut(&mut Self, T),
+    ) {
         self.text(open);
         for (index, item) in items.into_iter().enumerate() {
             if index > 0 {
