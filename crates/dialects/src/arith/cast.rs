@@ -10,7 +10,7 @@ use super::{FastMath, Overflow, RoundingMode};
 use crate::scalar::fold;
 
 const FASTMATH: AttributeDef = AttributeDef::new::<FastMath>("fastmath", "fastmath", true);
-const ROUNDING: AttributeDef = AttributeDef::new::<RoundingMode>("roundingmode", "roundingmode", true);
+const ROUNDING: AttributeDef = AttributeDef::new::<RoundingMode>("roundingmode", "rounding_mode", true);
 
 op! {
     /// A value converted to another type of the same shape.
