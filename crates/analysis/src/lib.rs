@@ -2,9 +2,17 @@
 //!
 //! Operations are asked only through the interfaces of their table entries, and what is unknown may do anything.
 
+mod alias;
+mod calls;
 mod effects;
+mod graph;
+mod symbols;
 
+pub use alias::{Origin, may_alias, origins};
+pub use calls::CallGraph;
 pub use effects::{
     all_effects, effects, is_pure, is_removable, is_speculatable, is_trivially_dead, may_repeat_regions, may_write,
     only_reads,
 };
+pub use graph::{Component, blocks_in_cycles};
+pub use symbols::{dead_symbols, symbols_used_by};

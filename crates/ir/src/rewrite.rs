@@ -2,7 +2,7 @@
 
 use crate::{Builder, Module, Op, OpDef, OpView};
 
-/// `Some` if a rewrite changed the module. One that returns `None` must not have touched it.
+/// `Some` if a rewrite changed the module. One that returns `None` must leave the program as it was.
 pub type Rewritten = Option<()>;
 
 /// A rewrite's precondition, as in `require(uses.is_empty())?`.

@@ -1,8 +1,16 @@
 //! Loopwright's general passes over the IR.
 
+mod canonicalize;
+mod cse;
+mod inline;
 mod lower;
 mod regions;
+mod symbol_dce;
 
+pub use canonicalize::{CanonicalizeOptions, RegionSimplify, canonicalize};
+pub use cse::cse;
+pub use inline::{InlineOptions, inline};
 pub use lower::{
     convert_scf_to_cf, expand_affine_expression, expand_condition, expand_extremum, expand_map, lower_affine,
 };
+pub use symbol_dce::symbol_dce;

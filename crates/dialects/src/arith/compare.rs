@@ -64,6 +64,7 @@ op! {
         traits: Traits::ELEMENTWISE,
         type_rules: &[TypeRule::Same(&["true_value", "false_value", "result"])],
         verify: Some(Select::verify),
+        choices: Some(|module, op| [Select(op).true_value(module), Select(op).false_value(module)]),
         effects: Effects::None,
         fold: Some(fold),
     }

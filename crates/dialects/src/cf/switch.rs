@@ -4,13 +4,17 @@ use std::ops::Range;
 
 use loopwright_ir::definition::attributes::I32ArrayAttr;
 use loopwright_ir::definition::types::ANY;
-use loopwright_ir::definition::{AttributeKind, Branch, Effects, TypeConstraint};
-use loopwright_ir::{Attribute, Block, Builder, DenseElements, Module, Op, OpState, Traits, Type, Value, op};
+use loopwright_ir::definition::{AttributeKind, Branch, Effects, OPERAND_SEGMENT_SIZES, Syntax, TypeConstraint};
+use loopwright_ir::{
+    Attribute, Block, Builder, DenseElements, Module, Op, OpState, ParseResult, Parser, Printer, Traits, Type, Value,
+    op,
+};
 use num_bigint::BigUint;
 
 const INTEGER: TypeConstraint = TypeConstraint::new("an integer", Type::is_integer);
 const DEFAULT_GROUP: usize = 1;
 const CASE_GROUP: usize = 2;
+const CASE_VALUES: &str = "case_values";
 const CASE_SEGMENTS: &str = "case_operand_segments";
 
 pub struct IntegersAttr;
@@ -33,6 +37,7 @@ op! {
     successors { default_target: One, case_targets: Many }
     where {
         traits: Traits::TERMINATOR,
+        syntax: Syntax::Custom { parse: Switch::parse, print: Switch::print },
         verify: Some(Switch::verify),
         effects: Effects::None,
         branch: Some(Branch { operands: Switch::passed_range, set_operands: Switch::set_passed }),
@@ -55,7 +60,8 @@ impl Switch {
         state.successors.extend(cases.iter().map(|case| case.target));
         let values: Vec<_> = cases.iter().map(|case| case.value.clone()).collect();
         let segments = cases.iter().map(|case| case.arguments.len() as i64).collect();
-        Self(builder.create(with_cases(state, builder.ty(flag), &values, segments)))
+        record_cases(&mut state, builder.ty(flag), &values, segments);
+        Self(builder.create(state))
     }
 
     pub fn cases(self, module: &Module) -> Vec<Case> {
@@ -67,6 +73,18 @@ impl Switch {
             Case { value: case_value(values, index), target, arguments }
         });
         cases.collect()
+    }
+
+    pub fn case_value(self, module: &Module, case: usize) -> Attribute {
+        case_value(self.case_values(module).expect("a switch with cases has values"), case)
+    }
+
+    /// Replaces what is passed to the default, and to each case.
+    pub fn set_arguments(self, module: &mut Module, default: &[Value], cases: &[&[Value]]) {
+        module.set_operand_group(self.0, DEFAULT_GROUP, default);
+        module.set_operand_group(self.0, CASE_GROUP, &cases.concat());
+        let segments = cases.iter().map(|arguments| arguments.len() as i64).collect();
+        module.attributes_mut(self.0).set(CASE_SEGMENTS, Attribute::dense_array(Type::i32(), segments));
     }
 
     fn passed_range(module: &Module, op: Op, successor: usize) -> Range<usize> {
@@ -89,6 +107,58 @@ impl Switch {
         segments[case] = values.len() as i64;
         module.set_operand_group(op, CASE_GROUP, &arguments);
         module.attributes_mut(op).set(CASE_SEGMENTS, Attribute::dense_array(Type::i32(), segments));
+    }
+
+    /// `%flag : type, [default: ^block(...) (, integer: ^block(...))*] attr-dict`
+    fn parse(parser: &mut Parser, state: &mut OpState) -> ParseResult<()> {
+        let (flag, ty) = (parser.operand()?, parser.colon_type()?);
+        if !ty.is_integer() {
+            let message = format!("the flag must be an integer, not {ty}");
+            return Err(parser.error_at(flag.offset, message));
+        }
+        parser.add_operands(state, &[flag], ty)?;
+        let mut edge = |parser: &mut Parser| {
+            parser.expect(":")?;
+            state.successors.push(parser.successor()?);
+            parser.successor_operands(state).map(|count| count as i64)
+        };
+        [",", "[", "default"].into_iter().try_for_each(|token| parser.expect(token))?;
+        let default_count = edge(parser)?;
+        let (mut values, mut segments) = (Vec::new(), Vec::new());
+        while parser.eat(",") {
+            if !parser.peek_integer() {
+                return Err(parser.expected("an integer for the case"));
+            }
+            values.push(parser.attribute_of(ty)?);
+            segments.push(edge(parser)?);
+        }
+        parser.expect("]")?;
+        let sizes = vec![1, default_count, segments.iter().sum()];
+        state.attributes.set(OPERAND_SEGMENT_SIZES, Attribute::dense_array(Type::i32(), sizes));
+        record_cases(state, ty, &values, segments);
+        parser.attr_dict(state)
+    }
+
+    fn print(printer: &mut Printer, op: Op) {
+        let (module, switch) = (printer.module(), Self(op));
+        printer.text(" ");
+        printer.value(switch.flag(module));
+        printer.colon_type_of(switch.flag(module));
+        printer.text(", [");
+        printer.newline();
+        printer.text("  default: ");
+        printer.successor_with_operands(switch.default_target(module), switch.default_arguments(module));
+        for case in switch.cases(module) {
+            printer.text(",");
+            printer.newline();
+            printer.text(&format!("  {}: ", unsigned(&case.value)));
+            printer.successor_with_operands(case.target, &case.arguments);
+        }
+        if !switch.case_targets(module).is_empty() {
+            printer.newline();
+        }
+        printer.text("]");
+        printer.attr_dict(op, &[CASE_VALUES, CASE_SEGMENTS]);
     }
 
     fn verify(module: &Module, op: Op) -> Result<(), String> {
@@ -114,10 +184,10 @@ impl Switch {
 }
 
 /// Records the cases' values, and how many operands each passes.
-fn with_cases(state: OpState, ty: Type, values: &[Attribute], segments: Vec<i64>) -> OpState {
-    let state = state.attribute(CASE_SEGMENTS, Attribute::dense_array(Type::i32(), segments));
+fn record_cases(state: &mut OpState, ty: Type, values: &[Attribute], segments: Vec<i64>) {
+    state.attributes.set(CASE_SEGMENTS, Attribute::dense_array(Type::i32(), segments));
     if values.is_empty() {
-        return state;
+        return;
     }
     let is_splat = values.iter().all(|value| *value == values[0]);
     let mut data = Vec::new();
@@ -127,7 +197,7 @@ fn with_cases(state: OpState, ty: Type, values: &[Attribute], segments: Vec<i64>
         data.extend(bytes);
     }
     let dense = DenseElements { ty: Type::vector(values.len() as i64, ty), is_splat, data };
-    state.attribute("case_values", Attribute::Dense(dense.into()))
+    state.attributes.set(CASE_VALUES, Attribute::Dense(dense.into()));
 }
 
 fn case_value(values: &DenseElements, index: usize) -> Attribute {

@@ -3,9 +3,11 @@
 use loopwright_ir::definition::attributes::{SymbolAttr, UnitAttr};
 use loopwright_ir::definition::types::ANY;
 use loopwright_ir::definition::{self, Callee, Effects, Syntax, TypeConstraint};
-use loopwright_ir::{Attribute, Builder, Module, Op, OpState, Type, Value, op};
+use loopwright_ir::{
+    Attribute, Builder, FunctionType, Module, Op, OpState, ParseResult, Parser, Printer, SymbolTables, Type, Value, op,
+};
 
-use super::{DictionariesAttr, check_types};
+use super::{DictionariesAttr, Func, check_types};
 
 const FUNCTION: TypeConstraint = TypeConstraint::new("a function", |ty| ty.as_function().is_some());
 
@@ -22,6 +24,7 @@ op! {
     }
     where {
         syntax: Syntax::Format("$callee `(` $arguments `)` attr-dict `:` functional-type($arguments, $results)"),
+        verify_symbol_uses: Some(Call::verify_callee),
         call: Some(|module, op| definition::Call {
             callee: Callee::Symbol(Attribute::symbol(Call(op).callee(module))),
             arguments: 0..module.operands(op).len(),
@@ -34,6 +37,30 @@ impl Call {
         let state = OpState::new(Self::DEF).operands(arguments).results(results);
         Self(builder.create(state.attribute("callee", Attribute::symbol(callee))))
     }
+
+    fn verify_callee(module: &Module, op: Op, tables: &mut SymbolTables) -> Result<(), String> {
+        let ty = type_of_function(module, op, Self(op).callee(module), tables)?;
+        check_call(module, Self(op).arguments(module), Self(op).results(module), ty)
+    }
+}
+
+fn type_of_function(
+    module: &Module,
+    user: Op,
+    name: &[u8],
+    tables: &mut SymbolTables,
+) -> Result<&'static FunctionType, String> {
+    let problem = match tables.lookup(module, user, name).map(|symbol| module.cast::<Func>(symbol)) {
+        Some(Some(function)) => return Ok(function.function_type(module)),
+        Some(None) => "is not a function",
+        None => "is not defined; to declare it, add a `func.func private`",
+    };
+    Err(format!("names {}, which {problem}", Attribute::symbol(name)))
+}
+
+fn check_call(module: &Module, arguments: &[Value], results: &[Value], callee: &FunctionType) -> Result<(), String> {
+    check_types("argument", &module.types(arguments), "the callee", &callee.inputs)?;
+    check_types("result", &module.types(results), "the callee", &callee.results)
 }
 
 op! {
@@ -46,6 +73,7 @@ op! {
         result_dictionaries = "res_attrs": Optional(DictionariesAttr),
     }
     where {
+        syntax: Syntax::Custom { parse: CallIndirect::parse, print: CallIndirect::print },
         verify: Some(CallIndirect::verify),
         call: Some(|module, op| definition::Call {
             callee: Callee::Value(CallIndirect(op).callee(module)),
@@ -63,8 +91,27 @@ impl CallIndirect {
     fn verify(module: &Module, op: Op) -> Result<(), String> {
         let call = Self(op);
         let ty = module.ty(call.callee(module)).as_function().expect("the constraint holds");
-        check_types("argument", &module.types(call.arguments(module)), "the callee", &ty.inputs)?;
-        check_types("result", &module.types(call.results(module)), "the callee", &ty.results)
+        check_call(module, call.arguments(module), call.results(module), ty)
+    }
+
+    /// `%callee(%arguments) attr-dict : function-type`
+    fn parse(parser: &mut Parser, state: &mut OpState) -> ParseResult<()> {
+        let (callee, arguments) = (parser.operand()?, parser.operands_in("(", ")")?);
+        parser.attr_dict(state)?;
+        parser.expect(":")?;
+        let ty = parser.function_type()?;
+        state.result_types.extend_from_slice(&ty.results);
+        parser.add_operands(state, &[callee], Type::function(ty.inputs.clone(), ty.results.clone()))?;
+        parser.add_typed_operands(state, &arguments, &ty.inputs)
+    }
+
+    fn print(printer: &mut Printer, op: Op) {
+        let (module, call) = (printer.module(), Self(op));
+        printer.text(" ");
+        printer.value(call.callee(module));
+        printer.values_in("(", call.arguments(module), ")");
+        printer.attr_dict(op, &[]);
+        printer.colon_type_of(call.callee(module));
     }
 }
 
@@ -75,6 +122,8 @@ op! {
     attributes { function = "value": One(SymbolAttr) }
     where {
         syntax: Syntax::Format("attr-dict $function `:` type($result)"),
+        verify_symbol_uses: Some(Constant::verify_function),
+        result_name: Some(|_, _, _| Some("f".into())),
         effects: Effects::None,
         constant: Some(|module, op| Attribute::symbol(Constant(op).function(module))),
     }
@@ -83,5 +132,13 @@ op! {
 impl Constant {
     pub fn build(builder: &mut Builder, function: &[u8], ty: Type) -> Value {
         builder.create_value(OpState::new(Self::DEF).results(&[ty]).attribute("value", Attribute::symbol(function)))
+    }
+
+    fn verify_function(module: &Module, op: Op, tables: &mut SymbolTables) -> Result<(), String> {
+        let ty = type_of_function(module, op, Self(op).function(module), tables)?;
+        if module.ty(Self(op).result(module)).as_function() == Some(ty) {
+            return Ok(());
+        }
+        Err(format!("must have its function's type, {}", Type::function(ty.inputs.clone(), ty.results.clone())))
     }
 }

@@ -6,13 +6,15 @@ use loopwright_ir::definition::attributes::{StringAttr, SymbolNameAttr, UnitAttr
 use loopwright_ir::definition::types::ANY;
 use loopwright_ir::definition::{AttributeKind, Effects, Syntax};
 use loopwright_ir::{
-    Attribute, Attributes, Block, Builder, FunctionType, Module, Name, Op, OpState, Traits, Type, Value, op,
+    Attribute, Attributes, Block, Builder, FunctionType, Module, Name, Op, OpState, SYMBOL_NAME, SYMBOL_VISIBILITY,
+    Traits, Type, Value, Visibility, op,
 };
 
-use super::{DictionariesAttr, check_types};
+use super::{DictionariesAttr, check_types, syntax};
 
-const ARGUMENT_ATTRIBUTES: &str = "arg_attrs";
-const RESULT_ATTRIBUTES: &str = "res_attrs";
+pub(super) const FUNCTION_TYPE: &str = "function_type";
+pub(super) const ARGUMENT_ATTRIBUTES: &str = "arg_attrs";
+pub(super) const RESULT_ATTRIBUTES: &str = "res_attrs";
 
 pub struct FunctionTypeAttr;
 
@@ -23,13 +25,6 @@ impl AttributeKind for FunctionTypeAttr {
     fn read(attribute: &Attribute) -> Option<Self::Output<'_>> {
         if let Attribute::Type(ty) = attribute { ty.as_function() } else { None }
     }
-}
-
-/// Who may refer to a function.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Visibility {
-    Public,
-    Private,
 }
 
 op! {
@@ -51,6 +46,7 @@ op! {
             .union(Traits::AFFINE_SCOPE)
             .union(Traits::ALLOCATION_SCOPE),
         default_dialect: Some("func"),
+        syntax: Syntax::Custom { parse: syntax::parse, print: syntax::print },
         verify: Some(Func::verify),
     }
 }
@@ -69,8 +65,8 @@ impl Func {
     /// Builds a private function without a body.
     pub fn declare(builder: &mut Builder, name: &[u8], ty: Type) -> Self {
         let state = OpState::new(Self::DEF)
-            .attribute("sym_name", Attribute::String(name.into(), None))
-            .attribute("function_type", Attribute::Type(ty))
+            .attribute(SYMBOL_NAME, Attribute::String(name.into(), None))
+            .attribute(FUNCTION_TYPE, Attribute::Type(ty))
             .region(builder.create_region());
         let function = Self(builder.create(state));
         function.set_visibility(builder, Visibility::Private);
@@ -92,20 +88,20 @@ impl Func {
     }
 
     pub fn is_public(self, module: &Module) -> bool {
-        self.visibility(module).is_none_or(|visibility| visibility == b"public")
+        module.visibility(self.0) == Visibility::Public
     }
 
     pub fn set_visibility(self, module: &mut Module, visibility: Visibility) {
         let attributes = module.attributes_mut(self.0);
         match visibility {
-            Visibility::Public => attributes.remove("sym_visibility"),
-            Visibility::Private => attributes.set("sym_visibility", Attribute::string("private")),
+            Visibility::Public => attributes.remove(SYMBOL_VISIBILITY),
+            _ => attributes.set(SYMBOL_VISIBILITY, Attribute::string(visibility.keyword())),
         };
     }
 
     /// Changes the declared type alone. The caller keeps the entry block, the returns and the calls in step.
     pub fn set_function_type(self, module: &mut Module, ty: Type) {
-        module.attributes_mut(self.0).set("function_type", Attribute::Type(ty));
+        module.attributes_mut(self.0).set(FUNCTION_TYPE, Attribute::Type(ty));
     }
 
     pub fn set_no_inline(self, module: &mut Module) {
@@ -190,7 +186,7 @@ impl Return {
 
     fn verify(module: &Module, op: Op) -> Result<(), String> {
         // A function whose type is missing or wrong reports that itself.
-        let declared = module.parent_op(op).and_then(|function| module.attributes(function).get("function_type"));
+        let declared = module.parent_op(op).and_then(|function| module.attributes(function).get(FUNCTION_TYPE));
         let Some(ty) = declared.and_then(FunctionTypeAttr::read) else { return Ok(()) };
         check_types("operand", &module.types(module.operands(op)), "the function", &ty.results)
     }

@@ -2,9 +2,11 @@
 
 mod call;
 mod function;
+mod syntax;
 
 pub use call::{Call, CallIndirect, Constant};
-pub use function::{Func, Return, Visibility};
+pub use function::{Func, Return};
+pub use loopwright_ir::Visibility;
 
 use loopwright_ir::definition::AttributeKind;
 use loopwright_ir::{Attribute, Type};
@@ -32,7 +34,7 @@ fn check_types(noun: &str, actual: &[Type], source: &str, expected: &[Type]) -> 
     }
     match actual.iter().zip(expected).enumerate().find(|(_, (actual, expected))| actual != expected) {
         Some((index, (actual, expected))) => {
-            Err(format!("has {noun} #{index} of type {actual:?}, but {source} needs {expected:?}"))
+            Err(format!("has {noun} #{index} of type {actual}, but {source} needs {expected}"))
         }
         None => Ok(()),
     }

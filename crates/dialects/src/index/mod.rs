@@ -166,6 +166,13 @@ op! {
     }
 }
 
+impl Constant {
+    pub fn build(builder: &mut Builder, value: i64) -> Value {
+        let state = OpState::new(Self::DEF).results(&[Type::index()]);
+        builder.create_value(state.attribute("value", Attribute::index(value)))
+    }
+}
+
 op! {
     /// `true` or `false`.
     BoolConstant = "index.bool.constant"
@@ -175,5 +182,11 @@ op! {
         syntax: Syntax::Format("attr-dict $value"),
         effects: Effects::None,
         constant: Some(|module, op| Attribute::bool(BoolConstant(op).value(module))),
+    }
+}
+
+impl BoolConstant {
+    pub fn build(builder: &mut Builder, value: bool) -> Value {
+        builder.create_value(OpState::new(Self::DEF).results(&[Type::i1()]).attribute("value", Attribute::bool(value)))
     }
 }

@@ -76,7 +76,11 @@ op! {
     GetGlobal = "memref.get_global"
     results { result: One(STATIC_SHAPE) }
     attributes { name: One(SymbolAttr) }
-    where { syntax: Syntax::Format("$name `:` type($result) attr-dict"), effects: Effects::None }
+    where {
+        syntax: Syntax::Format("$name `:` type($result) attr-dict"),
+        effects: Effects::None,
+        global: Some(|module, op| Attribute::symbol(GetGlobal(op).name(module))),
+    }
 }
 
 impl GetGlobal {

@@ -19,6 +19,11 @@ pub(super) enum Located {
 }
 
 impl Parser<'_> {
+    /// Passes a `loc(location)` that has nothing to belong to, such as that of a declaration's argument.
+    pub fn skip_location(&mut self) -> ParseResult<()> {
+        self.trailing_location().map(drop)
+    }
+
     /// `loc(location)` or nothing.
     pub(super) fn trailing_location(&mut self) -> ParseResult<Option<TrailingLocation>> {
         if !self.eat("loc") {

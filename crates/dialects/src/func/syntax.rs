@@ -1,0 +1,111 @@
+//! The custom form of `func.func`.
+//!
+//! ```text
+//! function  ::= visibility? @name `(` arguments `)` (`->` results)? (`attributes` dictionary)? region?
+//! arguments ::= (%name `:` type dictionary?),* | (type dictionary?),*
+//! results   ::= type | `(` (type dictionary?),* `)`
+//! ```
+
+use loopwright_ir::{
+    Attribute, Attributes, Op, OpState, OpView, ParseResult, Parser, Printer, SYMBOL_NAME, SYMBOL_VISIBILITY, Type,
+    Visibility,
+};
+
+use super::Func;
+use super::function::{ARGUMENT_ATTRIBUTES, FUNCTION_TYPE, RESULT_ATTRIBUTES};
+
+/// The attributes that the signature gives.
+const IN_SIGNATURE: &[&str] = &[SYMBOL_NAME, SYMBOL_VISIBILITY, FUNCTION_TYPE, ARGUMENT_ATTRIBUTES, RESULT_ATTRIBUTES];
+
+pub(super) fn parse(parser: &mut Parser, state: &mut OpState) -> ParseResult<()> {
+    if let Some(visibility) = Visibility::ALL.into_iter().find(|visibility| parser.eat(visibility.keyword())) {
+        state.attributes.set(SYMBOL_VISIBILITY, Attribute::string(visibility.keyword()));
+    }
+    state.attributes.set(SYMBOL_NAME, Attribute::String(parser.symbol_name()?, None));
+
+    let (mut named, mut are_named) = (Vec::new(), None);
+    let inputs = parser.list("(", ")", |parser| {
+        if !*are_named.get_or_insert(parser.peek("%")) {
+            return described_type(parser);
+        }
+        let argument = parser.typed_argument()?;
+        let input = (argument.ty, argument.attributes.clone());
+        named.push(argument);
+        Ok(input)
+    })?;
+    let results = match parser.eat("->") {
+        true if parser.peek("(") => parser.list("(", ")", described_type)?,
+        true => vec![(parser.ty()?, Attributes::default())],
+        false => Vec::new(),
+    };
+    let ty = Type::function(record(state, ARGUMENT_ATTRIBUTES, inputs), record(state, RESULT_ATTRIBUTES, results));
+    state.attributes.set(FUNCTION_TYPE, Attribute::Type(ty));
+    parser.attr_dict_with_keyword(state)?;
+
+    let (offset, has_body) = (parser.offset(), parser.peek("{"));
+    let body = parser.optional_region(&named)?;
+    if has_body && parser.module().entry_block(body).is_none() {
+        return Err(parser.error_at(offset, "a function's body cannot be empty: add `return`, or leave out the braces"));
+    }
+    state.regions.push(body);
+    Ok(())
+}
+
+fn described_type(parser: &mut Parser) -> ParseResult<(Type, Attributes)> {
+    let described = (parser.ty()?, parser.optional_dictionary()?);
+    parser.skip_location()?;
+    Ok(described)
+}
+
+/// Stores the dictionaries under `name` unless all are empty, and returns the types.
+fn record(state: &mut OpState, name: &'static str, items: Vec<(Type, Attributes)>) -> Vec<Type> {
+    let (types, dictionaries): (Vec<Type>, Vec<Attributes>) = items.into_iter().unzip();
+    if dictionaries.iter().any(|dictionary| !dictionary.is_empty()) {
+        let dictionaries = dictionaries.into_iter().map(|dictionary| Attribute::Dictionary(dictionary.into()));
+        state.attributes.set(name, Attribute::Array(dictionaries.collect()));
+    }
+    types
+}
+
+pub(super) fn print(printer: &mut Printer, op: Op) {
+    let (module, function) = (printer.module(), Func::wrap(op));
+    let ty = function.function_type(module);
+    printer.text(" ");
+    if function.visibility(module).is_some() {
+        printer.text(module.visibility(op).keyword());
+        printer.text(" ");
+    }
+    printer.symbol_name(function.name(module));
+
+    printer.text("(");
+    printer.separated(ty.inputs.iter().enumerate(), |printer, (index, &ty)| {
+        let attributes = function.argument_attributes(module, index);
+        match function.arguments(module).get(index) {
+            Some(&argument) => printer.typed_argument(argument, attributes),
+            None => print_described_type(printer, ty, attributes),
+        }
+    });
+    printer.text(")");
+
+    if (0..ty.results.len()).all(|index| function.result_attributes(module, index).is_none_or(Attributes::is_empty)) {
+        printer.optional_arrow_types(&ty.results);
+    } else {
+        printer.text(" -> (");
+        printer.separated(ty.results.iter().enumerate(), |printer, (index, &ty)| {
+            print_described_type(printer, ty, function.result_attributes(module, index));
+        });
+        printer.text(")");
+    }
+    printer.attr_dict_with_keyword(op, IN_SIGNATURE);
+    if !function.is_declaration(module) {
+        printer.text(" ");
+        printer.body_with_terminator(function.body(module));
+    }
+}
+
+fn print_described_type(printer: &mut Printer, ty: Type, attributes: Option<&Attributes>) {
+    printer.ty(ty);
+    if let Some(attributes) = attributes {
+        printer.optional_dictionary(attributes);
+    }
+}
