@@ -2,7 +2,7 @@
 
 use loopwright_ir::definition::types::ANY;
 use loopwright_ir::definition::{Effects, Syntax, TypeRule};
-use loopwright_ir::{Builder, Module, Op, OpState, Traits, Type, Value, op};
+use loopwright_ir::{ParseResult, Parser, Printer, Builder, Module, Op, OpState, Traits, Type, Value, op};
 
 use super::constraints::{BOOL_LIKE, FLOAT_LIKE, INTEGER_LIKE, bool_like};
 use super::{FastMath, FloatPredicate, IntPredicate};
@@ -63,6 +63,7 @@ op! {
     where {
         traits: Traits::ELEMENTWISE,
         type_rules: &[TypeRule::Same(&["true_value", "false_value", "result"])],
+        syntax: Syntax::Custom { parse: Select::parse, print: Select::print },
         verify: Some(Select::verify),
         choices: Some(|module, op| [Select(op).true_value(module), Select(op).false_value(module)]),
         effects: Effects::None,
@@ -74,6 +75,25 @@ impl Select {
     pub fn build(builder: &mut Builder, condition: Value, true_value: Value, false_value: Value) -> Value {
         let ty = builder.ty(true_value);
         builder.create_value(OpState::new(Self::DEF).operands(&[condition, true_value, false_value]).results(&[ty]))
+    }
+
+    /// `%condition, %true, %false attr-dict : (mask-type ,)? type`
+    fn parse(parser: &mut Parser, state: &mut OpState) -> ParseResult<()> {
+        let operands = parser.operands()?;
+        parser.attr_dict(state)?;
+        let first = parser.colon_type()?;
+        let (condition, ty) = if parser.eat(",") { (first, parser.ty()?) } else { (Type::i1(), first) };
+        state.result_types.push(ty);
+        parser.add_typed_operands(state, &operands, &[condition, ty, ty])
+    }
+
+    fn print(printer: &mut Printer, op: Op) {
+        let module = printer.module();
+        let types = [Self(op).condition(module), Self(op).result(module)].map(|value| module.ty(value));
+        printer.values_in(" ", module.operands(op), "");
+        printer.attr_dict(op, &[]);
+        printer.text(" : ");
+        printer.types(if types[0] == Type::i1() { &types[1..] } else { &types });
     }
 
     fn verify(module: &Module, op: Op) -> Result<(), String> {

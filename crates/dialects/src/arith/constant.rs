@@ -16,6 +16,7 @@ op! {
     where {
         type_rules: &[TypeRule::Same(&["value", "result"])],
         syntax: Syntax::Format("attr-dict $value"),
+        result_name: Some(|module, op, _| Some(Constant(op).name(module))),
         verify: Some(Constant::verify),
         effects: Effects::None,
         constant: Some(|module, op| Constant(op).value(module).clone()),
@@ -47,6 +48,19 @@ impl Constant {
     pub fn float(builder: &mut Builder, value: f64, ty: Type) -> Value {
         let element = ScalarType::of(ty.element_or_self()).expect("a float that can be computed with");
         Self::build(builder, Scalar::float(value, element).to_attribute(ty))
+    }
+
+    /// `c4` for an index, `c4_i32` for another integer, `true`, `false`, or `cst` for all else.
+    fn name(self, module: &Module) -> String {
+        match self.value(module) {
+            Attribute::Integer(value, ty) if *ty == Type::i1() => (*value != 0).to_string(),
+            Attribute::Integer(value, ty) if ty.is_index() => format!("c{value}"),
+            Attribute::Integer(value, ty) => format!("c{value}_{ty}"),
+            wide @ Attribute::Wide(_, ty) if ty.is_integer() => {
+                Scalar::from_attribute(wide).map_or("cst".into(), |value| format!("c{}_{ty}", value.signed()))
+            }
+            _ => "cst".into(),
+        }
     }
 
     /// Why `value` cannot be the value of this operation, if it cannot.

@@ -161,6 +161,7 @@ op! {
     attributes { value: One(IndexAttr) }
     where {
         syntax: Syntax::Format("attr-dict $value"),
+        result_name: Some(|module, op, _| Some(format!("idx{}", Constant(op).value(module)))),
         effects: Effects::None,
         constant: Some(|module, op| Attribute::index(Constant(op).value(module))),
     }
@@ -180,6 +181,7 @@ op! {
     attributes { value: One(BoolAttr) }
     where {
         syntax: Syntax::Format("attr-dict $value"),
+        result_name: Some(|module, op, _| Some(BoolConstant(op).value(module).to_string())),
         effects: Effects::None,
         constant: Some(|module, op| Attribute::bool(BoolConstant(op).value(module))),
     }

@@ -3,15 +3,12 @@
 use loopwright_ir::definition::attributes::I64ArrayAttr;
 use loopwright_ir::definition::types::{ANY, INDEX, VECTOR};
 use loopwright_ir::definition::{Effects, Syntax, TypeConstraint, TypeRule};
-use loopwright_ir::{Attribute, Builder, Module, Op, OpState, Type, TypeKind, Value, VectorType, op};
+use loopwright_ir::{DYNAMIC, Attribute, Builder, Module, Op, OpState, Type, TypeKind, Value, VectorType, op};
 
-use super::{element_count, fold, is_fixed, require, vector_type};
+use super::{syntax, element_count, fold, is_fixed, require, vector_type};
 
 /// The index, in a position or in the mask of a shuffle, that selects poison.
 pub const POISON_INDEX: i64 = -1;
-
-/// Stands in `static_position` for the next operand.
-const DYNAMIC: i64 = i64::MIN;
 
 const FIXED_VECTOR: TypeConstraint =
     TypeConstraint::new("a vector of fixed size", |ty| ty.as_vector().is_some_and(is_fixed));
@@ -103,6 +100,7 @@ op! {
     results { result: One(ANY) }
     attributes { static_position: One(I64ArrayAttr) }
     where {
+        syntax: Syntax::Custom { parse: syntax::parse_extract, print: syntax::print_extract },
         verify: Some(Extract::verify),
         effects: Effects::None,
         fold: Some(fold::extract),
@@ -134,6 +132,7 @@ op! {
     attributes { static_position: One(I64ArrayAttr) }
     where {
         type_rules: &[TypeRule::Same(&["dest", "result"])],
+        syntax: Syntax::Custom { parse: syntax::parse_insert, print: syntax::print_insert },
         verify: Some(Insert::verify),
         effects: Effects::None,
         fold: Some(fold::insert),
@@ -163,6 +162,7 @@ op! {
     operands { elements: Many(ANY) }
     results { result: One(FIXED_VECTOR) }
     where {
+        syntax: Syntax::Custom { parse: syntax::parse_from_elements, print: syntax::print_from_elements },
         verify: Some(|module, op| verify_elements(module, FromElements(op).result(module), FromElements(op).elements(module))),
         effects: Effects::None,
         fold: Some(fold::from_elements),
@@ -181,6 +181,7 @@ op! {
     operands { source: One(VECTOR) }
     results { elements: Many(ANY) }
     where {
+        syntax: Syntax::Custom { parse: syntax::parse_to_elements, print: syntax::print_to_elements },
         verify: Some(|module, op| verify_elements(module, ToElements(op).source(module), ToElements(op).elements(module))),
         effects: Effects::None,
         fold: Some(fold::to_elements),
@@ -211,6 +212,7 @@ op! {
     results { result: One(VECTOR) }
     attributes { mask: One(I64ArrayAttr) }
     where {
+        syntax: Syntax::Custom { parse: syntax::parse_shuffle, print: syntax::print_shuffle },
         verify: Some(Shuffle::verify),
         effects: Effects::None,
         fold: Some(fold::shuffle),
@@ -224,7 +226,7 @@ impl Shuffle {
         builder.create_value(state.attribute("mask", Attribute::dense_array(Type::i64(), mask.to_vec())))
     }
 
-    fn result_type(v1: &VectorType, mask: &[i64]) -> Type {
+    pub(super) fn result_type(v1: &VectorType, mask: &[i64]) -> Type {
         let shape: Vec<_> = [mask.len() as i64].into_iter().chain(v1.shape.iter().copied().skip(1)).collect();
         Type::new(TypeKind::Vector(VectorType { scalable: vec![false; shape.len()], shape, element: v1.element }))
     }

@@ -6,6 +6,7 @@ mod fold;
 mod mask;
 mod memory;
 mod print;
+mod syntax;
 
 pub use arithmetic::{BitCast, CombiningKind, Fma, Reduction, Step, reinterpret};
 pub use elements::{Broadcast, Extract, FromElements, Insert, POISON_INDEX, Position, Shuffle, ToElements};

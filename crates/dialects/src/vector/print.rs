@@ -1,10 +1,10 @@
 //! `vector.print`.
 
 use loopwright_ir::definition::attributes::StringAttr;
-use loopwright_ir::definition::{EffectKind, Effects, EnumStorage, TypeConstraint};
+use loopwright_ir::definition::{EffectKind, Effects, EnumStorage, Syntax, TypeConstraint};
 use loopwright_ir::{Builder, Module, Op, OpState, Value, enum_attribute, op};
 
-use super::require;
+use super::{require, syntax};
 
 const PRINTABLE: TypeConstraint =
     TypeConstraint::new("an integer, index, float or vector", |ty| ty.width().is_some() || ty.as_vector().is_some());
@@ -34,6 +34,7 @@ op! {
     operands { source: Optional(PRINTABLE) }
     attributes { punctuation: Optional(Punctuation), string = "stringLiteral": Optional(StringAttr) }
     where {
+        syntax: Syntax::Custom { parse: syntax::parse_print, print: syntax::print_print },
         verify: Some(Print::verify),
         effects: Effects::Listed(|_, _| vec![EffectKind::Write.outside()]),
     }
