@@ -2,7 +2,7 @@
 
 use loopwright_ir::definition::types::ANY;
 use loopwright_ir::definition::{Effects, Syntax, TypeRule};
-use loopwright_ir::{ParseResult, Parser, Printer, Builder, Module, Op, OpState, Traits, Type, Value, op};
+use loopwright_ir::{Builder, Module, Op, OpState, ParseResult, Parser, Printer, Traits, Type, Value, op};
 
 use super::constraints::{BOOL_LIKE, FLOAT_LIKE, INTEGER_LIKE, bool_like};
 use super::{FastMath, FloatPredicate, IntPredicate};

@@ -3,9 +3,9 @@
 use loopwright_ir::definition::attributes::I64ArrayAttr;
 use loopwright_ir::definition::types::{ANY, INDEX, VECTOR};
 use loopwright_ir::definition::{Effects, Syntax, TypeConstraint, TypeRule};
-use loopwright_ir::{DYNAMIC, Attribute, Builder, Module, Op, OpState, Type, TypeKind, Value, VectorType, op};
+use loopwright_ir::{Attribute, Builder, DYNAMIC, Module, Op, OpState, Type, TypeKind, Value, VectorType, op};
 
-use super::{syntax, element_count, fold, is_fixed, require, vector_type};
+use super::{element_count, fold, is_fixed, require, syntax, vector_type};
 
 /// The index, in a position or in the mask of a shuffle, that selects poison.
 pub const POISON_INDEX: i64 = -1;
