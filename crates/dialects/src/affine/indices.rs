@@ -205,13 +205,19 @@ impl AttributeKind for Flag {
     }
 }
 
+impl Flag {
+    pub(super) fn attribute(is_set: bool) -> Attribute {
+        if is_set { Attribute::Unit } else { Attribute::bool(false) }
+    }
+}
+
 impl LinearizeIndex {
     pub fn build(builder: &mut Builder, multi_index: &[Value], basis: &[Mixed], is_disjoint: bool) -> Value {
         let (constants, values) = Mixed::split(basis);
         let state = OpState::new(Self::DEF)
             .operand_groups(&[multi_index, &values])
             .attribute("static_basis", constants)
-            .attribute("disjoint", if is_disjoint { Attribute::Unit } else { Attribute::bool(false) });
+            .attribute("disjoint", Flag::attribute(is_disjoint));
         builder.create_value(state.results(&[Type::index()]))
     }
 

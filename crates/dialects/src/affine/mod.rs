@@ -14,7 +14,7 @@ pub use dma::{DmaStart, DmaStride, DmaWait};
 pub use indices::{Apply, DelinearizeIndex, LinearizeIndex, MinMax, MinMaxKind};
 pub use memory::{Access, Load, Prefetch, Store, VectorLoad, VectorStore};
 pub use parallel::{Parallel, ParallelLoop};
-pub use validity::{Role, Roles, is_valid_dim, is_valid_symbol};
+pub use validity::{Role, Roles, is_valid_dim, is_valid_symbol, verify_roles};
 
 dialect! {
     AffineOp {

@@ -8,7 +8,8 @@ use loopwright_ir::definition::Effects;
 use loopwright_ir::{Module, Op, Traits, Value, ValueDef};
 use rustc_hash::FxHashMap;
 
-use super::{Apply, DelinearizeIndex, For, LinearizeIndex, Parallel};
+use super::{AffineOp, Apply, DelinearizeIndex, For, LinearizeIndex, Parallel};
+use crate::KnownOp;
 use crate::memref::{Dim, Mixed};
 
 /// The most that a value can be in an affine map. Each role may also stand where an earlier one is asked for.
@@ -35,9 +36,24 @@ pub fn is_valid_dim(module: &Module, value: Value) -> bool {
     Roles::default().of(module, value) >= Role::Dimension
 }
 
+/// Checks that the operands of the maps and sets of `ops` have the roles that they are given. Others than those of the
+/// `affine` dialect are passed over. The error is a phrase that follows the name of the operation.
+pub fn verify_roles(module: &Module, ops: &[Op]) -> Result<(), (Op, String)> {
+    let mut roles = Roles { is_lenient: true, ..Roles::default() };
+    for &op in ops {
+        if let Some(KnownOp::Affine(view)) = KnownOp::of(module, op) {
+            roles.check(module, view).map_err(|message| (op, message))?;
+        }
+    }
+    Ok(())
+}
+
 /// Upstream's dialects that have affine scopes or effect-free operations on indices, which we may not know.
 const FOREIGN_DIALECTS: &[&str] =
     &["async", "gpu", "linalg", "llvm", "nvvm", "omp", "rocdl", "shape", "sparse_tensor", "spirv", "tensor", "vector"];
+
+const DIMENSION: &str = "a dimension, which must be affine in the symbols and the variables of affine loops";
+const SYMBOL: &str = "a symbol, which must be defined at the top of the function or computed from symbols alone";
 
 /// How the role of a value follows from its definition.
 enum Rule<'m> {
@@ -77,6 +93,48 @@ impl Roles {
             }
         }
         Some(self.found[&value])
+    }
+
+    fn check(&mut self, module: &Module, view: AffineOp) -> Result<(), String> {
+        let mut check = |operands: &[Value], dims| self.check_inputs(module, operands, dims);
+        match view {
+            AffineOp::Load(op) => check(op.indices(module), op.map(module).dims()),
+            AffineOp::Store(op) => check(op.indices(module), op.map(module).dims()),
+            AffineOp::VectorLoad(op) => check(op.indices(module), op.map(module).dims()),
+            AffineOp::VectorStore(op) => check(op.indices(module), op.map(module).dims()),
+            AffineOp::If(op) => check(op.set_operands(module), op.set(module).dims()),
+            AffineOp::For(op) => {
+                check(op.lower_operands(module), op.lower_map(module).dims())?;
+                check(op.upper_operands(module), op.upper_map(module).dims())
+            }
+            AffineOp::Parallel(op) => {
+                [op.lower_bounds(module), op.upper_bounds(module)].iter().try_for_each(|all| check(&all.operands, all.map.dims()))
+            }
+            // In these three, MLIR lets a dimension stand for a symbol.
+            AffineOp::Prefetch(op) => check(op.indices(module), usize::MAX),
+            AffineOp::DmaWait(op) => check(&op.tag(module).subscripts.operands, usize::MAX),
+            AffineOp::DmaStart(op) => op.accesses(module).iter().try_for_each(|each| check(&each.subscripts.operands, usize::MAX)),
+            // It takes any index, so that it can be used apart from affine loops.
+            AffineOp::Apply(op) => {
+                let symbols = &op.map_operands(module)[op.map(module).dims()..];
+                match symbols.iter().position(|&symbol| self.of(module, symbol) == Role::Dimension) {
+                    Some(position) => Err(format!("is given a dimension as the symbol s{position}: pass it in `(...)`")),
+                    None => Ok(()),
+                }
+            }
+            AffineOp::MinMax(_) | AffineOp::DelinearizeIndex(_) | AffineOp::LinearizeIndex(_) | AffineOp::Yield(_) => Ok(()),
+        }
+    }
+
+    fn check_inputs(&mut self, module: &Module, operands: &[Value], dims: usize) -> Result<(), String> {
+        for (position, &operand) in operands.iter().enumerate() {
+            let (role, what) = if position < dims { (Role::Dimension, DIMENSION) } else { (Role::Symbol, SYMBOL) };
+            if self.of(module, operand) < role {
+                let name = module.value_name(operand).map_or_else(|| "an operand".into(), |name| format!("`%{name}`"));
+                return Err(format!("cannot use {name} as {what}; `scf` and `memref` operations take any index"));
+            }
+        }
+        Ok(())
     }
 
     fn apply(&self, rule: &Rule) -> Role {

@@ -89,6 +89,13 @@ impl Reduce {
         self.reductions(module).iter().map(|&region| only_block(module, region))
     }
 
+    /// Moves the reductions in front of this operation, where they combine `so_far` with its values into what is returned.
+    pub fn inline_reductions(self, module: &mut Module, so_far: &[Value]) -> Vec<Value> {
+        let pairs: Vec<_> = so_far.iter().zip(self.values(module)).map(|(&old, &new)| [old, new]).collect();
+        let blocks: Vec<_> = self.blocks(module).collect();
+        blocks.into_iter().zip(pairs).flat_map(|(block, pair)| module.inline_block_before(block, &pair, self.0)).collect()
+    }
+
     fn verify(module: &Module, op: Op) -> Result<(), String> {
         let (values, regions) = (Self(op).values(module), Self(op).reductions(module));
         if values.len() != regions.len() {
@@ -119,6 +126,9 @@ impl ReduceReturn {
         Self(builder.create(OpState::new(Self::DEF).operands(&[value])))
     }
 }
+
+/// The attributes that hold the static lower bounds, upper bounds and steps of an `scf.forall`.
+pub(super) const FORALL_LISTS: [&str; 3] = ["staticLowerBound", "staticUpperBound", "staticStep"];
 
 const RANKED_TENSOR: TypeConstraint =
     TypeConstraint::new("a ranked tensor", |ty| matches!(ty.kind(), TypeKind::Tensor { .. }));
@@ -154,14 +164,19 @@ impl Forall {
     /// The body is left without a terminator.
     pub fn build(builder: &mut Builder, lower: &[Mixed], upper: &[Mixed], steps: &[Mixed], outputs: &[Value]) -> Self {
         let region = loop_region(builder, &vec![Type::index(); steps.len()], outputs);
-        let [lower, upper, steps] = [lower, upper, steps].map(Mixed::split);
-        let state = OpState::new(Self::DEF)
-            .operand_groups(&[&lower.1, &upper.1, &steps.1, outputs])
-            .attribute("staticLowerBound", lower.0)
-            .attribute("staticUpperBound", upper.0)
-            .attribute("staticStep", steps.0)
-            .results(&builder.types(outputs));
-        Self(builder.create(state.region(region)))
+        let state = OpState::new(Self::DEF).operand_groups(&[&[], &[], &[], outputs]).results(&builder.types(outputs));
+        let this = Self(builder.create(state.region(region)));
+        this.set_ranges(builder, lower, upper, steps);
+        this
+    }
+
+    /// There must be a range for each induction variable.
+    pub fn set_ranges(self, module: &mut Module, lower: &[Mixed], upper: &[Mixed], steps: &[Mixed]) {
+        for (group, (name, list)) in FORALL_LISTS.into_iter().zip([lower, upper, steps]).enumerate() {
+            let (constants, values) = Mixed::split(list);
+            module.set_operand_group(self.0, group, &values);
+            module.attributes_mut(self.0).set(name, constants);
+        }
     }
 
     pub fn lower_bounds(self, module: &Module) -> Vec<Mixed> {

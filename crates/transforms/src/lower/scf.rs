@@ -26,10 +26,7 @@ pub fn convert_scf_to_cf(module: &mut Module, root: Op) -> Result<(), Diagnostic
             ScfOp::While(view) => lower_while(builder, view),
             ScfOp::If(view) => lower_if(builder, view),
             ScfOp::IndexSwitch(view) => lower_switch(builder, view),
-            ScfOp::ExecuteRegion(view) => {
-                Br::build(builder, view.entry_block(builder), &[]);
-                join_regions(builder, op);
-            }
+            ScfOp::ExecuteRegion(view) => inline_execute_region(builder, view),
             ScfOp::Parallel(view) => drop(pending.splice(start.., [parallel_to_loops(builder, view)])),
             ScfOp::Forall(view) => drop(pending.splice(start.., [forall_to_parallel(builder, view)?])),
             // A terminator goes with the operation that holds it.
@@ -88,6 +85,12 @@ fn join_regions(module: &mut Module, op: Op) -> Block {
     }
     module.replace_op(op, &results);
     rest
+}
+
+pub(crate) fn inline_execute_region(module: &mut Module, region: scf::ExecuteRegion) {
+    let entry = region.entry_block(module);
+    Br::build(&mut Builder::before(module, region.op()), entry, &[]);
+    join_regions(module, region.op());
 }
 
 fn lower_if(builder: &mut Builder, branch: scf::If) {
@@ -184,12 +187,7 @@ fn parallel_to_loops(builder: &mut Builder, old: scf::Parallel) -> Op {
     }
 
     let (reduce, body) = (old.reduce(builder), old.body(builder));
-    let values = reduce.values(builder).to_vec();
-    let blocks: Vec<_> = reduce.blocks(builder).collect();
-    let mut combined = Vec::new();
-    for ((block, so_far), value) in blocks.into_iter().zip(carried).zip(values) {
-        combined.extend(builder.inline_block_before(block, &[so_far, value], reduce.op()));
-    }
+    let combined = reduce.inline_reductions(builder, &carried);
     let end = scf::Yield::build(builder, &combined);
     let variables: Vec<_> = loops.iter().map(|each| each.induction_variable(builder)).collect();
     builder.inline_block_before(body, &variables, end.op());
