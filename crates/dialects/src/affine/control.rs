@@ -6,7 +6,7 @@ use loopwright_ir::definition::{Effects, Syntax};
 use loopwright_ir::{Attribute, Block, Builder, Module, Op, OpState, Traits, Type, Value, op};
 
 use super::applied::check_inputs;
-use super::{AppliedMap, AppliedSet, Parallel};
+use super::{AppliedMap, AppliedSet, Parallel, syntax, verify_roles};
 use crate::structured::{
     branch_regions, check_branch, check_loop, choice_flow, loop_flow, loop_region, only_block, yielded,
 };
@@ -21,6 +21,8 @@ op! {
     where {
         traits: Traits::SINGLE_BLOCK.union(Traits::ALLOCATION_SCOPE),
         implicit_terminator: Some(Yield::DEF),
+        syntax: syntax::FOR,
+        verify_together: Some(verify_roles),
         verify: Some(For::verify),
         effects: Effects::OfRegions,
         region_flow: Some(|module, op| loop_flow(module, op, module.results(op))),
@@ -106,6 +108,8 @@ op! {
     where {
         traits: Traits::SINGLE_BLOCK,
         implicit_terminator: Some(Yield::DEF),
+        syntax: syntax::IF,
+        verify_together: Some(verify_roles),
         verify: Some(If::verify),
         effects: Effects::OfRegions,
         region_flow: Some(choice_flow),

@@ -8,7 +8,7 @@ use loopwright_ir::definition::{Effect, EffectKind, Effects};
 use loopwright_ir::{Attribute, Builder, Module, Op, OpState, Value, op};
 
 use super::memory::check_subscripts;
-use super::{Access, AppliedMap};
+use super::{Access, AppliedMap, access_syntax, verify_roles};
 
 pub(super) const START_MAPS: [&str; 3] = ["src_map", "dst_map", "tag_map"];
 pub(super) const WAIT_MAPS: [&str; 1] = ["tag_map"];
@@ -17,7 +17,12 @@ op! {
     /// Starts to copy `element_count` elements from `source` to `destination`. The element `tag` names the transfer.
     DmaStart = "affine.dma_start"
     operands { operands: Many(ANY) }
-    where { verify: Some(DmaStart::verify), effects: Effects::Listed(DmaStart::effects) }
+    where {
+        syntax: access_syntax::DMA_START,
+        verify_together: Some(verify_roles),
+        verify: Some(DmaStart::verify),
+        effects: Effects::Listed(DmaStart::effects),
+    }
 }
 
 /// After each run of `elements_per_stride` elements, the slower memory is entered `stride` elements further on.
@@ -82,7 +87,12 @@ op! {
     /// Waits for the end of the transfer that `tag` names.
     DmaWait = "affine.dma_wait"
     operands { operands: Many(ANY) }
-    where { verify: Some(DmaWait::verify), effects: Effects::Listed(DmaWait::effects) }
+    where {
+        syntax: access_syntax::DMA_WAIT,
+        verify_together: Some(verify_roles),
+        verify: Some(DmaWait::verify),
+        effects: Effects::Listed(DmaWait::effects),
+    }
 }
 
 impl DmaWait {

@@ -5,8 +5,8 @@ use loopwright_ir::definition::types::INDEX;
 use loopwright_ir::definition::{AttributeKind, Effects, Folded};
 use loopwright_ir::{AffineExpr, AffineMap, Attribute, Builder, Module, Op, OpDef, OpState, Type, Value, op};
 
-use super::AppliedMap;
 use super::applied::check_inputs;
+use super::{AppliedMap, syntax, verify_roles};
 use crate::memref::Mixed;
 
 fn build_with_map(builder: &mut Builder, def: &'static OpDef, applied: &AppliedMap) -> Value {
@@ -41,6 +41,8 @@ op! {
     results { result: One(INDEX) }
     attributes { map: One(MapAttr) }
     where {
+        syntax: syntax::APPLIED_MAP,
+        verify_together: Some(verify_roles),
         verify: Some(Apply::verify),
         effects: Effects::None,
         fold: Some(|module, op, constants| fold_map(Apply(op).map(module), module.operands(op), constants)),
@@ -75,7 +77,12 @@ op! {
     operands { map_operands: Many(INDEX) }
     results { result: One(INDEX) }
     attributes { map: One(MapAttr) }
-    where { verify: Some(MinMax::verify), effects: Effects::None, fold: Some(MinMax::fold) }
+    where {
+        syntax: syntax::APPLIED_MAP,
+        verify: Some(MinMax::verify),
+        effects: Effects::None,
+        fold: Some(MinMax::fold),
+    }
 }
 
 impl MinMaxKind {
@@ -137,7 +144,12 @@ op! {
     operands { linear_index: One(INDEX), dynamic_basis: Many(INDEX) }
     results { multi_index: Many(INDEX) }
     attributes { static_basis: One(I64ArrayAttr) }
-    where { verify: Some(DelinearizeIndex::verify), effects: Effects::None, fold: Some(DelinearizeIndex::fold) }
+    where {
+        syntax: syntax::DELINEARIZE,
+        verify: Some(DelinearizeIndex::verify),
+        effects: Effects::None,
+        fold: Some(DelinearizeIndex::fold),
+    }
 }
 
 impl DelinearizeIndex {
@@ -190,7 +202,12 @@ op! {
     operands { multi_index: Many(INDEX), dynamic_basis: Many(INDEX) }
     results { linear_index: One(INDEX) }
     attributes { static_basis: One(I64ArrayAttr), disjoint: Optional(Flag) }
-    where { verify: Some(LinearizeIndex::verify), effects: Effects::None, fold: Some(LinearizeIndex::fold) }
+    where {
+        syntax: syntax::LINEARIZE,
+        verify: Some(LinearizeIndex::verify),
+        effects: Effects::None,
+        fold: Some(LinearizeIndex::fold),
+    }
 }
 
 /// MLIR's generic form writes this as a unit attribute when it is set, and as `false` when it is not.

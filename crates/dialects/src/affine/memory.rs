@@ -5,8 +5,8 @@ use loopwright_ir::definition::types::{ANY, INDEX, MEMREF};
 use loopwright_ir::definition::{EffectKind, Effects, TypeConstraint, TypeRule};
 use loopwright_ir::{AffineMap, Attribute, Builder, Module, Op, OpState, Type, Value, op};
 
-use super::AppliedMap;
 use super::applied::check_inputs;
+use super::{AppliedMap, access_syntax, verify_roles};
 
 /// An element of a memref.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -23,7 +23,7 @@ pub(super) fn check_subscripts(
     operands: &[Value],
 ) -> Result<(), String> {
     let ty = module.ty(memref);
-    let rank = ty.as_memref().ok_or_else(|| format!("needs a ranked memref, not {ty:?}"))?.rank();
+    let rank = ty.as_memref().ok_or_else(|| format!("needs a ranked memref, not {ty}"))?.rank();
     if map.results().len() != rank {
         return Err(format!("has {} subscripts for a memref of rank {rank}", map.results().len()));
     }
@@ -70,6 +70,8 @@ op! {
     attributes { map: One(MapAttr) }
     where {
         type_rules: &[TypeRule::Derived { from: "memref", to: "result", derive: Type::element }],
+        syntax: access_syntax::LOAD,
+        verify_together: Some(verify_roles),
         verify: Some(|module, op| Load(op).check_access(module)),
         effects: Effects::Listed(|module, op| vec![EffectKind::Read.on(Load(op).memref(module))]),
     }
@@ -89,6 +91,8 @@ op! {
     attributes { map: One(MapAttr) }
     where {
         type_rules: &[TypeRule::Derived { from: "memref", to: "value", derive: Type::element }],
+        syntax: access_syntax::STORE,
+        verify_together: Some(verify_roles),
         verify: Some(|module, op| Store(op).check_access(module)),
         effects: Effects::Listed(|module, op| vec![EffectKind::Write.on(Store(op).memref(module))]),
     }
@@ -116,6 +120,8 @@ op! {
     results { result: One(SHAPED_VECTOR) }
     attributes { map: One(MapAttr) }
     where {
+        syntax: access_syntax::VECTOR_LOAD,
+        verify_together: Some(verify_roles),
         verify: Some(VectorLoad::verify),
         effects: Effects::Listed(|module, op| vec![EffectKind::Read.on(VectorLoad(op).memref(module))]),
     }
@@ -138,6 +144,8 @@ op! {
     operands { value: One(SHAPED_VECTOR), memref: One(MEMREF), indices: Many(INDEX) }
     attributes { map: One(MapAttr) }
     where {
+        syntax: access_syntax::VECTOR_STORE,
+        verify_together: Some(verify_roles),
         verify: Some(VectorStore::verify),
         effects: Effects::Listed(|module, op| vec![EffectKind::Write.on(VectorStore(op).memref(module))]),
     }
@@ -165,6 +173,8 @@ op! {
         map: One(MapAttr),
     }
     where {
+        syntax: access_syntax::PREFETCH,
+        verify_together: Some(verify_roles),
         verify: Some(Prefetch::verify),
         // The effect on the cache keeps it from being removed as an unused read.
         effects: Effects::Listed(|module, op| {

@@ -1,11 +1,13 @@
 //! The `affine` dialect: loops, branches and accesses whose bounds, conditions and subscripts are affine maps.
 
+mod access_syntax;
 mod applied;
 mod control;
 mod dma;
 mod indices;
 mod memory;
 mod parallel;
+mod syntax;
 mod validity;
 
 pub use applied::{AppliedMap, AppliedSet, MapOperands};

@@ -9,7 +9,7 @@ use loopwright_ir::{
     AffineMap, Attribute, Block, Builder, DenseElements, Module, Op, OpState, Traits, Type, TypeKind, Value, op,
 };
 
-use super::{AppliedMap, Yield};
+use super::{AppliedMap, Yield, syntax, verify_roles};
 use crate::arith::AtomicRmwKind;
 use crate::structured::{check_yielding_block, loop_flow, loop_region, only_block, yielded};
 
@@ -31,6 +31,8 @@ op! {
     where {
         traits: Traits::SINGLE_BLOCK.union(Traits::ALLOCATION_SCOPE),
         implicit_terminator: Some(Yield::DEF),
+        syntax: syntax::PARALLEL,
+        verify_together: Some(verify_roles),
         verify: Some(Parallel::verify),
         effects: Effects::OfRegions,
         region_flow: Some(|module, op| loop_flow(module, op, &[])),
@@ -123,7 +125,7 @@ impl Parallel {
             return Err("needs one reduction for each result".into());
         }
         if let Some((&kind, ty)) = reductions.iter().zip(results).find(|&(&kind, ty)| !kind.applies_to(ty)) {
-            return Err(format!("cannot reduce {ty:?} with \"{}\"", AtomicRmwKind::DEF.keywords(kind as u64)));
+            return Err(format!("cannot reduce {ty} with \"{}\"", AtomicRmwKind::DEF.keywords(kind as u64)));
         }
         check_yielding_block(module, op, this.region(module), "body", &vec![Type::index(); steps.len()], Yield::DEF)
     }

@@ -107,22 +107,28 @@ impl Roles {
                 check(op.lower_operands(module), op.lower_map(module).dims())?;
                 check(op.upper_operands(module), op.upper_map(module).dims())
             }
-            AffineOp::Parallel(op) => {
-                [op.lower_bounds(module), op.upper_bounds(module)].iter().try_for_each(|all| check(&all.operands, all.map.dims()))
-            }
+            AffineOp::Parallel(op) => [op.lower_bounds(module), op.upper_bounds(module)]
+                .iter()
+                .try_for_each(|all| check(&all.operands, all.map.dims())),
             // In these three, MLIR lets a dimension stand for a symbol.
             AffineOp::Prefetch(op) => check(op.indices(module), usize::MAX),
             AffineOp::DmaWait(op) => check(&op.tag(module).subscripts.operands, usize::MAX),
-            AffineOp::DmaStart(op) => op.accesses(module).iter().try_for_each(|each| check(&each.subscripts.operands, usize::MAX)),
+            AffineOp::DmaStart(op) => {
+                op.accesses(module).iter().try_for_each(|each| check(&each.subscripts.operands, usize::MAX))
+            }
             // It takes any index, so that it can be used apart from affine loops.
             AffineOp::Apply(op) => {
                 let symbols = &op.map_operands(module)[op.map(module).dims()..];
                 match symbols.iter().position(|&symbol| self.of(module, symbol) == Role::Dimension) {
-                    Some(position) => Err(format!("is given a dimension as the symbol s{position}: pass it in `(...)`")),
+                    Some(position) => {
+                        Err(format!("is given a dimension as the symbol s{position}: pass it in `(...)`"))
+                    }
                     None => Ok(()),
                 }
             }
-            AffineOp::MinMax(_) | AffineOp::DelinearizeIndex(_) | AffineOp::LinearizeIndex(_) | AffineOp::Yield(_) => Ok(()),
+            AffineOp::MinMax(_) | AffineOp::DelinearizeIndex(_) | AffineOp::LinearizeIndex(_) | AffineOp::Yield(_) => {
+                Ok(())
+            }
         }
     }
 

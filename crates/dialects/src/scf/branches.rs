@@ -6,7 +6,7 @@ use loopwright_ir::definition::types::{ANY, I1, INDEX};
 use loopwright_ir::{Attribute, Block, Builder, Module, Op, OpState, Traits, Type, Value, op};
 use rustc_hash::FxHashSet;
 
-use super::Yield;
+use super::{Yield, syntax};
 use crate::structured::{branch_regions, check_branch, check_types, check_yielding_block, choice_flow, only_block};
 
 op! {
@@ -18,6 +18,7 @@ op! {
     where {
         traits: Traits::SINGLE_BLOCK,
         implicit_terminator: Some(Yield::DEF),
+        syntax: syntax::IF,
         verify: Some(|module, op| check_branch(module, op, Yield::DEF)),
         effects: Effects::OfRegions,
         region_flow: Some(choice_flow),
@@ -51,6 +52,7 @@ op! {
     where {
         traits: Traits::SINGLE_BLOCK,
         implicit_terminator: Some(Yield::DEF),
+        syntax: syntax::INDEX_SWITCH,
         verify: Some(IndexSwitch::verify),
         effects: Effects::OfRegions,
         region_flow: Some(choice_flow),
@@ -105,6 +107,7 @@ op! {
     regions { region: One }
     where {
         traits: Traits::MAY_TRAP,
+        syntax: syntax::EXECUTE_REGION,
         verify: Some(ExecuteRegion::verify),
         effects: Effects::OfRegions,
         region_flow: Some(choice_flow),

@@ -5,7 +5,7 @@ use loopwright_ir::definition::types::{ANY, I1, SIGNLESS_OR_INDEX};
 use loopwright_ir::definition::{Effects, Flow, FlowPoint, Syntax, TypeRule};
 use loopwright_ir::{Attribute, Block, Builder, Module, Op, OpState, Traits, Type, Value, op};
 
-use super::Yield;
+use super::{Yield, syntax};
 use crate::structured::{check_block, check_loop, check_types, flow, loop_flow, loop_region, only_block, yielded};
 
 op! {
@@ -24,6 +24,7 @@ op! {
         traits: Traits::SINGLE_BLOCK.union(Traits::ALLOCATION_SCOPE).union(Traits::MAY_TRAP),
         implicit_terminator: Some(Yield::DEF),
         type_rules: &[TypeRule::Same(&["lower_bound", "upper_bound", "step"])],
+        syntax: syntax::FOR,
         verify: Some(For::verify),
         effects: Effects::OfRegions,
         region_flow: Some(|module, op| loop_flow(module, op, module.results(op))),
@@ -79,6 +80,7 @@ op! {
     regions { before: One, after: One }
     where {
         traits: Traits::SINGLE_BLOCK.union(Traits::MAY_TRAP),
+        syntax: syntax::WHILE,
         verify: Some(While::verify),
         effects: Effects::OfRegions,
         region_flow: Some(While::flow),

@@ -3,6 +3,7 @@
 mod branches;
 mod loops;
 mod parallel;
+mod syntax;
 
 pub use branches::{ExecuteRegion, If, IndexSwitch};
 pub use loops::{Condition, For, While};

@@ -5,6 +5,7 @@ use loopwright_ir::definition::types::{ANY, INDEX};
 use loopwright_ir::definition::{Effects, Syntax, TypeConstraint};
 use loopwright_ir::{Block, Builder, Module, Op, OpState, Traits, Type, TypeKind, Value, op};
 
+use super::syntax;
 use crate::memref::Mixed;
 use crate::structured::{check_block, check_types, loop_flow, loop_region, only_block};
 
@@ -18,6 +19,7 @@ op! {
     where {
         traits: Traits::SINGLE_BLOCK.union(Traits::ALLOCATION_SCOPE).union(Traits::MAY_TRAP),
         implicit_terminator: Some(Reduce::DEF),
+        syntax: syntax::PARALLEL,
         verify: Some(Parallel::verify),
         effects: Effects::OfRegions,
         region_flow: Some(|module, op| loop_flow(module, op, &[])),
@@ -71,6 +73,7 @@ op! {
     where {
         traits: Traits::TERMINATOR.union(Traits::SINGLE_BLOCK),
         parents: Some(|| &[Parallel::DEF]),
+        syntax: syntax::REDUCE,
         verify: Some(Reduce::verify),
         effects: Effects::OfRegions,
     }
@@ -93,7 +96,11 @@ impl Reduce {
     pub fn inline_reductions(self, module: &mut Module, so_far: &[Value]) -> Vec<Value> {
         let pairs: Vec<_> = so_far.iter().zip(self.values(module)).map(|(&old, &new)| [old, new]).collect();
         let blocks: Vec<_> = self.blocks(module).collect();
-        blocks.into_iter().zip(pairs).flat_map(|(block, pair)| module.inline_block_before(block, &pair, self.0)).collect()
+        blocks
+            .into_iter()
+            .zip(pairs)
+            .flat_map(|(block, pair)| module.inline_block_before(block, &pair, self.0))
+            .collect()
     }
 
     fn verify(module: &Module, op: Op) -> Result<(), String> {
@@ -154,6 +161,7 @@ op! {
     where {
         traits: Traits::SINGLE_BLOCK.union(Traits::ALLOCATION_SCOPE).union(Traits::MAY_TRAP),
         implicit_terminator: Some(InParallel::DEF),
+        syntax: syntax::FORALL,
         verify: Some(Forall::verify),
         effects: Effects::OfRegions,
         region_flow: Some(|module, op| loop_flow(module, op, &[])),
@@ -235,6 +243,7 @@ op! {
     where {
         traits: Traits::TERMINATOR.union(Traits::SINGLE_BLOCK).union(Traits::NO_TERMINATOR).union(Traits::GRAPH_REGIONS),
         parents: Some(|| &[Forall::DEF]),
+        syntax: syntax::IN_PARALLEL,
         verify: Some(InParallel::verify),
         effects: Effects::OfRegions,
     }

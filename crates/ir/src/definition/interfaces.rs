@@ -68,6 +68,7 @@ pub struct Flow {
     pub sender: Op,
     pub operands: Range<usize>,
     /// The entry arguments of `to`, or the operation's results, that receive them one for one.
+    /// Those that no flow lists, such as induction variables and reduced results, the operation makes itself.
     pub receivers: Vec<Value>,
 }
 

@@ -37,6 +37,9 @@ pub struct OpDef {
     pub syntax: Syntax,
     /// Checks what the fields above cannot say. It runs after they hold, for this operation and all inside it.
     pub verify: Option<Verify>,
+    /// Checks all the operations of this kind in a module at once, so that what it finds out about the definitions of
+    /// their operands is found only once. It runs after `verify` has accepted every operation.
+    pub verify_together: Option<VerifyTogether>,
     /// Checks the symbols that the operation names. It runs once all else in the module is known to be right.
     pub verify_symbol_uses: Option<VerifySymbolUses>,
     /// What the printer calls a result, such as `cst`, in place of a number.
@@ -59,6 +62,8 @@ pub struct OpDef {
 
 /// The error is a phrase that follows the operation's name: "needs one index for each dimension".
 pub type Verify = fn(&Module, Op) -> Result<(), String>;
+
+pub type VerifyTogether = fn(&Module, &[Op]) -> Result<(), (Op, String)>;
 
 pub type VerifySymbolUses = fn(&Module, Op, &mut SymbolTables) -> Result<(), String>;
 
@@ -121,6 +126,7 @@ impl OpDef {
         type_rules: &[],
         syntax: Syntax::Generic,
         verify: None,
+        verify_together: None,
         verify_symbol_uses: None,
         result_name: None,
         effects: Effects::Unknown,

@@ -19,7 +19,8 @@
 //! - [`OpDef::verify`](crate::OpDef::verify) accepts it.
 //! - What a branch passes to a successor, and each flow into or out of a region, has the types that are received.
 //!
-//! Last, [`OpDef::verify_symbol_uses`](crate::OpDef::verify_symbol_uses) accepts it.
+//! Last, [`OpDef::verify_together`](crate::OpDef::verify_together) and
+//! [`OpDef::verify_symbol_uses`](crate::OpDef::verify_symbol_uses) accept it.
 
 mod declared;
 mod structure;
@@ -27,7 +28,7 @@ mod structure;
 #[cfg(doc)]
 use crate::Traits;
 use crate::definition::FlowPoint;
-use crate::{Diagnostic, Dominance, Module, Op, SymbolTables, Value};
+use crate::{Diagnostic, Dominance, Module, Op, OpDef, SymbolTables, Value};
 
 /// The first fault of `module`.
 pub fn verify(module: &Module) -> Result<(), Diagnostic> {
@@ -41,6 +42,7 @@ pub fn verify(module: &Module) -> Result<(), Diagnostic> {
         module.regions(op).iter().for_each(|&region| dominance.add_region(module, region));
     }
     check_inside_out(module, &ops)?;
+    check_together(module, &ops)?;
     let mut tables = SymbolTables::default();
     for &op in &ops {
         if let Some(check) = module.def(op).and_then(|def| def.verify_symbol_uses) {
@@ -86,6 +88,19 @@ fn check_meaning(module: &Module, op: Op) -> Result<(), Diagnostic> {
         })?;
     }
     Ok(())
+}
+
+fn check_together(module: &Module, ops: &[Op]) -> Result<(), Diagnostic> {
+    let mut kinds: Vec<(&OpDef, Vec<Op>)> = Vec::new();
+    for &op in ops {
+        let Some(def) = module.def(op).filter(|def| def.verify_together.is_some()) else { continue };
+        match kinds.iter_mut().find(|(kind, _)| std::ptr::eq(*kind, def)) {
+            Some((_, members)) => members.push(op),
+            None => kinds.push((def, vec![op])),
+        }
+    }
+    let check = |(def, members): &(&OpDef, Vec<Op>)| def.verify_together.map_or(Ok(()), |check| check(module, members));
+    kinds.iter().try_for_each(check).map_err(|(op, phrase)| fault(module, op, &phrase))
 }
 
 fn check_passing(

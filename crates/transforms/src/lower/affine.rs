@@ -103,7 +103,7 @@ fn lower_parallel(builder: &mut Builder, old: affine::Parallel) -> Result<(), Di
     for (&kind, ty) in reductions.iter().zip(builder.types(old.results(builder))) {
         inits.push(initial_value(builder, kind, ty).ok_or_else(|| {
             let help = "reduce signless integers of at most 128 bits, or f16, bf16, f32 or f64";
-            builder.error(old.op(), format!("cannot lower a reduction of {ty:?}")).with_help(help)
+            builder.error(old.op(), format!("cannot lower a reduction of {ty}")).with_help(help)
         })?);
     }
 

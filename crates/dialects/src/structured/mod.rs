@@ -1,9 +1,9 @@
 //! Checks and control flow that the loops and branches of `scf` and `affine` have in common.
 
-use std::ops::Range;
+pub(crate) mod syntax;
 
 use loopwright_ir::definition::{Flow, FlowPoint};
-use loopwright_ir::{Block, Builder, Module, Op, OpDef, Region, Type, Value};
+use loopwright_ir::{Block, Builder, Module, Op, OpDef, Region, Traits, Type, Value};
 
 /// The block of a region that is known to have one.
 pub(crate) fn only_block(module: &Module, region: Region) -> Block {
@@ -59,7 +59,7 @@ pub(crate) fn check_types(module: &Module, values: &[Value], expected: &[Type], 
     if values.iter().map(|&value| module.ty(value)).eq(expected.iter().copied()) {
         return Ok(());
     }
-    let list = |types: &[Type]| types.iter().map(|ty| format!("{ty:?}")).collect::<Vec<_>>().join(", ");
+    let list = |types: &[Type]| types.iter().map(Type::to_string).collect::<Vec<_>>().join(", ");
     Err(format!("needs {what} to have the types ({}), not ({})", list(expected), list(&module.types(values))))
 }
 
@@ -90,8 +90,7 @@ pub(crate) fn check_branch(module: &Module, op: Op, terminator: &'static OpDef) 
 /// A flow that passes on the last operands of `sender`, as many as there are `receivers`.
 pub(crate) fn flow(module: &Module, from: FlowPoint, to: FlowPoint, sender: Op, receivers: &[Value]) -> Flow {
     let end = module.operands(sender).len();
-    let operands: Range<usize> = end - receivers.len()..end;
-    Flow { from, to, sender, operands, receivers: receivers.to_vec() }
+    Flow { from, to, sender, operands: end - receivers.len()..end, receivers: receivers.to_vec() }
 }
 
 /// The flows of a loop that hands `results` from one iteration to the next, and may run no times.
@@ -114,7 +113,7 @@ pub(crate) fn choice_flow(module: &Module, op: Op) -> Vec<Flow> {
         let target = if module.entry_block(region).is_some() { inside } else { FlowPoint::Outside };
         flows.push(flow(module, FlowPoint::Outside, target, op, &[]));
         let exits = module.blocks(region).map(|block| module.terminator(block));
-        let exits = exits.filter(|&last| module.has(last, loopwright_ir::Traits::RETURN_LIKE));
+        let exits = exits.filter(|&last| module.has(last, Traits::RETURN_LIKE));
         flows.extend(exits.map(|last| flow(module, inside, FlowPoint::Outside, last, module.results(op))));
     }
     flows
