@@ -54,7 +54,7 @@ impl FloatKind {
         let encoding = self.encoding();
         let Encoding { exponent_bits, fraction_bits, specials, .. } = encoding;
         let all_ones = (1_u128 << (exponent_bits + fraction_bits)) - 1;
-        let magnitude = encoding.round(value.abs());
+        let magnitude = if value.is_finite() { encoding.round(value.abs()) } else { u128::MAX };
         let magnitude = match specials {
             Specials::Ieee => magnitude.min(all_ones >> fraction_bits << fraction_bits),
             Specials::NanIsNegativeZero if magnitude > all_ones => return all_ones + 1,

@@ -209,8 +209,7 @@ fn integer(number: Number, ty: Type, width: u32, signedness: Signedness) -> Resu
 /// As in MLIR, a decimal number is first rounded to an `f64`, and a hexadecimal one gives the bits.
 fn float_bits(number: Number, kind: FloatKind) -> Result<u128, String> {
     if number.is_float {
-        let value = number.digits.parse::<f64>().ok().filter(|value| value.is_finite());
-        let value = value.ok_or("this number is too large; an infinity is written as its bits, in hexadecimal")?;
+        let value = number.digits.parse::<f64>().map_err(|error| error.to_string())?;
         return Ok(kind.encode(if number.is_negative { -value } else { value }));
     }
     if number.radix == 10 {

@@ -61,7 +61,6 @@ impl Parser<'_> {
                     }
                 }
                 (b'"', _) => self.at = self.string_end(self.at)?,
-                (b'/', b'/') => self.at = self.run_end(self.at, |byte| !matches!(byte, b'\r' | b'\n')),
                 (b'\n', _) => self.pass_line_break(),
                 (b'\r', b'\n') => {
                     text.push_str(&self.source[copied..self.at]);
