@@ -1,1 +1,44 @@
 //! A compiler for loops and the memory they use.
+//!
+//! This crate is the `loopwright` program: its commands, its pipelines, the host compiler and the cache. It is the
+//! only one that touches files, processes or the environment.
+
+mod cli;
+mod failure;
+mod opt;
+mod output;
+mod pipeline;
+mod render;
+mod source;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+use std::thread;
+
+use cli::Command;
+use failure::{BAD_INPUT, Failure, error};
+
+/// Enough for the deepest nesting that the parser admits. Only the pages that are used cost memory.
+const STACK_BYTES: usize = 256 << 20;
+/// The status of a Rust program that panics.
+const INTERNAL_ERROR: u8 = 101;
+
+/// Does what the program does for this command line, whose first word is the program's name.
+pub fn main(arguments: Vec<OsString>) -> ExitCode {
+    let worker = thread::Builder::new().stack_size(STACK_BYTES).spawn(|| dispatch(arguments));
+    let (diagnostic, status) = match worker.map(|worker| worker.join()) {
+        Ok(Ok(Ok(()))) => return ExitCode::SUCCESS,
+        Ok(Ok(Err(Failure::Exit(status)))) => return ExitCode::from(status),
+        Ok(Ok(Err(Failure::Error(diagnostic, status)))) => (diagnostic, status),
+        Ok(Err(_)) => (error("Loopwright has a bug").with_help("please report it, with the input"), INTERNAL_ERROR),
+        Err(cause) => (error(format!("cannot start a thread with a stack of {STACK_BYTES} bytes: {cause}")), BAD_INPUT),
+    };
+    render::show(&diagnostic, None);
+    ExitCode::from(status)
+}
+
+fn dispatch(arguments: Vec<OsString>) -> Result<(), Failure> {
+    match cli::parse(arguments)? {
+        Command::Opt(flags) => opt::opt(&flags),
+    }
+}

@@ -1,0 +1,134 @@
+//! The table of passes. An entry makes a pass a flag, a word in pipelines and a part of `--help`.
+
+use loopwright_ir::{Diagnostic, Module, Op};
+use loopwright_transforms::{self as transforms, CanonicalizeOptions, InlineOptions, RegionSimplify};
+
+use super::options::{Kind, PassOption, Settings};
+
+pub struct Pass {
+    pub name: &'static str,
+    summary: &'static str,
+    pub scope: Scope,
+    pub options: &'static [PassOption],
+    pub run: fn(Invocation) -> Result<(), Diagnostic>,
+}
+
+/// What a pass can run on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Scope {
+    Anything,
+    SymbolTable,
+    TopModule,
+}
+
+pub struct Invocation<'a> {
+    pub module: &'a mut Module,
+    pub root: Op,
+    pub settings: &'a Settings,
+    pub remarks: &'a mut Vec<Diagnostic>,
+}
+
+const fn option(name: &'static str, kind: Kind, help: &'static str) -> PassOption {
+    PassOption { name, kind, help }
+}
+
+const COUNT: Kind = Kind::Number(0..=u32::MAX as i64);
+const COUNT_OR_NO_LIMIT: Kind = Kind::Number(-1..=i64::MAX);
+
+pub static PASSES: &[Pass] = &[
+    Pass {
+        name: "canonicalize",
+        summary: "Fold constants, simplify operations and remove dead code",
+        scope: Scope::Anything,
+        options: &[
+            option("top-down", Kind::Switch, "start each round at the first operation"),
+            option("region-simplify", Kind::Choice(&["disabled", "normal", "aggressive"]), "how far blocks change"),
+            option("max-iterations", COUNT_OR_NO_LIMIT, "the most rounds, or -1"),
+            option("max-num-rewrites", COUNT_OR_NO_LIMIT, "the most rewrites in a round, or -1"),
+            option("test-convergence", Kind::Switch, "fail if the last round still changed something"),
+            option("disable-patterns", Kind::Text, "patterns to leave out, with commas between"),
+            option("enable-patterns", Kind::Text, "the only patterns to use"),
+        ],
+        run: canonicalize,
+    },
+    Pass {
+        name: "cse",
+        summary: "Merge operations that compute the same value",
+        scope: Scope::Anything,
+        options: &[],
+        run: |on| transforms::cse(on.module, on.root),
+    },
+    Pass {
+        name: "inline",
+        summary: "Replace calls by the bodies of their callees",
+        scope: Scope::SymbolTable,
+        options: &[
+            option("default-pipeline", Kind::Choice(&["canonicalize", ""]), "what simplifies each function, if any"),
+            option("max-iterations", COUNT, "the most times that a function is searched for calls"),
+            option("inlining-threshold", COUNT, "the largest callee, in percent of its caller"),
+        ],
+        run: inline,
+    },
+    Pass {
+        name: "symbol-dce",
+        summary: "Remove private functions and globals that nothing uses",
+        scope: Scope::SymbolTable,
+        options: &[],
+        run: |on| transforms::symbol_dce(on.module, on.root),
+    },
+    Pass {
+        name: "lower-affine",
+        summary: "Rewrite affine operations as scf, arith, memref and vector ones",
+        scope: Scope::Anything,
+        options: &[],
+        run: |on| transforms::lower_affine(on.module, on.root),
+    },
+    Pass {
+        name: "convert-scf-to-cf",
+        summary: "Rewrite scf operations as blocks and branches",
+        scope: Scope::Anything,
+        options: &[],
+        run: |on| transforms::convert_scf_to_cf(on.module, on.root),
+    },
+];
+
+impl Pass {
+    pub fn help(&self) -> String {
+        let lines =
+            self.options.iter().map(|PassOption { name, kind, help }| format!("\n  {name}={}: {help}", kind.form()));
+        self.summary.to_owned() + &lines.collect::<String>()
+    }
+}
+
+fn canonicalize(Invocation { module, root, settings, .. }: Invocation) -> Result<(), Diagnostic> {
+    let default = CanonicalizeOptions::default();
+    let limit = |name, default| settings.number::<i64>(name).map_or(default, |count| count.try_into().ok());
+    let list =
+        |name| settings.text(name).into_iter().flat_map(|text| text.split_terminator(',')).map(String::from).collect();
+    let options = CanonicalizeOptions {
+        top_down: settings.switch("top-down").unwrap_or(default.top_down),
+        region_simplify: match settings.text("region-simplify") {
+            None => default.region_simplify,
+            Some("disabled") => RegionSimplify::Disabled,
+            Some("aggressive") => RegionSimplify::Aggressive,
+            Some(_) => RegionSimplify::Normal,
+        },
+        max_iterations: limit("max-iterations", default.max_iterations),
+        max_rewrites: limit("max-num-rewrites", default.max_rewrites),
+        test_convergence: settings.switch("test-convergence").unwrap_or(default.test_convergence),
+        disable_patterns: list("disable-patterns"),
+        enable_patterns: list("enable-patterns"),
+    };
+    transforms::canonicalize(module, root, &options)
+}
+
+fn inline(Invocation { module, root, settings, .. }: Invocation) -> Result<(), Diagnostic> {
+    let default = InlineOptions::default();
+    let options = InlineOptions {
+        canonicalize: settings.text("default-pipeline") != Some(""),
+        max_iterations: settings.number("max-iterations").unwrap_or(default.max_iterations),
+        threshold: settings.number("inlining-threshold"),
+        ..default
+    };
+    transforms::inline(module, root, &options)
+}

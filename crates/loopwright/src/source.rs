@@ -1,0 +1,97 @@
+//! Reads an input file as text, and finds its lines.
+
+use std::cell::OnceCell;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use loopwright_ir::{Diagnostic, Name, Position};
+
+use crate::failure::{cannot, error};
+
+const SIZE_LIMIT: u64 = 1 << 30;
+const BYTECODE_MAGIC: &[u8] = b"ML\xefR";
+const UTF8_BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+
+pub struct Source {
+    pub name: Name,
+    pub text: String,
+    line_starts: OnceCell<Vec<usize>>,
+}
+
+/// Whether `path` is `-`, which stands for standard input or output.
+pub fn is_standard_stream(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
+impl Source {
+    pub fn read(path: &Path) -> Result<Self, Diagnostic> {
+        let name = if is_standard_stream(path) { "<stdin>".into() } else { path.to_string_lossy() };
+        let name = Name::new(&name);
+        let bytes = read_within_limit(path).map_err(|cause| cannot("read", Path::new(name.as_str()), &cause))?;
+        let bytes = bytes.ok_or_else(|| {
+            error(format!("'{name}' is larger than {} GiB, the limit for an input file", SIZE_LIMIT >> 30))
+                .with_help("split the module into several files")
+        })?;
+        Ok(Self { name, text: decode(bytes, name)?, line_starts: OnceCell::new() })
+    }
+
+    /// The line that `position` is on, without its ending, if it is in this file.
+    pub fn line(&self, position: Position) -> Option<&str> {
+        let index = position.line.checked_sub(1).filter(|_| position.file == self.name)?;
+        let starts = self.line_starts();
+        let end = starts.get(index as usize + 1).copied().unwrap_or(self.text.len());
+        Some(self.text[*starts.get(index as usize)?..end].trim_end_matches(['\r', '\n']))
+    }
+
+    /// Where the byte at `offset` stands.
+    pub fn position(&self, offset: usize) -> Position {
+        let starts = self.line_starts();
+        let line = starts.partition_point(|&start| start <= offset);
+        Position { file: self.name, line: line as u32, column: (offset - starts[line - 1] + 1) as u32 }
+    }
+
+    fn line_starts(&self) -> &[usize] {
+        let after_newlines = || self.text.match_indices('\n').map(|(offset, _)| offset + 1);
+        self.line_starts.get_or_init(|| [0].into_iter().chain(after_newlines()).collect())
+    }
+}
+
+fn read_within_limit(path: &Path) -> io::Result<Option<Vec<u8>>> {
+    let (reader, size): (Box<dyn Read>, u64) = if is_standard_stream(path) {
+        (Box::new(io::stdin()), 0)
+    } else {
+        let file = File::open(path)?;
+        let size = file.metadata()?.len();
+        (Box::new(file), size)
+    };
+    if size > SIZE_LIMIT {
+        return Ok(None);
+    }
+    let mut bytes = Vec::with_capacity(size as usize);
+    let count = reader.take(SIZE_LIMIT + 1).read_to_end(&mut bytes)?;
+    Ok((count as u64 <= SIZE_LIMIT).then_some(bytes))
+}
+
+fn decode(mut bytes: Vec<u8>, name: Name) -> Result<String, Diagnostic> {
+    if bytes.starts_with(BYTECODE_MAGIC) {
+        return Err(error(format!("'{name}' is MLIR bytecode, and Loopwright reads only MLIR text"))
+            .with_help("convert it with `mlir-opt FILE -o FILE.mlir`"));
+    }
+    // MLIR text opens with ASCII, so in UTF-16 without a byte order mark every other byte is zero.
+    if matches!(bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [(1..), 0, _, 0, ..] | [0, (1..), 0, _, ..]) {
+        return Err(error(format!("'{name}' is UTF-16 text, and Loopwright reads UTF-8"))
+            .with_help("save it as UTF-8, or convert it with `iconv -f UTF-16 -t UTF-8`"));
+    }
+    if bytes.starts_with(UTF8_BYTE_ORDER_MARK) {
+        bytes.drain(..UTF8_BYTE_ORDER_MARK.len());
+    }
+    String::from_utf8(bytes).map_err(|invalid| {
+        let (valid, rest) = invalid.as_bytes().split_at(invalid.utf8_error().valid_up_to());
+        let line = valid.iter().filter(|&&byte| byte == b'\n').count() + 1;
+        let column = valid.iter().rev().take_while(|&&byte| byte != b'\n').count() + 1;
+        let position = Position { file: name, line: line as u32, column: column as u32 };
+        Diagnostic::error(Some(position), format!("the byte 0x{:02X} is not valid UTF-8", rest[0]))
+            .with_help("if this is MLIR text, save it as UTF-8")
+    })
+}

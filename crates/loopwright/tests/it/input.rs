@@ -1,0 +1,81 @@
+//! Input files as people save and name them, and the errors that show them.
+
+use std::fs::File;
+
+use crate::harness::{Folder, Outcome};
+
+const GOOD: &str = "// café\nfunc.func @f() {\n  return\n}\n";
+const BAD: &str = "func.func @f() -> i32 {\n  return %missing : i32\n}\n";
+
+#[test]
+fn byte_order_marks_and_crlf_change_nothing() {
+    let folder = Folder::with(&[]);
+    for text in [GOOD, BAD] {
+        folder.write("a.mlir", text);
+        let plain = folder.run("opt a.mlir");
+        folder.write("a.mlir", format!("\u{feff}{}", text.replace('\n', "\r\n")));
+        assert_eq!(folder.run("opt a.mlir"), plain);
+    }
+}
+
+#[test]
+fn other_encodings_are_named() {
+    let folder = Folder::with(&[]);
+    let units = || GOOD.encode_utf16();
+    let cases: [(Vec<u8>, &str); 5] = [
+        (b"ML\xefR\x0dMLIR22".into(), "bytecode"),
+        (b"\n// caf\xe9\n".into(), "a.mlir:2:7: error: the byte 0xE9 is not valid UTF-8"),
+        ([0xfeff].into_iter().chain(units()).flat_map(u16::to_le_bytes).collect(), "UTF-16"),
+        (units().flat_map(u16::to_le_bytes).collect(), "UTF-16"),
+        (units().flat_map(u16::to_be_bytes).collect(), "UTF-16"),
+    ];
+    for (bytes, cause) in cases {
+        folder.write("a.mlir", bytes);
+        folder.run("opt a.mlir").ends(1, &[cause, "help"]);
+    }
+}
+
+#[test]
+fn unreadable_and_oversized_files_are_refused() {
+    let folder = Folder::with(&[]);
+    folder.run("opt absent.mlir").ends(1, &["cannot read 'absent.mlir'"]);
+    folder.run("opt .").ends(1, &["cannot read '.'"]);
+    File::create(folder.path("huge.mlir")).unwrap().set_len((1 << 30) + 1).unwrap();
+    folder.run("opt huge.mlir").ends(1, &["larger than 1 GiB"]);
+}
+
+#[test]
+fn odd_names_work() {
+    let folder = Folder::with(&[("-é b.mlir", GOOD), ("ü x.mlir", BAD)]);
+    folder.run("opt -o '-ö ut.mlir' -- '-é b.mlir'").succeeds();
+    assert!(folder.read("-ö ut.mlir").contains("func.func @f()"));
+    folder.run("opt 'ü x.mlir'").ends(1, &["ü x.mlir:2:10: error: "]);
+}
+
+#[test]
+fn a_long_line_is_cut_around_the_error() {
+    let text = format!("func.func @f() attributes {{a = \"{0}\"}} {{ return %x : i32 }} // {0}", "é".repeat(50_000));
+    let outcome = Folder::with(&[("a.mlir", &text)]).run("opt a.mlir");
+    assert!(outcome.stderr.len() < 1000);
+    outcome.ends(1, &["return %x : i32", "^^", "..."]);
+}
+
+#[test]
+fn deep_nesting_is_an_error_and_no_crash() {
+    let text = "module {".repeat(200_000) + &"}".repeat(200_000);
+    Folder::with(&[("a.mlir", &text)]).run("opt a.mlir").ends(1, &["a.mlir:1:"]);
+}
+
+#[test]
+fn a_closed_pipe_is_quiet() {
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    Outcome::of(Folder::with(&[("a.mlir", GOOD)]).command("opt a.mlir").stdout(writer)).succeeds();
+}
+
+#[test]
+fn a_bad_command_line_is_bad_input() {
+    let folder = Folder::with(&[]);
+    folder.run("frobnicate").ends(1, &["frobnicate"]);
+    assert!(folder.run("--version").succeeds().starts_with("loopwright "));
+}
