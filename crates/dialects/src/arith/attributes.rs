@@ -5,7 +5,7 @@ use loopwright_ir::{Module, Op, Type, enum_attribute, flags_attribute};
 
 flags_attribute! {
     /// The liberties that may be taken with a floating-point operation.
-    FastMath: EnumStorage::Bracketed("arith.fastmath") => {
+    FastMath: EnumStorage::Bracketed("arith.fastmath"), "," => {
         NONE = "none" 0, FAST = "fast" 127, REASSOC = "reassoc" 1, NNAN = "nnan" 2, NINF = "ninf" 4, NSZ = "nsz" 8,
         ARCP = "arcp" 16, CONTRACT = "contract" 32, AFN = "afn" 64,
     }
@@ -25,7 +25,7 @@ impl FastMath {
 
 flags_attribute! {
     /// The kinds of wrapping, signed and unsigned, that make an integer result poison.
-    Overflow: EnumStorage::Bracketed("arith.overflow") => { NONE = "none" 0, NSW = "nsw" 1, NUW = "nuw" 2 }
+    Overflow: EnumStorage::Bracketed("arith.overflow"), ", " => { NONE = "none" 0, NSW = "nsw" 1, NUW = "nuw" 2 }
 }
 
 impl Overflow {

@@ -33,5 +33,5 @@ pub fn verify_same_shape(a: Type, b: Type) -> Result<(), String> {
         (UnrankedTensor { .. }, UnrankedTensor { .. }) | (UnrankedMemRef { .. }, UnrankedMemRef { .. }) => true,
         _ => a.element().is_none() && b.element().is_none(),
     };
-    if same { Ok(()) } else { Err("needs the same shape for all operands and results".into()) }
+    if same { Ok(()) } else { Err("needs its operands and results to have one shape".into()) }
 }

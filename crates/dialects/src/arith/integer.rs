@@ -5,8 +5,8 @@ use loopwright_ir::definition::{AttributeDef, Effects, Syntax, TypeRule};
 use loopwright_ir::{Builder, OpState, Traits, Type, Value, op};
 
 use super::COMMUTATIVE;
-use super::Overflow;
 use super::constraints::{BOOL_LIKE, INTEGER_LIKE, bool_like};
+use super::{Overflow, declared_name};
 use crate::scalar::fold;
 
 const DIVIDES: Traits = Traits::ELEMENTWISE.union(Traits::MAY_TRAP);
@@ -79,6 +79,7 @@ op! {
             TypeRule::Derived { from: "sum", to: "overflow", derive: bool_like },
         ],
         syntax: Syntax::Format("$lhs `,` $rhs attr-dict `:` type($sum) `,` type($overflow)"),
+        result_name: Some(declared_name),
         effects: Effects::None,
         fold: Some(fold),
     }
@@ -100,6 +101,7 @@ op! {
         traits: COMMUTATIVE,
         type_rules: &[TypeRule::Same(&["lhs", "rhs", "low", "high"])],
         syntax: Syntax::Format("$lhs `,` $rhs attr-dict `:` type($lhs)"),
+        result_name: Some(declared_name),
         effects: Effects::None,
         fold: Some(fold),
     }

@@ -17,10 +17,15 @@ pub use float::{FloatBinary, FloatBinaryKind, NegF};
 pub use integer::{AddUIExtended, IntBinary, IntBinaryKind, MulExtended, MulExtendedKind};
 pub use reduction::{AtomicRmwKind, BinaryKind};
 
-use loopwright_ir::Traits;
+use loopwright_ir::{Module, Op, Traits};
 
 const COMMUTATIVE: Traits = Traits::ELEMENTWISE.union(Traits::COMMUTATIVE);
 
 dialect! {
     ArithOp { AddUIExtended, Cast, CmpF, CmpI, Constant, FloatBinary, IntBinary, MulExtended, NegF, ScalingCast, Select }
+}
+
+/// Prints each result under the name that its table entry gives it, as in `%low, %high`.
+pub(crate) fn declared_name(module: &Module, op: Op, result: usize) -> Option<String> {
+    Some(module.def(op)?.results[result].name.into())
 }

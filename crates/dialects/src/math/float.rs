@@ -3,8 +3,8 @@
 use loopwright_ir::definition::{Effects, Syntax, TypeRule};
 use loopwright_ir::{Builder, OpState, Traits, Type, Value, op};
 
-use crate::arith::FastMath;
 use crate::arith::constraints::{BOOL_LIKE, FLOAT_LIKE, INTEGER_LIKE, bool_like, verify_same_shape};
+use crate::arith::{FastMath, declared_name};
 use crate::scalar::fold;
 
 op! {
@@ -139,6 +139,7 @@ op! {
         traits: Traits::ELEMENTWISE,
         type_rules: &[TypeRule::Same(&["operand", "sin", "cos"])],
         syntax: Syntax::Format("$operand (`fastmath` `` $fastmath^)? attr-dict `:` type($operand)"),
+        result_name: Some(declared_name),
         effects: Effects::None,
         fold: Some(fold),
     }

@@ -234,5 +234,5 @@ fn verify_lanes(module: &Module, base: Value, value: Value, others: &[Value]) ->
     require(!vector.shape.is_empty(), "needs a vector of at least one dimension")?;
     require(module.ty(base).element() == Some(vector.element), "needs a vector of its base's element type")?;
     let same_shape = others.iter().all(|&other| vector_type(module, other).shape == vector.shape);
-    require(same_shape, "needs the same shape for all its vectors")
+    require(same_shape, "needs all its vectors to have one shape")
 }

@@ -102,6 +102,8 @@ pub struct EnumDef {
     /// For flags, a keyword for several bits stands before the keywords for each.
     pub cases: &'static [(&'static str, u64)],
     pub is_flags: bool,
+    /// What is printed between two flags.
+    pub separator: &'static str,
     pub storage: EnumStorage,
 }
 
@@ -131,7 +133,7 @@ impl EnumDef {
             rest &= if fits { !case } else { !0 };
             fits
         });
-        taken.map(|(name, _)| *name).collect::<Vec<_>>().join(",")
+        taken.map(|(name, _)| *name).collect::<Vec<_>>().join(self.separator)
     }
 
     pub fn encode(&self, value: u64) -> Attribute {

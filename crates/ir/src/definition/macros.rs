@@ -181,8 +181,12 @@ macro_rules! enum_attribute {
 
         impl $name {
             pub const ALL: &[Self] = &[$(Self::$case),*];
-            pub const DEF: &'static $crate::definition::EnumDef =
-                &$crate::definition::EnumDef { cases: &[$(($keyword, $value)),*], is_flags: false, storage: $storage };
+            pub const DEF: &'static $crate::definition::EnumDef = &$crate::definition::EnumDef {
+                cases: &[$(($keyword, $value)),*],
+                is_flags: false,
+                separator: "",
+                storage: $storage,
+            };
 
             pub fn attribute(self) -> $crate::Attribute {
                 Self::DEF.encode(self as u64)
@@ -203,18 +207,26 @@ macro_rules! enum_attribute {
     };
 }
 
-/// Declares a set of flags that is also a kind of attribute, in the form that [`enum_attribute!`] takes.
+/// Declares a set of flags that is also a kind of attribute, like [`enum_attribute!`] with the separator after the storage.
 #[macro_export]
 macro_rules! flags_attribute {
-    ($(#[$doc:meta])* $name:ident: $storage:expr => { $($flag:ident = $keyword:literal $value:literal),* $(,)? }) => {
+    (
+        $(#[$doc:meta])* $name:ident: $storage:expr, $separator:literal => {
+            $($flag:ident = $keyword:literal $value:literal),* $(,)?
+        }
+    ) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
         pub struct $name(pub u64);
 
         impl $name {
             $(pub const $flag: Self = Self($value);)*
-            pub const DEF: &'static $crate::definition::EnumDef =
-                &$crate::definition::EnumDef { cases: &[$(($keyword, $value)),*], is_flags: true, storage: $storage };
+            pub const DEF: &'static $crate::definition::EnumDef = &$crate::definition::EnumDef {
+                cases: &[$(($keyword, $value)),*],
+                is_flags: true,
+                separator: $separator,
+                storage: $storage,
+            };
 
             pub fn contains(self, other: Self) -> bool {
                 self.0 & other.0 == other.0

@@ -1,0 +1,3 @@
+//! Tests of each dialect through its text.
+
+mod scalars;
