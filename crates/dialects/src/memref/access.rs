@@ -92,6 +92,7 @@ op! {
         is_data_cache = "isDataCache": One(BoolAttr),
     }
     where {
+        syntax: super::syntax::PREFETCH,
         verify: Some(Prefetch::verify),
         // It changes nothing, but without a write it would be removed as dead.
         effects: Effects::Listed(|module, op| vec![EffectKind::Write.on(Prefetch(op).memref(module))]),

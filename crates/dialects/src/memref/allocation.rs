@@ -22,6 +22,7 @@ macro_rules! allocation {
                 syntax: Syntax::Format(
                     "`(` $dynamic_sizes `)` (`` `[` $symbol_operands^ `]`)? attr-dict `:` type($memref)"
                 ),
+                result_name: Some(super::syntax::result_name),
                 verify: Some($view::verify),
                 effects: Effects::Listed(|module, op| vec![EffectKind::$effect.on($view(op).memref(module))]),
             }
@@ -161,6 +162,7 @@ op! {
     results { results: Many(ANY) }
     regions { region: One }
     where {
+        syntax: super::syntax::ALLOCA_SCOPE,
         traits: Traits::ALLOCATION_SCOPE.union(Traits::SINGLE_BLOCK),
         implicit_terminator: Some(AllocaScopeReturn::DEF),
         verify: Some(AllocaScope::verify),

@@ -62,6 +62,7 @@ op! {
     results { result: One(ANY) }
     regions { region: One }
     where {
+        syntax: super::syntax::GENERIC_ATOMIC_RMW,
         traits: Traits::SINGLE_BLOCK.union(Traits::MAY_TRAP),
         implicit_terminator: Some(AtomicYield::DEF),
         type_rules: &[TypeRule::Derived { from: "memref", to: "result", derive: Type::element }],

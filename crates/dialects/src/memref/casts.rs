@@ -13,6 +13,7 @@ op! {
     operands { source: One(ANY_MEMREF) }
     results { result: One(ANY_MEMREF) }
     where {
+        result_name: Some(super::syntax::result_name),
         traits: Traits::MAY_TRAP,
         syntax: Syntax::Format("$source attr-dict `:` type($source) `to` type($result)"),
         verify: Some(|module, op| Cast::check(module.ty(Cast(op).source(module)), module.ty(Cast(op).result(module)))),
@@ -68,6 +69,7 @@ op! {
     operands { source: One(ANY_MEMREF) }
     results { result: One(ANY_MEMREF) }
     where {
+        result_name: Some(super::syntax::result_name),
         syntax: Syntax::Format("$source attr-dict `:` type($source) `to` type($result)"),
         verify: Some(MemorySpaceCast::verify),
         effects: Effects::None,
@@ -97,6 +99,7 @@ op! {
     results { result: One(MEMREF) }
     attributes { alignment: One(I32Attr) }
     where {
+        result_name: Some(super::syntax::result_name),
         traits: Traits::MAY_TRAP,
         type_rules: &[TypeRule::Same(&["memref", "result"])],
         syntax: Syntax::Format("$memref `,` $alignment attr-dict `:` type($memref)"),
@@ -130,7 +133,11 @@ op! {
     DistinctObjects = "memref.distinct_objects"
     operands { memrefs: Many(MEMREF) }
     results { results: Many(MEMREF) }
-    where { verify: Some(DistinctObjects::verify), effects: Effects::None }
+    where {
+        syntax: super::syntax::DISTINCT_OBJECTS,
+        verify: Some(DistinctObjects::verify),
+        effects: Effects::None,
+    }
 }
 
 impl DistinctObjects {

@@ -29,6 +29,7 @@ op! {
     DmaStart = "memref.dma_start"
     operands { operands: Many(ANY) }
     where {
+        syntax: super::syntax::DMA_START,
         verify: Some(|module, op| DmaStart(op).divide(module).map(drop)),
         effects: Effects::Listed(|module, op| {
             let DmaTransfer { source, target, tag, .. } = DmaStart(op).transfer(module);

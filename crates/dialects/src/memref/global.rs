@@ -2,7 +2,7 @@
 
 use loopwright_ir::definition::attributes::{AnyAttr, StringAttr, SymbolAttr, SymbolNameAttr, TypeAttr, UnitAttr};
 use loopwright_ir::definition::{Effects, Syntax, TypeConstraint};
-use loopwright_ir::{Attribute, Builder, Module, Op, OpState, Traits, Type, TypeKind, Value, op};
+use loopwright_ir::{Attribute, Builder, Module, Op, OpState, SymbolTables, Traits, Type, TypeKind, Value, op};
 
 use super::allocation::aligned;
 use super::constraints::AlignmentAttr;
@@ -23,7 +23,11 @@ op! {
         constant: Optional(UnitAttr),
         alignment: Optional(AlignmentAttr),
     }
-    where { traits: Traits::SYMBOL, verify: Some(Global::verify) }
+    where {
+        syntax: super::syntax::GLOBAL,
+        traits: Traits::SYMBOL,
+        verify: Some(Global::verify),
+    }
 }
 
 impl Global {
@@ -77,6 +81,7 @@ op! {
     results { result: One(STATIC_SHAPE) }
     attributes { name: One(SymbolAttr) }
     where {
+        verify_symbol_uses: Some(GetGlobal::verify_global),
         syntax: Syntax::Format("$name `:` type($result) attr-dict"),
         effects: Effects::None,
         global: Some(|module, op| Attribute::symbol(GetGlobal(op).name(module))),
@@ -86,5 +91,16 @@ op! {
 impl GetGlobal {
     pub fn build(builder: &mut Builder, name: &[u8], ty: Type) -> Value {
         builder.create_value(OpState::new(Self::DEF).results(&[ty]).attribute("name", Attribute::symbol(name)))
+    }
+
+    fn verify_global(module: &Module, op: Op, symbols: &mut SymbolTables) -> Result<(), String> {
+        let (name, ty) = (Self(op).name(module), module.ty(Self(op).result(module)));
+        let global = symbols.lookup(module, op, name).and_then(|found| module.cast::<Global>(found));
+        let name = String::from_utf8_lossy(name);
+        match global.map(|global| global.ty(module)) {
+            None => Err(format!("names @{name}, which is not a `memref.global`")),
+            Some(declared) if declared != ty => Err(format!("gives `{ty}`, but @{name} is `{declared}`")),
+            Some(_) => Ok(()),
+        }
     }
 }

@@ -17,6 +17,7 @@ op! {
     operands { source: One(WITH_DIMENSIONS), index: One(INDEX) }
     results { result: One(INDEX) }
     where {
+        result_name: Some(super::syntax::result_name),
         traits: Traits::MAY_TRAP,
         syntax: Syntax::Format("attr-dict $source `,` $index `:` type($source)"),
         effects: Effects::None,
@@ -97,6 +98,7 @@ op! {
     operands { source: One(STRIDED) }
     results { base_buffer: One(STRIDED), offset: One(INDEX), sizes: Many(INDEX), strides: Many(INDEX) }
     where {
+        result_name: Some(super::syntax::result_name),
         syntax: Syntax::Format("$source `:` type($source) `->` type(results) attr-dict"),
         verify: Some(ExtractStridedMetadata::verify),
         effects: Effects::None,
@@ -131,6 +133,7 @@ op! {
     operands { source: One(ANY_MEMREF) }
     results { result: One(INDEX) }
     where {
+        result_name: Some(super::syntax::result_name),
         syntax: Syntax::Format("$source `:` type($source) `->` type($result) attr-dict"),
         effects: Effects::None,
     }

@@ -1,9 +1,6 @@
 //! Offsets, sizes and strides of which some are constants in an attribute and the others are operands.
 
-use loopwright_ir::{Attribute, Dim, Module, OpState, Type, Value};
-
-/// Stands in a static list for the next operand.
-const DYNAMIC: i64 = i64::MIN;
+use loopwright_ir::{Attribute, DYNAMIC, Dim, Module, OpState, Type, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Mixed {

@@ -11,6 +11,7 @@ mod metadata;
 mod mixed;
 mod reshapes;
 mod slices;
+mod syntax;
 
 pub use access::{Copy, Load, Prefetch, Store};
 pub use allocation::{Alloc, Alloca, AllocaScope, AllocaScopeReturn, Dealloc, Realloc};

@@ -22,6 +22,7 @@ op! {
     operands { source: One(ANY_MEMREF), shape: One(SHAPE) }
     results { result: One(ANY_MEMREF) }
     where {
+        result_name: Some(super::syntax::result_name),
         traits: Traits::MAY_TRAP,
         syntax: Syntax::Format("$source `(` $shape `)` attr-dict `:` functional-type(operands, results)"),
         verify: Some(Reshape::verify),
@@ -60,6 +61,8 @@ op! {
     results { result: One(STRIDED) }
     attributes { reassociation: One(ReassociationAttr), static_output_shape: One(I64ArrayAttr) }
     where {
+        result_name: Some(super::syntax::result_name),
+        syntax: super::syntax::EXPAND_SHAPE,
         traits: Traits::MAY_TRAP,
         verify: Some(ExpandShape::verify),
         effects: Effects::None,
@@ -142,6 +145,7 @@ op! {
     results { result: One(STRIDED) }
     attributes { reassociation: One(ReassociationAttr) }
     where {
+        result_name: Some(super::syntax::result_name),
         traits: Traits::MAY_TRAP,
         syntax: Syntax::Format("$source $reassociation attr-dict `:` type($source) `into` type($result)"),
         verify: Some(CollapseShape::verify),

@@ -36,6 +36,7 @@ macro_rules! sliced {
                 static_strides: One(I64ArrayAttr),
             }
             where {
+                result_name: Some(super::syntax::result_name),
                 verify: Some($view::verify),
                 effects: Effects::None,
                 view_source: Some(|module, op| $view(op).source(module)),
@@ -85,7 +86,7 @@ fn with_strides(like: &MemRefType, shape: Vec<Dim>, strided: Strided) -> Type {
 
 sliced! {
     /// Every `stride`-th element from `offset` on, in each dimension. The result may leave out dimensions of size 1.
-    SubView = "memref.subview", STRIDED, { fold: Some(SubView::fold) }
+    SubView = "memref.subview", STRIDED, { syntax: super::syntax::SUBVIEW, fold: Some(SubView::fold) }
 }
 
 impl SubView {
@@ -176,7 +177,7 @@ impl SubView {
 
 sliced! {
     /// A new offset, sizes and strides over the source's base buffer. The source's own are not used.
-    ReinterpretCast = "memref.reinterpret_cast", ANY_MEMREF, {}
+    ReinterpretCast = "memref.reinterpret_cast", ANY_MEMREF, { syntax: super::syntax::REINTERPRET_CAST }
 }
 
 impl ReinterpretCast {
@@ -217,6 +218,7 @@ op! {
     operands { source: One(BYTES), byte_shift: One(INDEX), dynamic_sizes: Many(INDEX) }
     results { result: One(MEMREF) }
     where {
+        result_name: Some(super::syntax::result_name),
         syntax: Syntax::Format(
             "$source `[` $byte_shift `]` `` `[` $dynamic_sizes `]` attr-dict `:` type($source) `to` type($result)"
         ),
@@ -262,6 +264,8 @@ op! {
     results { result: One(STRIDED) }
     attributes { permutation: One(MapAttr) }
     where {
+        result_name: Some(super::syntax::result_name),
+        syntax: super::syntax::TRANSPOSE,
         verify: Some(Transpose::verify),
         effects: Effects::None,
         fold: Some(Transpose::fold),

@@ -39,15 +39,23 @@ impl<'a> Parser<'a> {
 
     /// `< inputs -> (expressions) >`
     pub(super) fn affine_map(&mut self) -> ParseResult<Attribute> {
+        self.expect("<")?;
+        let map = self.bare_affine_map()?;
+        self.expect(">")?;
+        Ok(Attribute::AffineMap(map))
+    }
+
+    /// `inputs -> (expressions)`
+    pub fn bare_affine_map(&mut self) -> ParseResult<AffineMap> {
         let (mut inputs, dims, symbols) = self.affine_inputs()?;
         self.expect("->")?;
         let results = self.list("(", ")", |parser| Ok(parser.affine_sum(&mut inputs)?.0))?;
-        self.expect(">")?;
-        Ok(Attribute::AffineMap(AffineMap::new(dims, symbols, results)))
+        Ok(AffineMap::new(dims, symbols, results))
     }
 
     /// `< inputs : (constraints) >`
     pub(super) fn affine_set(&mut self) -> ParseResult<Attribute> {
+        self.expect("<")?;
         let (mut inputs, dims, symbols) = self.affine_inputs()?;
         self.expect(":")?;
         let mut constraints = self.list("(", ")", |parser| parser.affine_constraint(&mut inputs))?;
@@ -58,9 +66,8 @@ impl<'a> Parser<'a> {
         Ok(Attribute::IntegerSet(IntegerSet::new(dims, symbols, constraints)))
     }
 
-    /// `< (dimensions) [symbols]?`, and how many of each there are.
+    /// `(dimensions) [symbols]?`, and how many of each there are.
     fn affine_inputs(&mut self) -> ParseResult<(Inputs<'a>, usize, usize)> {
-        self.expect("<")?;
         let mut inputs = Inputs::default();
         let mut declare = |parser: &mut Self, open, close, make: fn(u32) -> AffineExpr| {
             let mut position = 0;
