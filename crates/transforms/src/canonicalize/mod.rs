@@ -1,5 +1,6 @@
 //! Canonicalisation: folds and local rewrites, applied in rounds until a round changes nothing.
 
+mod affine;
 mod arith;
 mod cf;
 mod constants;
@@ -9,6 +10,8 @@ mod func;
 mod greedy;
 mod identical_blocks;
 mod memref;
+mod scf;
+mod structured;
 
 use loopwright_ir::{Diagnostic, Module, Op, Pattern};
 
@@ -67,7 +70,9 @@ pub fn canonicalize(module: &mut Module, root: Op, options: &CanonicalizeOptions
 }
 
 fn all_patterns() -> impl Iterator<Item = Pattern> {
-    [arith::patterns(), cf::patterns(), func::patterns(), memref::patterns()].into_iter().flatten()
+    [affine::patterns(), arith::patterns(), cf::patterns(), func::patterns(), memref::patterns(), scf::patterns()]
+        .into_iter()
+        .flatten()
 }
 
 /// The pass with its patterns gathered, for running on many functions.

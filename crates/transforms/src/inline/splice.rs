@@ -1,5 +1,6 @@
 //! Puts a copy of a function's body in the place of a call.
 
+use loopwright_dialects::affine::verify_roles;
 use loopwright_dialects::cf::Br;
 use loopwright_dialects::func::{Call, Func, Return};
 use loopwright_ir::{Block, Builder, Mapping, Module, Op, OpView, Traits, Value};
@@ -47,12 +48,11 @@ pub(super) fn inline_call(
     Some(copied_calls)
 }
 
-/// Whether the operations still pass their checks. Those that can fail are affine: the arguments and the top-level
-/// values of a function are symbols, which they need not be inside the caller's loop.
+/// Whether the affine operations still pass their checks: the arguments and the top-level values of a function are
+/// symbols, which they need not be inside the caller's loop.
 fn is_valid_here(module: &Module, blocks: &[Block]) -> bool {
-    let ops = blocks.iter().flat_map(|&block| module.ops(block)).filter(|&op| module.cast::<Return>(op).is_none());
-    ops.flat_map(|op| module.descendants(op))
-        .all(|op| module.def(op).and_then(|def| def.verify).is_none_or(|verify| verify(module, op).is_ok()))
+    let ops = blocks.iter().flat_map(|&block| module.ops(block)).flat_map(|op| module.descendants(op));
+    verify_roles(module, &ops.collect::<Vec<_>>()).is_ok()
 }
 
 /// Splits the call's block around `blocks`, which follow it, and turns their returns into branches to the second half.
