@@ -1,0 +1,138 @@
+//! Evaluating affine expressions and the index arithmetic of the affine dialect.
+
+use loopwright_dialects::affine::{AppliedMap, DelinearizeIndex, LinearizeIndex, MinMaxKind};
+use loopwright_dialects::memref::Mixed;
+use loopwright_ir::{Op, OpView};
+
+use super::{Machine, Purpose};
+use crate::code::{Expression, Slot};
+use crate::error::{Error, Outcome};
+use crate::memory::{Extents, View};
+use crate::value::Value;
+
+/// Why an expression has no value.
+enum Stuck<'v> {
+    Poison(&'v Value),
+    Divisor,
+}
+
+impl Machine<'_> {
+    #[inline]
+    fn evaluate(&self, expression: &Expression) -> Result<i64, Stuck<'_>> {
+        let mut sum = expression.constant;
+        for &(factor, slot) in &expression.terms {
+            match self.at(slot) {
+                Value::Number(number) => sum = sum.wrapping_add(factor.wrapping_mul(number.bits() as i64)),
+                poison => return Err(Stuck::Poison(poison)),
+            }
+        }
+        if expression.nonlinear.is_empty() { Ok(sum) } else { self.add_nonlinear(sum, expression) }
+    }
+
+    fn add_nonlinear(&self, mut sum: i64, expression: &Expression) -> Result<i64, Stuck<'_>> {
+        for (factor, operator, [lhs, rhs]) in &expression.nonlinear {
+            let value = operator.evaluate(self.evaluate(lhs)?, self.evaluate(rhs)?).ok_or(Stuck::Divisor)?;
+            sum = sum.wrapping_add(factor.wrapping_mul(value));
+        }
+        Ok(sum)
+    }
+
+    #[cold]
+    fn stuck(&self, stuck: Stuck, purpose: Purpose, op: Op) -> Box<Error> {
+        match stuck {
+            Stuck::Poison(value) => self.poisoned(value, purpose, op),
+            Stuck::Divisor => self.undefined(op, "affine division by a number that is not positive"),
+        }
+    }
+
+    pub(super) fn extreme(&self, expressions: &[Expression], kind: MinMaxKind, op: Op) -> Outcome<Value> {
+        let mut best = None;
+        for expression in expressions {
+            match self.evaluate(expression) {
+                Ok(value) => best = Some(best.map_or(value, |best| kind.choose(best, value))),
+                Err(Stuck::Poison(poison)) => return Ok(poison.clone()),
+                Err(stuck) => return Err(self.stuck(stuck, Purpose::Index, op)),
+            }
+        }
+        Ok(best.map_or(Value::Poison(op), Value::index))
+    }
+
+    pub(super) fn satisfies(&self, constraints: &[(Expression, bool)], op: Op) -> Outcome<bool> {
+        constraints.iter().try_fold(true, |all, (expression, is_equality)| {
+            let value = self.evaluate(expression).map_err(|stuck| self.stuck(stuck, Purpose::Branch, op))?;
+            Ok(all && if *is_equality { value == 0 } else { value >= 0 })
+        })
+    }
+
+    /// The memref in a slot, and the position of the element that `subscripts` name.
+    #[inline(always)]
+    pub(super) fn element(&self, memref: Slot, subscripts: &[Expression], op: Op) -> Outcome<(&View, i64)> {
+        let view = self.view(self.at(memref), op)?;
+        let mut indices = Extents::new();
+        for subscript in subscripts {
+            indices.push(self.evaluate(subscript).map_err(|stuck| self.stuck(stuck, Purpose::Index, op))?);
+        }
+        Ok((view, self.memory.locate(view, &indices, op)?))
+    }
+
+    /// The subscripts of an operation that is run through its view.
+    pub(super) fn subscripts(&self, applied: &AppliedMap, op: Op) -> Outcome<Extents> {
+        let dims = self.integers(applied.dims(), Purpose::Index, op)?;
+        let symbols = self.integers(applied.symbols(), Purpose::Index, op)?;
+        let indices = applied.results().iter().map(|result| result.evaluate(&dims, &symbols));
+        indices.collect::<Option<_>>().ok_or_else(|| self.stuck(Stuck::Divisor, Purpose::Index, op))
+    }
+
+    /// Gives every result of `op` the first poison among its operands, and returns whether there was any.
+    fn passes_poison(&mut self, op: Op) -> bool {
+        let module = self.module;
+        let mut operands = module.operands(op).iter().map(|&operand| self.get(operand));
+        let Some(poison) = operands.find(|value| matches!(value, Value::Poison(_))).cloned() else { return false };
+        module.results(op).iter().for_each(|&result| self.set(result, poison.clone()));
+        true
+    }
+
+    fn basis(&self, basis: &[Mixed], op: Op) -> Outcome<Extents> {
+        let sizes = self.sizes(basis, op)?;
+        match sizes.iter().find(|&&size| size <= 0) {
+            Some(size) => Err(self.undefined(op, format!("basis with the size {size}, which is not positive"))),
+            None => Ok(sizes),
+        }
+    }
+
+    pub(super) fn delinearize(&mut self, split: DelinearizeIndex) -> Outcome {
+        let (module, op) = (self.module, split.op());
+        if self.passes_poison(op) {
+            return Ok(());
+        }
+        let (digits, basis) = (split.multi_index(module), self.basis(&split.inner_basis(module), op)?);
+        let mut rest = self.integer(split.linear_index(module), Purpose::Index, op)?;
+        for (&digit, &size) in digits.iter().rev().zip(basis.iter().rev()) {
+            self.set(digit, Value::index(rest.rem_euclid(size)));
+            rest = rest.div_euclid(size);
+        }
+        digits.iter().take(1).for_each(|&first| self.set(first, Value::index(rest)));
+        Ok(())
+    }
+
+    pub(super) fn linearize(&mut self, join: LinearizeIndex) -> Outcome {
+        let (module, op) = (self.module, join.op());
+        if self.passes_poison(op) {
+            return Ok(());
+        }
+        let (digits, basis) =
+            (self.integers(join.multi_index(module), Purpose::Index, op)?, self.sizes(&join.basis(module), op)?);
+        let (mut sum, mut weight, mut is_disjoint) = (0_i64, 1_i64, true);
+        let mut sizes = basis.iter().rev();
+        for &digit in digits.iter().rev() {
+            sum = sum.wrapping_add(digit.wrapping_mul(weight));
+            if let Some(&size) = sizes.next() {
+                is_disjoint &= (0..size).contains(&digit);
+                weight = weight.wrapping_mul(size);
+            }
+        }
+        let is_broken_promise = join.is_disjoint(module) && !is_disjoint;
+        self.set(join.linear_index(module), if is_broken_promise { Value::Poison(op) } else { Value::index(sum) });
+        Ok(())
+    }
+}

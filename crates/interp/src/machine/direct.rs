@@ -1,0 +1,103 @@
+//! Sends each operation that is run through its view to its meaning.
+
+use loopwright_dialects::KnownOp;
+use loopwright_dialects::affine::AffineOp;
+use loopwright_dialects::cf::CfOp;
+use loopwright_dialects::lw::LwOp;
+use loopwright_dialects::memref::MemRefOp;
+use loopwright_dialects::scalar::Scalar;
+use loopwright_dialects::ub::UbOp;
+use loopwright_ir::Op;
+
+use super::{Machine, Purpose};
+use crate::error::{Error, FaultKind, Outcome, unsupported};
+use crate::memory::Storage;
+use crate::value::Value;
+
+impl Machine<'_> {
+    #[inline(never)]
+    pub(super) fn direct(&mut self, known: KnownOp, op: Op) -> Outcome {
+        let module = self.module;
+        match known {
+            KnownOp::MemRef(memref) => self.memref_operation(memref, op),
+            KnownOp::Vector(vector) => self.vector_operation(vector, op),
+            KnownOp::Affine(AffineOp::DelinearizeIndex(split)) => self.delinearize(split),
+            KnownOp::Affine(AffineOp::LinearizeIndex(join)) => self.linearize(join),
+            KnownOp::Affine(AffineOp::VectorLoad(load)) => {
+                let (indices, result) = (self.subscripts(&load.subscripts(module), op)?, load.result(module));
+                let value = self.load_vector(load.memref(module), &indices, module.ty(result), None, op)?;
+                self.give(op, value)
+            }
+            KnownOp::Affine(AffineOp::VectorStore(store)) => {
+                let indices = self.subscripts(&store.subscripts(module), op)?;
+                self.store_vector(store.memref(module), &indices, store.value(module), None, op)
+            }
+            KnownOp::Affine(AffineOp::DmaStart(start)) => self.affine_dma(start),
+            KnownOp::Affine(AffineOp::DmaWait(wait)) => {
+                let tag = wait.tag(module);
+                self.check_tag(tag.memref, &self.subscripts(&tag.subscripts, op)?, op)
+            }
+            KnownOp::Cf(CfOp::Assert(assert)) => {
+                if self.number(self.get(assert.condition(module)), Purpose::Branch, op)?.bits() != 0 {
+                    return Ok(());
+                }
+                let message = format!("assertion failed: {}", String::from_utf8_lossy(assert.message(module)));
+                Err(FaultKind::Assertion.with(module.error(op, message)))
+            }
+            KnownOp::Ub(UbOp::Unreachable(_)) => Err(self.undefined(op, "control reached `ub.unreachable`")),
+            KnownOp::Lw(LwOp::Enabled(_)) => self.give(op, Value::Number(Scalar::bool(self.options.guards_enabled))),
+            KnownOp::Lw(LwOp::TryAlloc(alloc)) => self.try_alloc(alloc),
+            _ => Err(self.meaningless(op)),
+        }
+    }
+
+    fn memref_operation(&mut self, known: MemRefOp, op: Op) -> Outcome {
+        let module = self.module;
+        let result = match known {
+            MemRefOp::Alloc(alloc) => self.allocate(
+                Storage::Heap,
+                &alloc.sizes(module),
+                alloc.symbol_operands(module),
+                alloc.alignment(module),
+                op,
+            )?,
+            MemRefOp::Alloca(alloca) => self.allocate(
+                Storage::Stack,
+                &alloca.sizes(module),
+                alloca.symbol_operands(module),
+                alloca.alignment(module),
+                op,
+            )?,
+            MemRefOp::Realloc(realloc) => self.reallocate(realloc)?,
+            MemRefOp::Dealloc(dealloc) => {
+                let view = self.memref(dealloc.memref(module), op)?.clone();
+                return self.memory.free(&view, op);
+            }
+            MemRefOp::GetGlobal(get) => {
+                return self.global(get.name(module), op).and_then(|view| self.give(op, Value::MemRef(view)));
+            }
+            MemRefOp::Copy(copy) => return self.copy(copy),
+            MemRefOp::AtomicRmw(update) => return self.atomic_update(update),
+            MemRefOp::DmaStart(start) => return self.memref_dma(start),
+            MemRefOp::DmaWait(wait) => {
+                return self.check_tag(
+                    wait.tag(module),
+                    &self.integers(wait.tag_indices(module), Purpose::Index, op)?,
+                    op,
+                );
+            }
+            _ => return self.view_operation(known, op),
+        };
+        self.give(op, Value::MemRef(result.into()))
+    }
+
+    /// Sets the first result of `op`.
+    pub(super) fn give(&mut self, op: Op, value: Value) -> Outcome {
+        self.set(self.module.results(op)[0], value);
+        Ok(())
+    }
+
+    pub(super) fn meaningless(&self, op: Op) -> Box<Error> {
+        unsupported(self.module.error(op, format!("cannot run `{}` here", self.module.name(op))))
+    }
+}
