@@ -1,1 +1,74 @@
 //! Loopwright's C back end and run-time sources.
+//!
+//! [`c`] prints a module as one translation unit. That is compiled with [`C_FLAGS`], and linked with [`RUNTIME`] and
+//! [`LINK_FLAGS`]. `docs/c-interface.md` describes what the result looks like from outside.
+
+#[macro_use]
+mod printer;
+
+mod abi;
+mod names;
+mod ops;
+mod scalar;
+mod symbols;
+mod types;
+
+use loopwright_ir::{Diagnostic, Module};
+
+/// The run time, as one translation unit that does not depend on the program. Its symbols are weak and hidden, so
+/// every object and library can carry a copy.
+pub const RUNTIME: &str = concat!(
+    "#define _GNU_SOURCE 1\n",
+    include_str!("../runtime/interface.h"),
+    include_str!("../runtime/floats.h"),
+    include_str!("../runtime/memory.c"),
+    include_str!("../runtime/print.c"),
+    include_str!("../runtime/runner.c"),
+    include_str!("../runtime/threads.c"),
+);
+
+/// What gcc or clang must be given for generated code and the run time to compute what the IR says.
+pub const C_FLAGS: &[&str] = &["-std=gnu11", "-ffp-contract=off", "-fno-math-errno", "-fno-builtin"];
+
+/// What follows the objects on a link line.
+pub const LINK_FLAGS: &[&str] = &["-lm"];
+
+/// The symbol of an [`Entry::Packed`].
+pub const PACKED_ENTRY: &str = "loopwright_entry";
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Options {
+    pub entry: Entry,
+}
+
+/// How the compiled code is entered. Only the functions that this can reach are printed.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Entry {
+    /// By the symbols that [`header`] declares: those of every public function.
+    #[default]
+    Library,
+    /// By a C `main` that calls this function, which takes no arguments, and prints each scalar result on a line.
+    Main(Vec<u8>),
+    /// By `void loopwright_entry(void **arguments, void **results)`, which calls this function and flushes stdout.
+    ///
+    /// There is one pointer for each argument and each result. It points to a scalar as a memref would hold it, to a
+    /// ranked descriptor `{allocated, aligned, offset, sizes..., strides...}`, or to an unranked `{rank, descriptor}`.
+    /// The caller frees the descriptor of an unranked result. The `allocated` of a global is [`NOT_ALLOCATED`].
+    Packed(Vec<u8>),
+}
+
+/// The `allocated` pointer of a memref that must not be freed, as upstream has it.
+pub const NOT_ALLOCATED: usize = 0xdead_beef;
+
+/// Prints a verified module as C.
+pub fn c(module: &Module, options: &Options) -> Result<String, Diagnostic> {
+    let mut printer = printer::Printer::new(module);
+    printer.entry(&options.entry)?;
+    printer.reachable_functions()?;
+    Ok(printer.finish())
+}
+
+/// Prints the C and C++ declarations of a verified module's public functions. `name` goes into the include guard.
+pub fn header(module: &Module, name: &str) -> Result<String, Diagnostic> {
+    abi::header(module, name)
+}

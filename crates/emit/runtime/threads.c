@@ -1,0 +1,164 @@
+/* Runs the ranges of lw.launch on OpenMP's threads, and holds the state of the whole process. */
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <fenv.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Before glibc 2.34 these need link flags. Without them, launches are serial. */
+#pragma weak dlopen
+#pragma weak dlsym
+#pragma weak dladdr
+
+#define LOAD(field) __atomic_load_n(&(field), __ATOMIC_ACQUIRE)
+#define STORE(field, value) __atomic_store_n(&(field), value, __ATOMIC_RELEASE)
+
+enum answer { UNKNOWN, NO, YES };
+
+/* There is no lock, which a fork could leave held. Threads that race to fill a field all store the same value. */
+struct process {
+  pid_t first_loader;
+  int forked;
+  enum answer enabled, has_openmp;
+  void (*parallel)(void (*body)(void *), void *data, unsigned threads, unsigned flags);
+  int (*level)(void), (*max_threads)(void);
+};
+
+#ifdef __ELF__
+/* The dynamic linker binds a unique symbol once per process, even under RTLD_LOCAL, and never unloads its owner. */
+#define PROCESS LW_VERSIONED(process)
+extern struct process process LW_SYMBOL(PROCESS) __attribute__((visibility("default")));
+_Static_assert(sizeof process <= 64, "the definition below is too small");
+__asm__(".pushsection .bss." PROCESS ",\"awG\",%nobits," PROCESS ",comdat\n"
+        ".type " PROCESS ",%gnu_unique_object\n"
+        ".size " PROCESS ",64\n"
+        ".balign 64\n" PROCESS ":\n"
+        ".zero 64\n"
+        ".popsection");
+#else
+struct process process LW_SYMBOL(LW_VERSIONED(process)) __attribute__((weak, visibility("default")));
+#endif
+
+LW_DEFINE int lw_enabled(void) {
+  enum answer enabled = LOAD(process.enabled);
+  if (enabled == UNKNOWN) {
+    const char *setting = getenv("LOOPWRIGHT_DISABLE");
+    enabled = setting && strcmp(setting, "1") == 0 ? NO : YES;
+    STORE(process.enabled, enabled);
+  }
+  return enabled == YES;
+}
+
+/* A forked child inherits libgomp's record of threads that it does not have, and would wait for them for ever.
+   A fork is noticed in three ways: by a handler while this code is loaded; by the process id if it was unloaded
+   meanwhile, which removes the handler; and by the kernel's flag if it had never been loaded. */
+static void note_fork(void) { STORE(process.forked, 1); }
+
+__attribute__((constructor)) static void watch_for_forks(void) {
+  pid_t first = 0, self = getpid();
+  __atomic_compare_exchange_n(&process.first_loader, &first, self, 0, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
+  if ((first != 0 && first != self) || pthread_atfork(NULL, NULL, note_fork) != 0) note_fork();
+}
+
+/* proc(5): the flags are the seventh field after the command's name, which ends at the last parenthesis. */
+static int kernel_says_forked(void) {
+  enum { PF_FORKNOEXEC = 0x40 };
+  char status[256] = {0};
+  int file = open("/proc/self/stat", O_RDONLY | O_CLOEXEC);
+  if (file < 0) return 0;
+  const char *field = read(file, status, sizeof status - 1) > 0 ? strrchr(status, ')') : NULL;
+  close(file);
+  for (int skipped = 0; field && skipped < 7; skipped++) field = strchr(field + 1, ' ');
+  return field && strtoul(field, NULL, 10) & PF_FORKNOEXEC;
+}
+
+/* Whichever library is used stays loaded, because its idle threads are running its code. */
+static enum answer find_openmp(void) {
+  if (!dlopen || !dlsym || !dladdr || kernel_says_forked()) return NO;
+  void *library = RTLD_DEFAULT, *parallel = dlsym(library, "GOMP_parallel");
+  Dl_info owner;
+  if (!parallel) {
+    library = dlopen("libgomp.so.1", RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+    if (!library) return NO;
+    parallel = dlsym(library, "GOMP_parallel");
+  } else if (dladdr(parallel, &owner)) {
+    dlopen(owner.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+  }
+  void *level = dlsym(library, "omp_get_level"), *max_threads = dlsym(library, "omp_get_max_threads");
+  if (!parallel || !level || !max_threads) return NO;
+  STORE(process.parallel, (__typeof__(process.parallel))parallel);
+  STORE(process.level, (int (*)(void))level);
+  STORE(process.max_threads, (int (*)(void))max_threads);
+  return YES;
+}
+
+static int available_threads(void) {
+  if (LOAD(process.forked)) return 1;
+  enum answer has_openmp = LOAD(process.has_openmp);
+  if (has_openmp == UNKNOWN) {
+    int error = errno;
+    has_openmp = find_openmp();
+    STORE(process.has_openmp, has_openmp);
+    errno = error;
+  }
+  return has_openmp == YES && LOAD(process.level)() == 0 ? LOAD(process.max_threads)() : 1;
+}
+
+struct launch {
+  /* The start of the next range. Unsigned, so that the claims past the end cannot overflow. */
+  uint64_t next;
+  uint64_t count, chunk;
+  lw_worker *worker;
+  void *arguments;
+  int error, exceptions;
+  pthread_t caller;
+  fenv_t environment;
+};
+
+static uint64_t claim(struct launch *launch) {
+  return __atomic_fetch_add(&launch->next, launch->chunk, __ATOMIC_RELAXED);
+}
+
+static void take_part(void *data) {
+  struct launch *launch = data;
+  uint64_t count = launch->count, chunk = launch->chunk, begin = claim(launch);
+  if (begin >= count) return;
+  /* The program's own OpenMP regions share these threads, so each gets its environment back. */
+  int is_helper = !pthread_equal(pthread_self(), launch->caller), own_error = errno;
+  fenv_t own;
+  if (is_helper) {
+    fegetenv(&own);
+    fesetenv(&launch->environment);
+  }
+  errno = 0;
+  for (; begin < count; begin = claim(launch))
+    launch->worker(begin, count - begin < chunk ? count : begin + chunk, launch->arguments);
+  if (errno) STORE(launch->error, errno);
+  errno = own_error;
+  if (is_helper) {
+    __atomic_fetch_or(&launch->exceptions, fetestexcept(FE_ALL_EXCEPT), __ATOMIC_RELAXED);
+    fesetenv(&own);
+  }
+}
+
+LW_DEFINE void lw_launch(lw_worker *worker, void *arguments, int64_t count) {
+  enum { RANGES_PER_THREAD = 8 };
+  int64_t threads = count > 1 ? available_threads() : 1;
+  if (threads <= 1) {
+    worker(0, count, arguments);
+    return;
+  }
+  int64_t chunk = count / (RANGES_PER_THREAD * threads);
+  _Alignas(64) struct launch launch = {.count = count, .chunk = chunk ? chunk : 1, .worker = worker,
+                                       .arguments = arguments, .error = errno, .caller = pthread_self()};
+  fegetenv(&launch.environment);
+  /* Always the whole team: libgomp ends the threads that a smaller one leaves out, and must then start them again. */
+  LOAD(process.parallel)(take_part, &launch, 0, 0);
+  int unraised = launch.exceptions & ~fetestexcept(FE_ALL_EXCEPT);
+  if (unraised) feraiseexcept(unraised);
+  errno = launch.error;
+}

@@ -1,0 +1,72 @@
+//! The functions by which compiled code is entered.
+
+use loopwright_dialects::func::Func;
+use loopwright_ir::OpView;
+
+use super::Convention;
+use super::adapters::Descriptor;
+use super::exports::exports;
+use crate::printer::{Printer, Result};
+use crate::scalar::Scalar;
+use crate::{Entry, PACKED_ENTRY};
+
+impl Printer<'_> {
+    pub fn entry(&mut self, entry: &Entry) -> Result {
+        let root = self.module.root();
+        match entry {
+            Entry::Library => exports(self.module)?.into_iter().try_for_each(|export| {
+                self.export(export.function, &export.symbol, Convention::Interface)?;
+                export.plain.map_or(Ok(()), |plain| self.export(export.function, &plain, Convention::Expanded))
+            }),
+            Entry::Main(name) => self.main(self.find_function(root, name)?),
+            Entry::Packed(name) => self.packed_entry(self.find_function(root, name)?),
+        }
+    }
+
+    fn main(&mut self, function: Func) -> Result {
+        let (ty, callee) = (function.function_type(self.module), self.function_name(function)?);
+        if !ty.inputs.is_empty() {
+            let error = self.module.error(function.op(), "the entry of an executable cannot take arguments");
+            return Err(error.with_help("call it from a function that takes none, or build a library"));
+        }
+        self.begin_function();
+        self.line("int main(void) {");
+        self.line("lw_own_process();");
+        for (&result, parts) in ty.results.iter().zip(self.call_function(ty, &callee, &[])) {
+            match Scalar::of(result) {
+                Some(Scalar::Float(float)) => emit!(self, "lw_print_float_result({});", float.widen(&parts[0])),
+                Some(Scalar::Integer(_)) => self.print_scalar(result, &parts[0]),
+                None => continue,
+            }
+            self.print_text(b"\n");
+        }
+        self.line("if (!lw_flush()) lw_fail(\"\", \"cannot write to standard output\");");
+        self.line("return 0;");
+        self.line("}");
+        Ok(())
+    }
+
+    fn packed_entry(&mut self, function: Func) -> Result {
+        let (op, ty, callee) = (function.op(), function.function_type(self.module), self.function_name(function)?);
+        self.begin_function();
+        emit!(
+            self,
+            "__attribute__((visibility(\"default\"))) void {PACKED_ENTRY}(void **arguments, void **results) {{"
+        );
+        self.line("lw_own_process();");
+        let mut arguments = Vec::new();
+        for (position, &input) in ty.inputs.iter().enumerate() {
+            let (outer, object) = (self.outer_type(input), self.fresh('v'));
+            emit!(self, "{outer} {object};");
+            emit!(self, "__builtin_memcpy(&{object}, arguments[{position}], sizeof {object});");
+            arguments.extend(self.receive(op, input, &object, Descriptor::Lent));
+        }
+        for (position, parts) in self.call_function(ty, &callee, &arguments).into_iter().enumerate() {
+            let object = self.send(op, ty.results[position], &parts, Descriptor::Given);
+            emit!(self, "__builtin_memcpy(results[{position}], &{object}, sizeof {object});");
+        }
+        self.line("lw_flush();");
+        self.line("}");
+        Ok(())
+    }
+}

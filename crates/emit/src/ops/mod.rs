@@ -1,0 +1,94 @@
+//! Prints each operation as C statements, in the order of the IR.
+
+mod affine;
+mod allocation;
+mod control;
+mod elementwise;
+mod float;
+mod integer;
+mod layout;
+mod loops;
+mod memory;
+mod packed;
+mod vector;
+mod vector_memory;
+mod views;
+
+pub use allocation::Frame;
+use loopwright_dialects::KnownOp;
+use loopwright_dialects::arith::ArithOp;
+use loopwright_dialects::scalar::ScalarOp;
+use loopwright_dialects::ub::UbOp;
+use loopwright_ir::{Block, Diagnostic, Op};
+
+use crate::printer::{Printer, Result};
+
+/// For each of upstream's other dialects, the passes that turn its operations into ones that we print.
+const LOWERINGS: &[(&str, &str)] = &[
+    ("async", "--async-to-async-runtime"),
+    ("bufferization", "--bufferization-lower-deallocations --convert-bufferization-to-memref"),
+    ("builtin", "--reconcile-unrealized-casts"),
+    ("complex", "--convert-complex-to-standard"),
+    ("linalg", "--one-shot-bufferize=bufferize-function-boundaries --convert-linalg-to-loops"),
+    ("shape", "--shape-to-shape-lowering --convert-shape-to-std"),
+    ("sparse_tensor", "--sparsification-and-bufferization"),
+    ("tensor", "--one-shot-bufferize=bufferize-function-boundaries"),
+    ("tosa", "--pass-pipeline='builtin.module(func.func(tosa-to-linalg-named,tosa-to-linalg,tosa-to-arith))'"),
+    ("vector", "--lower-vector-mask --lower-vector-multi-reduction --convert-vector-to-scf"),
+];
+
+impl Printer<'_> {
+    /// Prints all of a block but its terminator, which it returns.
+    fn statements(&mut self, block: Block) -> Result<Op> {
+        let module = self.module;
+        module.ops_before_terminator(block).try_for_each(|op| self.operation(op))?;
+        Ok(module.terminator(block))
+    }
+
+    fn operation(&mut self, op: Op) -> Result {
+        let module = self.module;
+        let known = KnownOp::of(module, op).ok_or_else(|| self.unsupported(op))?;
+        let arguments = module.child_blocks(op).flat_map(|block| module.arguments(block));
+        self.check_types(op, module.results(op).iter().chain(arguments).map(|&value| module.ty(value)))?;
+        if let Some(operation) = ScalarOp::of(module, op) {
+            self.elementwise(op, operation);
+            return Ok(());
+        }
+        if let [result] = *module.results(op)
+            && let Some(constant) = module.constant(result)
+        {
+            return self.constant(op, result, &constant);
+        }
+        match known {
+            KnownOp::Affine(affine) => return self.affine(op, affine),
+            KnownOp::Cf(cf) => self.cf(op, cf),
+            KnownOp::Func(func) => return self.func(op, func),
+            KnownOp::Lw(lw) => return self.lw(op, lw),
+            KnownOp::MemRef(memref) => return self.memref_op(op, memref),
+            KnownOp::Scf(scf) => return self.scf(op, scf),
+            KnownOp::Vector(vector) => return self.vector(op, vector),
+            KnownOp::Arith(ArithOp::Select(select)) => self.select_whole(select),
+            KnownOp::Llvm(loopwright_dialects::llvm::LlvmOp::Undefined(undefined)) => {
+                self.undefined(undefined.result(module));
+            }
+            KnownOp::Index(loopwright_dialects::index::IndexOp::SizeOf(size)) => {
+                self.define(size.result(module), crate::printer::index(64));
+            }
+            KnownOp::Ub(UbOp::Poison(poison)) => self.undefined(poison.result(module)),
+            KnownOp::Ub(UbOp::Unreachable(_)) => {
+                emit!(self, "lw_fail({}, \"reached `ub.unreachable`\");", self.place(op))
+            }
+            _ => return Err(self.unsupported(op)),
+        }
+        Ok(())
+    }
+
+    fn unsupported(&self, op: Op) -> Diagnostic {
+        let name = self.module.name(op);
+        let help = match LOWERINGS.iter().find(|(dialect, _)| *dialect == name.dialect()) {
+            Some((_, passes)) => format!("lower it first, starting with `mlir-opt {passes}`"),
+            None => "express it with func, arith, math, index, cf, scf, memref and affine".into(),
+        };
+        self.module.error(op, format!("cannot compile `{name}`")).with_help(help)
+    }
+}

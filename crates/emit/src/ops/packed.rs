@@ -1,0 +1,247 @@
+//! Elementwise operations on whole vectors, where that makes the C compiler choose packed instructions.
+
+use loopwright_dialects::arith::{CastKind, FloatBinaryKind, IntBinaryKind, IntPredicate, RoundingMode, Select};
+use loopwright_dialects::math::FloatUnaryKind;
+use loopwright_dialects::scalar::ScalarOp;
+use loopwright_ir::Value;
+
+use super::elementwise::Operand;
+use super::{float, integer};
+use crate::printer::Printer;
+use crate::scalar::{Float, Integer, Scalar};
+use crate::types::Vector;
+
+/// Through how many `and`, `or` and `xor` a mask is traced back to comparisons.
+const MASK_DEPTH: u32 = 3;
+
+/// One of gcc's x86 built-in functions, and the macro that says that it exists.
+struct Instruction {
+    feature: &'static str,
+    call: String,
+}
+
+impl Printer<'_> {
+    /// `None` if the operation is to be applied lane by lane.
+    pub(super) fn packed(&mut self, operation: ScalarOp, result: Vector, operands: &[Operand]) -> Option<String> {
+        let vector = Vector::of(operands[0].ty).filter(|vector| vector.is_small())?;
+        let (a, b) = (&operands[0].text, &operands[operands.len() - 1].text);
+        if let ScalarOp::IntBinary { kind, .. } = operation
+            && let Some(operator) = bitwise_operator(kind)
+        {
+            return Some(format!("({a} {operator} {b})"));
+        }
+        if !vector.is_packed() {
+            return None;
+        }
+        Some(match operation {
+            ScalarOp::IntBinary { kind, .. } => self.packed_integers(kind, vector, a, b)?,
+            ScalarOp::FloatBinary(kind) => self.packed_floats(kind, vector, a, b)?,
+            ScalarOp::CmpI(_) | ScalarOp::CmpF(_) => {
+                let mask = self.comparison_mask(operation, vector, a, b)?;
+                format!("(-__builtin_convertvector({mask}, {}))", self.declarations.vector(result))
+            }
+            ScalarOp::Cast { kind, rounding: RoundingMode::ToNearestEven, .. } if result.is_packed() => {
+                self.packed_cast(kind, vector, a, result)?
+            }
+            ScalarOp::NegF => format!("(-{a})"),
+            ScalarOp::MathUnary(FloatUnaryKind::AbsF) => {
+                let (ty, mask) = (self.declarations.vector(vector), self.declarations.vector(vector.mask()));
+                format!("({ty})(({mask}){a} & INT{}_MAX)", vector.element.bytes() * 8)
+            }
+            ScalarOp::MathUnary(FloatUnaryKind::Sqrt) => format!("{}({a})", self.square_root(vector)),
+            ScalarOp::MathUnary(FloatUnaryKind::Rsqrt) => format!("(1 / {}({a}))", self.square_root(vector)),
+            ScalarOp::Fma => format!("{}({a}, {}, {b})", self.multiply_add(vector), operands[1].text),
+            _ => return None,
+        })
+    }
+
+    fn packed_integers(&mut self, kind: IntBinaryKind, vector: Vector, a: &str, b: &str) -> Option<String> {
+        if let Some(predicate) = integer::choice(kind) {
+            return Some(format!("{}({a}, {b})", self.integer_choice(predicate, vector)));
+        }
+        let (ty, unsigned) = (self.declarations.vector(vector), self.declarations.unsigned_vector(vector));
+        let amount = format!("({b} & {})", vector.element.bytes() * 8 - 1);
+        Some(match kind {
+            IntBinaryKind::ShLI => format!("({ty})(({unsigned}){a} << ({unsigned}){amount})"),
+            IntBinaryKind::ShRUI => format!("({ty})(({unsigned}){a} >> ({unsigned}){amount})"),
+            IntBinaryKind::ShRSI => format!("({a} >> {amount})"),
+            _ => format!("({ty})(({unsigned}){a} {} ({unsigned}){b})", integer::wrapping_operator(kind)?),
+        })
+    }
+
+    /// The minima and maxima are built as the scalar ones in `arithmetic.h` are.
+    fn packed_floats(&mut self, kind: FloatBinaryKind, vector: Vector, a: &str, b: &str) -> Option<String> {
+        if let Some(operator) = float::operator(kind) {
+            return Some(format!("({a} {operator} {b})"));
+        }
+        let (ignores_nan, sign) = match kind {
+            FloatBinaryKind::MinimumF => (false, ""),
+            FloatBinaryKind::MaximumF => (false, "-"),
+            FloatBinaryKind::MinNumF => (true, ""),
+            FloatBinaryKind::MaxNumF => (true, "-"),
+            _ => return None,
+        };
+        let (ty, mask) = (self.declarations.vector(vector), self.declarations.vector(vector.mask()));
+        let [a, b] = [(a, b), (b, a)].map(|(own, other)| {
+            let number =
+                if ignores_nan { self.blended(vector, &format!("({own} == {own})"), own, other) } else { own.into() };
+            self.named(&ty, &format!("{sign}{number}"))
+        });
+        let lesser = self.lesser(vector);
+        Some(format!("({sign}({ty})(({mask}){lesser}({a}, {b}) | ({mask}){lesser}({b}, {a})))"))
+    }
+
+    fn packed_cast(&mut self, kind: CastKind, from: Vector, input: &str, to: Vector) -> Option<String> {
+        let ty = self.declarations.vector(to);
+        let input = match kind {
+            CastKind::Bitcast => return Some(format!("(({ty}){input})")),
+            CastKind::FPToSI | CastKind::FPToUI => return None,
+            CastKind::TruncF => return Some(format!("LW_ROUNDED(__builtin_convertvector({input}, {ty}))")),
+            CastKind::ExtUI | CastKind::IndexCastUI | CastKind::UIToFP => {
+                format!("({}){input}", self.declarations.unsigned_vector(from))
+            }
+            _ => input.into(),
+        };
+        Some(format!("__builtin_convertvector({input}, {ty})"))
+    }
+
+    /// A comparison whose lanes are all ones or all zeros, and as wide as those of the operands.
+    fn comparison_mask(&mut self, operation: ScalarOp, vector: Vector, a: &str, b: &str) -> Option<String> {
+        let test = match operation {
+            ScalarOp::CmpF(predicate) => float::compare(predicate, a, b, "~"),
+            ScalarOp::CmpI(predicate) => match integer::comparison(predicate) {
+                (operator, false) => format!("({a} {operator} {b})"),
+                (operator, true) => {
+                    format!("(({0}){a} {operator} ({0}){b})", self.declarations.unsigned_vector(vector))
+                }
+            },
+            _ => return None,
+        };
+        Some(format!("({}){test}", self.declarations.vector(vector.mask())))
+    }
+
+    /// A vector of `i1` has a byte for each lane, which would be packed and unpacked again. So a select repeats the
+    /// comparisons that made its condition, and leaves the C compiler to drop the first ones.
+    fn mask(&mut self, condition: Value, like: Vector, depth: u32) -> String {
+        let (module, ty) = (self.module, self.declarations.vector(like.mask()));
+        let traced = module.defining_op(condition).and_then(|op| {
+            let (operation, &[lhs, rhs]) = (ScalarOp::of(module, op)?, module.operands(op)) else { return None };
+            if let ScalarOp::IntBinary { kind, .. } = operation {
+                let (operator, depth) = (bitwise_operator(kind)?, depth.checked_sub(1)?);
+                return Some(format!("({} {operator} {})", self.mask(lhs, like, depth), self.mask(rhs, like, depth)));
+            }
+            let compared = Vector::of(module.ty(lhs)).filter(|vector| vector.is_packed())?;
+            let mask = self.comparison_mask(operation, compared, &self.get(lhs), &self.get(rhs))?;
+            Some(if compared.mask() == like.mask() { mask } else { format!("__builtin_convertvector({mask}, {ty})") })
+        });
+        traced.unwrap_or_else(|| format!("(-__builtin_convertvector({}, {ty}))", self.get(condition)))
+    }
+
+    pub(super) fn blend(&mut self, select: Select) -> Option<String> {
+        let module = self.module;
+        let vector = Vector::of(module.ty(select.result(module))).filter(|vector| vector.mask().is_packed())?;
+        let mask = self.mask(select.condition(module), vector, MASK_DEPTH);
+        Some(self.blended(vector, &mask, &self.get(select.true_value(module)), &self.get(select.false_value(module))))
+    }
+
+    fn blended(&mut self, vector: Vector, mask: &str, chosen: &str, other: &str) -> String {
+        let (ty, bits) = (self.declarations.vector(vector), self.declarations.vector(vector.mask()));
+        format!("({ty})(({bits}){other} ^ (({bits}){mask} & (({bits}){chosen} ^ ({bits}){other})))")
+    }
+
+    fn multiply_add(&mut self, vector: Vector) -> String {
+        let (float, letter) = float_lanes(vector);
+        let instruction = match vector.bytes() {
+            16 => Some(("__FMA__", format!("vfmaddp{letter}(a, b, c)"))),
+            32 => Some(("__FMA__", format!("vfmaddp{letter}256(a, b, c)"))),
+            64 => Some(("__AVX512F__", format!("vfmaddp{letter}512_mask(a, b, c, -1, 4)"))),
+            _ => None,
+        };
+        let portable = each_lane(vector, |at| format!("__builtin_fma{}(a[{at}], b[{at}], c[{at}])", float.suffix()));
+        self.helper("fma", vector, &["a", "b", "c"], instruction.map(Instruction::from), &portable)
+    }
+
+    fn square_root(&mut self, vector: Vector) -> String {
+        let (float, letter) = float_lanes(vector);
+        let instruction = match vector.bytes() {
+            16 => Some(("__SSE2__", format!("sqrtp{letter}(a)"))),
+            32 => Some(("__AVX__", format!("sqrtp{letter}256(a)"))),
+            64 => Some(("__AVX512F__", format!("sqrtp{letter}512_mask(a, a, -1, 4)"))),
+            _ => None,
+        };
+        let portable = each_lane(vector, |at| format!("__builtin_sqrt{}(a[{at}])", float.suffix()));
+        self.helper("sqrt", vector, &["a"], instruction.map(Instruction::from), &portable)
+    }
+
+    /// `a < b ? a : b`, which is exactly what x86's minimum computes.
+    fn lesser(&mut self, vector: Vector) -> String {
+        let letter = float_lanes(vector).1;
+        let instruction = match vector.bytes() {
+            16 => Some(("__SSE2__", format!("minp{letter}(a, b)"))),
+            32 => Some(("__AVX__", format!("minp{letter}256(a, b)"))),
+            _ => None,
+        };
+        let portable = self.blended(vector, "(a < b)", "a", "b");
+        self.helper("lesser", vector, &["a", "b"], instruction.map(Instruction::from), &portable)
+    }
+
+    fn integer_choice(&mut self, predicate: IntPredicate, vector: Vector) -> String {
+        let (operator, is_unsigned) = integer::comparison(predicate);
+        let name = format!("{}{}", if operator == "<" { "min" } else { "max" }, if is_unsigned { 'u' } else { 's' });
+        let lane = match vector.element {
+            Scalar::Integer(Integer(8)) => Some(('b', "char")),
+            Scalar::Integer(Integer(16)) => Some(('w', "short")),
+            Scalar::Integer(Integer(32)) => Some(('d', "int")),
+            _ => None,
+        };
+        let instruction = lane.filter(|_| matches!(vector.bytes(), 16 | 32)).map(|(letter, lane)| {
+            let cast = format!("({lane} __attribute__((vector_size({}))))", vector.bytes());
+            let feature = if vector.bytes() == 16 { "__SSE4_1__" } else { "__AVX2__" };
+            Instruction { feature, call: format!("p{name}{letter}{}({cast}a, {cast}b)", vector.bytes() * 8) }
+        });
+        let mask = self.comparison_mask(ScalarOp::CmpI(predicate), vector, "a", "b").expect("it is a comparison");
+        let portable = self.blended(vector, &mask, "a", "b");
+        self.helper(&name, vector, &["a", "b"], instruction, &portable)
+    }
+
+    /// Declares a function of vectors. clang finds the instruction in the portable form, but gcc not reliably.
+    fn helper(
+        &mut self,
+        name: &str,
+        vector: Vector,
+        parameters: &[&str],
+        x86: Option<Instruction>,
+        portable: &str,
+    ) -> String {
+        let ty = self.declarations.vector(vector);
+        self.declarations.once(format!("{ty}_{name}"), |name| {
+            let parameters: Vec<_> = parameters.iter().map(|parameter| format!("{ty} {parameter}")).collect();
+            let mut body = format!("  return ({ty}){portable};");
+            if let Some(Instruction { feature, call }) = x86 {
+                let fast = format!("  return ({ty})__builtin_ia32_{call};");
+                body = format!("#if defined {feature} && !defined __clang__\n{fast}\n#else\n{body}\n#endif");
+            }
+            format!("LW_INLINE {ty} {name}({}) {{\n{body}\n}}", parameters.join(", "))
+        })
+    }
+}
+
+impl From<(&'static str, String)> for Instruction {
+    fn from((feature, call): (&'static str, String)) -> Self {
+        Self { feature, call }
+    }
+}
+
+/// These keep an integer of any width in the form in which it is held.
+fn bitwise_operator(kind: IntBinaryKind) -> Option<&'static str> {
+    integer::wrapping_operator(kind).filter(|operator| "&|^".contains(operator))
+}
+
+/// The type of the lanes, and the letter that x86's instructions have for it.
+fn float_lanes(vector: Vector) -> (Float, char) {
+    if vector.element == Scalar::Float(Float::F64) { (Float::F64, 'd') } else { (Float::F32, 's') }
+}
+
+fn each_lane(vector: Vector, lane: impl Fn(usize) -> String) -> String {
+    format!("{{{}}}", (0..vector.lanes).map(lane).collect::<Vec<_>>().join(", "))
+}

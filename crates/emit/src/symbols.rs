@@ -1,0 +1,190 @@
+//! Functions and globals, each printed when it is first used.
+//!
+//! All are static, under numbered names. A function takes the parts of its arguments one by one, and returns its
+//! results whole. Other code reaches it, or is reached, through the adapters in [`crate::abi`].
+
+use loopwright_dialects::func::Func;
+use loopwright_dialects::memref::Global;
+use loopwright_dialects::scalar::elements;
+use loopwright_ir::{Attribute, FunctionType, Op, OpView, Type};
+
+use crate::names;
+use crate::printer::{Parts, Printer, Result, declarator, parameter_list};
+use crate::scalar::Scalar;
+use crate::types::ALIGNED_PART;
+
+/// Code and static data must lie within 2 GiB of each other.
+const LARGEST_GLOBAL: usize = 1 << 30;
+
+/// A larger global that repeats one element is filled when the program starts, to keep it out of the text.
+const LARGEST_WRITTEN_SPLAT: usize = 4096;
+
+impl Printer<'_> {
+    /// The function that `user` refers to by `name`.
+    pub fn find_function(&self, user: Op, name: &[u8]) -> Result<Func> {
+        let found = self.table.lookup(name).and_then(|op| self.module.cast(op));
+        let name = String::from_utf8_lossy(name);
+        found.ok_or_else(|| self.module.error(user, format!("the module has no `func.func` named `@{name}`")))
+    }
+
+    fn new_symbol(&mut self, op: Op, name: &[u8]) -> String {
+        let symbol = format!("lw_{}_{}", self.symbols.len(), names::identifier_part(&name[..name.len().min(64)]));
+        self.symbols.insert(op, symbol.clone());
+        symbol
+    }
+
+    /// The C name of `function`, which will be printed.
+    pub fn function_name(&mut self, function: Func) -> Result<String> {
+        if let Some(name) = self.symbols.get(&function.op()) {
+            return Ok(name.clone());
+        }
+        let ty = function.function_type(self.module);
+        self.check_types(function.op(), ty.inputs.iter().chain(&ty.results).copied())?;
+        let name = self.new_symbol(function.op(), function.name(self.module));
+        let (result, parameters) = (self.result_type(ty), parameter_list(&self.parameter_types(&ty.inputs)));
+        let attribute = if function.no_inline(self.module).is_some() { " __attribute__((noinline))" } else { "" };
+        self.pending.push_back(function);
+        Ok(self.declarations.once(name, |name| format!("static {result} {name}({parameters}){attribute};")))
+    }
+
+    pub fn parameter_types(&mut self, inputs: &[Type]) -> Vec<String> {
+        inputs.iter().flat_map(|&ty| self.declarations.parts(ty)).map(|part| part.c_type).collect()
+    }
+
+    pub fn result_type(&mut self, ty: &FunctionType) -> String {
+        let wholes: Vec<_> = ty.results.iter().map(|&ty| self.declarations.whole(ty)).collect();
+        self.declarations.results(&wholes)
+    }
+
+    pub fn reachable_functions(&mut self) -> Result {
+        while let Some(function) = self.pending.pop_front() {
+            let arguments = self.open_function(function);
+            if function.is_declaration(self.module) {
+                self.call_external(function, &arguments)?;
+            } else {
+                for (&argument, parts) in function.arguments(self.module).iter().zip(arguments) {
+                    self.bind(argument, &parts);
+                }
+                self.function_body(function)?;
+            }
+            self.line("}");
+        }
+        Ok(())
+    }
+
+    /// Prints the first line of a definition, and returns the parts of each argument.
+    fn open_function(&mut self, function: Func) -> Vec<Parts> {
+        self.begin_function();
+        let ty = function.function_type(self.module);
+        let (mut arguments, mut parameters) = (Vec::new(), Vec::new());
+        for (position, &input) in ty.inputs.iter().enumerate() {
+            let is_unaliased = function.argument_attribute(self.module, position, "llvm.noalias").is_some();
+            let parts = self.declarations.parts(input).into_iter().enumerate().map(|(index, part)| {
+                let name = self.fresh('v');
+                let qualifier = if is_unaliased && index == ALIGNED_PART { "restrict " } else { "" };
+                parameters.push(declarator(&part.c_type, &format!("{qualifier}{name}")));
+                name
+            });
+            arguments.push(parts.collect());
+        }
+        let result = self.result_type(ty);
+        emit!(self, "static {result} {}({}) {{", self.symbols[&function.op()], parameter_list(&parameters));
+        arguments
+    }
+
+    /// Evaluates a call that returns `result_type`, and gives an expression for each of its `count` results.
+    pub fn call(&mut self, result_type: &str, count: usize, callee: &str, arguments: &[String]) -> Vec<String> {
+        let call = format!("{callee}({})", arguments.join(", "));
+        if count == 0 {
+            emit!(self, "{call};");
+            return Vec::new();
+        }
+        let result = self.variable(result_type, &call);
+        fields(&result, count)
+    }
+
+    /// Calls one of our own functions, and gives the parts of each result.
+    pub fn call_function(&mut self, ty: &FunctionType, callee: &str, arguments: &[String]) -> Vec<Parts> {
+        let result_type = self.result_type(ty);
+        let objects = self.call(&result_type, ty.results.len(), callee, arguments);
+        ty.results.iter().zip(objects).map(|(&ty, object)| self.unpack(ty, &object)).collect()
+    }
+
+    pub fn return_parts(&mut self, types: &[Type], results: &[Parts]) {
+        let objects: Vec<_> = types.iter().zip(results).map(|(&ty, parts)| self.pack(ty, parts)).collect();
+        let result_type = self.result_type(&FunctionType { inputs: Vec::new(), results: types.to_vec() });
+        let separator = if objects.is_empty() { "" } else { " " };
+        emit!(self, "return{separator}{};", joined(&result_type, &objects));
+    }
+
+    /// The address of the global that `user` refers to by `name`.
+    pub fn global_address(&mut self, user: Op, name: &[u8]) -> Result<String> {
+        let module = self.module;
+        let global = self.table.lookup(name).and_then(|op| module.cast::<Global>(op));
+        let global = global.ok_or_else(|| module.error(user, "the global must stand in the outermost module"))?;
+        if let Some(name) = self.symbols.get(&global.op()) {
+            return Ok(name.clone());
+        }
+        let symbol = self.new_symbol(global.op(), name);
+        let definition = self.global_definition(global, &symbol)?;
+        Ok(self.declarations.once(symbol, |_| definition))
+    }
+
+    fn global_definition(&mut self, global: Global, symbol: &str) -> Result<String> {
+        let (module, op) = (self.module, global.op());
+        if global.initial_value(module).is_none() && module.visibility(op) == loopwright_ir::Visibility::Public {
+            let label = self.external_label(op, global.name(module))?;
+            return Ok(format!("extern unsigned char {symbol}[] {label};"));
+        }
+        let memref = global.ty(module).as_memref().expect("the verifier checked it");
+        if memref.layout != loopwright_ir::Layout::Identity {
+            return Err(module
+                .error(op, "cannot compile a global with a layout")
+                .with_help("take a view of a plain one"));
+        }
+        let Some(bytes) = crate::types::static_bytes(memref).filter(|&bytes| bytes <= LARGEST_GLOBAL) else {
+            return Err(module.error(op, "cannot compile a global of more than 1 GiB").with_help("use `memref.alloc`"));
+        };
+        let natural = if bytes >= 64 { 64 } else { 16 };
+        let alignment = global.alignment(module).map_or(natural, |wanted| natural.max(wanted));
+        let array = format!("unsigned char {symbol}[{}] __attribute__((aligned({alignment})))", bytes + 1);
+        let (data, is_splat) = match global.initial_value(module) {
+            None | Some(Attribute::Unit) => (Vec::new(), false),
+            Some(value) => self.initial_bytes(op, value, memref.element)?,
+        };
+        if data.iter().all(|&byte| byte == 0) {
+            return Ok(format!("static {array};"));
+        }
+        if is_splat && bytes > LARGEST_WRITTEN_SPLAT {
+            let (size, element) = (data.len(), names::string(&data));
+            return Ok(format!(
+                "static {array};\n__attribute__((constructor(101))) static void {symbol}_fill(void) {{\n  \
+                 for (size_t i = 0; i < {bytes}; i += {size}) __builtin_memcpy({symbol} + i, {element}, {size});\n}}"
+            ));
+        }
+        // A string takes a C compiler a fraction of the time and memory that a list of numbers does.
+        let text = names::string(&if is_splat { data.repeat(bytes / data.len()) } else { data });
+        Ok(format!("static {}{array} =\n{text};", if global.is_constant(module) { "const " } else { "" }))
+    }
+
+    /// The bytes of a global's elements, or of the one that is repeated, and which of the two.
+    fn initial_bytes(&self, op: Op, value: &Attribute, element: Type) -> Result<(Vec<u8>, bool)> {
+        let Some((values, scalar)) = elements(value).zip(Scalar::of(element)) else {
+            let error = self.module.error(op, "cannot compile this kind of initial value");
+            return Err(error.with_help("write it as `dense<...>` integers or floats"));
+        };
+        let is_splat = matches!(value, Attribute::Dense(dense) if dense.is_splat);
+        let values = values.take(if is_splat { 1 } else { usize::MAX });
+        Ok((values.flat_map(|value| value.bits().to_le_bytes().into_iter().take(scalar.bytes())).collect(), is_splat))
+    }
+}
+
+/// The results that the object `name` holds.
+pub fn fields(name: &str, count: usize) -> Vec<String> {
+    if count == 1 { vec![name.into()] } else { (0..count).map(|index| format!("{name}.f{index}")).collect() }
+}
+
+/// The object of type `result_type` that holds these results.
+pub fn joined(result_type: &str, results: &[String]) -> String {
+    if results.len() > 1 { format!("({result_type}){{{}}}", results.join(", ")) } else { results.concat() }
+}
