@@ -2,10 +2,14 @@
 
 use std::ffi::OsString;
 
-use clap::{Parser, Subcommand};
+use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
+use loopwright_loops::{Cpu, FloatingPoint, Options};
 
 use crate::failure::{BAD_INPUT, Failure, Result};
-use crate::opt;
+use crate::{build, explain, opt, run};
+
+/// The largest size that `--tile` takes.
+pub const TILE_LIMIT: i64 = 1 << 16;
 
 #[derive(Parser)]
 #[command(name = "loopwright", version, about, args_override_self = true)]
@@ -16,8 +20,14 @@ struct CommandLine {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Compile a file and call one of its functions
+    Run(run::Arguments),
+    /// Compile a file to a program, a library, an object file or text
+    Build(build::Arguments),
     /// Run passes on MLIR, with the conventions of mlir-opt
     Opt(opt::Flags),
+    /// Say what the optimiser does with each loop nest, or what stops it
+    Explain(explain::Arguments),
 }
 
 pub fn parse(mut arguments: Vec<OsString>) -> Result<Command, Failure> {
@@ -30,4 +40,79 @@ pub fn parse(mut arguments: Vec<OsString>) -> Result<Command, Failure> {
         _ = message.print();
         Failure::Exit(if message.use_stderr() { BAD_INPUT } else { 0 })
     })
+}
+
+// What `run`, `build` and `explain` are told about compiling.
+#[derive(Args, Debug)]
+#[command(next_help_heading = "Compilation")]
+pub struct Compilation {
+    /// -O0 compiles the file as it is written, and -O3 optimises it
+    #[arg(short = 'O', value_name = "LEVEL", default_value = "3")]
+    pub level: Level,
+    /// What the code runs on
+    #[arg(long, default_value = "cpu")]
+    pub target: Target,
+    /// The processor to compile for, as the C compiler names it
+    #[arg(long, value_name = "NAME", default_value = "native")]
+    pub cpu: String,
+    /// How far floating-point results may differ from those of the source order
+    #[arg(long, value_name = "MODE", default_value = "strict")]
+    pub fp: Fp,
+    /// Use one thread
+    #[arg(long)]
+    pub no_threads: bool,
+    /// Free only what the program itself frees; with --check, a leak is then a fault
+    #[arg(long)]
+    pub no_dealloc: bool,
+    /// Print a remark on each loop nest to standard error
+    #[arg(long)]
+    pub remarks: bool,
+    /// Ignore the cost model and the size checks, but no legality check
+    #[arg(long)]
+    pub always: bool,
+    /// Give every tile this size
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=TILE_LIMIT))]
+    pub tile: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Level {
+    #[value(name = "0")]
+    AsWritten,
+    #[value(name = "3")]
+    Optimised,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub enum Target {
+    Cpu,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub enum Fp {
+    /// The same bits
+    Strict,
+    /// A product and a sum may be fused
+    Contract,
+    /// Sums may be reordered as well
+    Fast,
+}
+
+impl From<Fp> for FloatingPoint {
+    fn from(mode: Fp) -> Self {
+        match mode {
+            Fp::Strict => Self::Strict,
+            Fp::Contract => Self::Contract,
+            Fp::Fast => Self::Fast,
+        }
+    }
+}
+
+impl Compilation {
+    /// What the loop optimiser is told, or nothing if it does not run.
+    pub fn optimiser_options(&self, cpu: &Cpu) -> Option<Options> {
+        let Self { level, target: Target::Cpu, fp, no_threads, always, tile, .. } = *self;
+        let options = Options { cpu: cpu.clone(), floating_point: fp.into(), threads: !no_threads, always, tile };
+        (level == Level::Optimised).then_some(options)
+    }
 }

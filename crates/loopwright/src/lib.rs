@@ -3,12 +3,17 @@
 //! This crate is the `loopwright` program: its commands, its pipelines, the host compiler and the cache. It is the
 //! only one that touches files, processes or the environment.
 
+mod build;
+mod cache;
 mod cli;
+mod explain;
 mod failure;
+mod host;
 mod opt;
 mod output;
 mod pipeline;
 mod render;
+mod run;
 mod source;
 
 use std::ffi::OsString;
@@ -39,6 +44,9 @@ pub fn main(arguments: Vec<OsString>) -> ExitCode {
 
 fn dispatch(arguments: Vec<OsString>) -> Result<(), Failure> {
     match cli::parse(arguments)? {
+        Command::Run(arguments) => run::run(&arguments),
+        Command::Build(arguments) => build::build(&arguments),
         Command::Opt(flags) => opt::opt(&flags),
+        Command::Explain(arguments) => explain::explain(&arguments),
     }
 }

@@ -86,6 +86,10 @@ fn decode(mut bytes: Vec<u8>, name: Name) -> Result<String, Diagnostic> {
     if bytes.starts_with(UTF8_BYTE_ORDER_MARK) {
         bytes.drain(..UTF8_BYTE_ORDER_MARK.len());
     }
+    // Lines are counted by LF. Where CR alone ends them, the first comment would swallow the file.
+    if !bytes.contains(&b'\n') {
+        bytes.iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
+    }
     String::from_utf8(bytes).map_err(|invalid| {
         let (valid, rest) = invalid.as_bytes().split_at(invalid.utf8_error().valid_up_to());
         let line = valid.iter().filter(|&&byte| byte == b'\n').count() + 1;

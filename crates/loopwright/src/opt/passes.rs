@@ -1,9 +1,13 @@
 //! The table of passes. An entry makes a pass a flag, a word in pipelines and a part of `--help`.
 
+use clap::ValueEnum;
 use loopwright_ir::{Diagnostic, Module, Op};
 use loopwright_transforms::{self as transforms, CanonicalizeOptions, InlineOptions, RegionSimplify};
 
 use super::options::{Kind, PassOption, Settings};
+use crate::cli::{Fp, TILE_LIMIT};
+use crate::host::{Host, NATIVE};
+use crate::pipeline::optimise_loops;
 
 pub struct Pass {
     pub name: &'static str,
@@ -90,12 +94,24 @@ pub static PASSES: &[Pass] = &[
         options: &[],
         run: |on| transforms::convert_scf_to_cf(on.module, on.root),
     },
+    Pass {
+        name: "lw-optimize-loops",
+        summary: "Schedule, tile, vectorise and thread loop nests, as -O3 does",
+        scope: Scope::TopModule,
+        options: &[
+            option("always", Kind::Switch, "ignore the cost model and the size checks"),
+            option("tile", Kind::Number(1..=TILE_LIMIT), "the size of every tile"),
+            option("fp", Kind::Choice(&["strict", "contract", "fast"]), "how far results may differ"),
+            option("cpu", Kind::Text, "the processor, as the C compiler names it"),
+            option("threads", Kind::Switch, "use threads, unless it is false"),
+        ],
+        run: optimize_loops,
+    },
 ];
 
 impl Pass {
     pub fn help(&self) -> String {
-        let lines =
-            self.options.iter().map(|PassOption { name, kind, help }| format!("\n  {name}={}: {help}", kind.form()));
+        let lines = self.options.iter().map(|PassOption { name, kind, help }| format!("\n  {name}={}: {help}", kind.form()));
         self.summary.to_owned() + &lines.collect::<String>()
     }
 }
@@ -103,8 +119,7 @@ impl Pass {
 fn canonicalize(Invocation { module, root, settings, .. }: Invocation) -> Result<(), Diagnostic> {
     let default = CanonicalizeOptions::default();
     let limit = |name, default| settings.number::<i64>(name).map_or(default, |count| count.try_into().ok());
-    let list =
-        |name| settings.text(name).into_iter().flat_map(|text| text.split_terminator(',')).map(String::from).collect();
+    let list = |name| settings.text(name).into_iter().flat_map(|text| text.split_terminator(',')).map(String::from).collect();
     let options = CanonicalizeOptions {
         top_down: settings.switch("top-down").unwrap_or(default.top_down),
         region_simplify: match settings.text("region-simplify") {
@@ -131,4 +146,17 @@ fn inline(Invocation { module, root, settings, .. }: Invocation) -> Result<(), D
         ..default
     };
     transforms::inline(module, root, &options)
+}
+
+fn optimize_loops(Invocation { module, settings, remarks, .. }: Invocation) -> Result<(), Diagnostic> {
+    let fp = settings.text("fp").and_then(|mode| Fp::from_str(mode, false).ok());
+    let options = loopwright_loops::Options {
+        cpu: Host::new(settings.text("cpu").unwrap_or(NATIVE))?.cpu().clone(),
+        floating_point: fp.map(Into::into).unwrap_or_default(),
+        threads: settings.switch("threads").unwrap_or(true),
+        always: settings.switch("always").unwrap_or(false),
+        tile: settings.number("tile"),
+    };
+    remarks.extend(optimise_loops(module, &options).iter().map(|report| report.remark()));
+    Ok(())
 }

@@ -8,13 +8,15 @@ const GOOD: &str = "// café\nfunc.func @f() {\n  return\n}\n";
 const BAD: &str = "func.func @f() -> i32 {\n  return %missing : i32\n}\n";
 
 #[test]
-fn byte_order_marks_and_crlf_change_nothing() {
+fn byte_order_marks_and_line_endings_change_nothing() {
     let folder = Folder::with(&[]);
     for text in [GOOD, BAD] {
         folder.write("a.mlir", text);
         let plain = folder.run("opt a.mlir");
-        folder.write("a.mlir", format!("\u{feff}{}", text.replace('\n', "\r\n")));
-        assert_eq!(folder.run("opt a.mlir"), plain);
+        for ending in ["\r\n", "\r"] {
+            folder.write("a.mlir", format!("\u{feff}{}", text.replace('\n', ending)));
+            assert_eq!(folder.run("opt a.mlir"), plain);
+        }
     }
 }
 

@@ -1,6 +1,11 @@
 //! Tests of the `loopwright` program, run as a user runs it.
 
+mod build;
+mod cache;
+mod examples;
+mod explain;
 mod files;
 mod harness;
 mod input;
 mod opt;
+mod run;

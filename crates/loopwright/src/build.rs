@@ -1,0 +1,143 @@
+//! `loopwright build`: compiles a file to native code or to text.
+
+use std::fs::File;
+use std::io::{self, IsTerminal, Read};
+use std::path::{Path, PathBuf};
+
+use clap::{Args, ValueEnum};
+use loopwright_emit::Entry;
+use loopwright_ir::{Diagnostic, PrintOptions, Severity};
+
+use crate::cli::Compilation;
+use crate::failure::{Failure, Result, error};
+use crate::host::{Artifact, Host};
+use crate::output::{Mode, Output, is_same_file};
+use crate::pipeline::Program;
+use crate::render::{show, with_source};
+use crate::source::{Source, is_standard_stream};
+
+#[derive(Args)]
+pub struct Arguments {
+    /// The MLIR file, or - for standard input; `--emit runtime` takes none
+    file: Option<PathBuf>,
+    /// The file to write, or - for standard output
+    #[arg(short, value_name = "OUT", allow_hyphen_values = true)]
+    output: PathBuf,
+    /// What to make [default: by the extension of OUT, and else exe]
+    #[arg(long, value_name = "KIND")]
+    emit: Option<Emit>,
+    #[command(flatten)]
+    compilation: Compilation,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Emit {
+    /// A program that runs @main
+    Exe,
+    /// A shared library (.so), and its header beside it
+    Shared,
+    /// An object file (.o), and its header beside it
+    Object,
+    /// The C header alone (.h)
+    Header,
+    /// C (.c), to be linked with the run time
+    C,
+    /// The optimised MLIR (.mlir)
+    Mlir,
+    /// The run time, as an object file
+    Runtime,
+}
+
+impl Emit {
+    fn inferred_from(output: &Path) -> Result<Self, Diagnostic> {
+        let name = output.file_name().unwrap_or_default().to_string_lossy();
+        let unclear = || error(format!("the name '{name}' does not say what to build")).with_help("give --emit KIND");
+        Ok(match output.extension().and_then(|extension| extension.to_str()) {
+            Some("so" | "dylib") => Self::Shared,
+            Some("o") => Self::Object,
+            Some("h") => Self::Header,
+            Some("c") => Self::C,
+            Some("mlir") => Self::Mlir,
+            Some("a" | "s" | "ll" | "bc" | "cl" | "cu" | "cpp") => return Err(unclear()),
+            _ if is_standard_stream(output) => return Err(unclear()),
+            _ if name.contains(".so.") => Self::Shared,
+            _ => Self::Exe,
+        })
+    }
+}
+
+pub fn build(arguments: &Arguments) -> Result<(), Failure> {
+    let Arguments { file, output: path, compilation, .. } = arguments;
+    let emit = arguments.emit.map_or_else(|| Emit::inferred_from(path), Ok)?;
+    if file.as_ref().is_some_and(|file| is_same_file(file, path)) {
+        return Err(error(format!("the output '{}' is the input file", path.display())).into());
+    }
+    if is_standard_stream(path) && io::stdout().is_terminal() && !matches!(emit, Emit::Header | Emit::C | Emit::Mlir) {
+        return Err(error("this output is not text, and standard output is a terminal").into());
+    }
+    let mode = if matches!(emit, Emit::Exe | Emit::Shared) { Mode::Program } else { Mode::Data };
+    // Finds an output that cannot be written before the work, and leaves no staged file if that is interrupted.
+    let is_file = Output::is_writable_file(path)?;
+
+    let (contents, header) = match (file, emit) {
+        (None, Emit::Runtime) => (Host::new(&compilation.cpu)?.runtime()?, None),
+        (None, _) => return Err(error("no input file").with_help("write `loopwright build FILE -o OUT`").into()),
+        (Some(file), _) => {
+            let source = Source::read(file)?;
+            with_source(&source, || Ok(compile(Program::parse(&source, compilation)?, emit, path, is_file)?))?
+        }
+    };
+    let mut output = Output::create(path, mode)?;
+    output.write(contents)?;
+    if let Some(header) = header {
+        write_header(&path.with_extension("h"), path, &header)?;
+    }
+    output.commit()
+}
+
+/// The contents of the output, and the header that goes beside it.
+fn compile(program: Program, emit: Emit, path: &Path, is_file: bool) -> Result<(Vec<u8>, Option<String>)> {
+    let header = || loopwright_emit::header(&program.module, &path.file_stem().unwrap_or_default().to_string_lossy());
+    let beside = (is_file && matches!(emit, Emit::Shared | Emit::Object)).then(header).transpose()?;
+    let host = || Host::new(&program.compilation.cpu);
+    let contents = match emit {
+        Emit::Exe => {
+            let advice = "a library needs no @main: use --emit shared or --emit object";
+            program.function("main").map_err(|missing| missing.with_help(advice))?;
+            let host = host()?;
+            program.link(&host, Entry::Main(b"main".into()), Artifact::Executable)?
+        }
+        Emit::Shared => host().and_then(|host| program.link(&host, Entry::Library, Artifact::Shared))?,
+        Emit::Object => host().and_then(|host| program.link(&host, Entry::Library, Artifact::Object))?,
+        Emit::Header => header()?.into(),
+        Emit::C => {
+            let is_program = program.function("main").is_ok_and(|main| main.arguments(&program.module).is_empty());
+            let entry = if is_program { Entry::Main(b"main".into()) } else { Entry::Library };
+            let host = host()?;
+            loopwright_emit::c(&program.optimised(&host)?, &loopwright_emit::Options { entry })?.into()
+        }
+        Emit::Mlir => {
+            let host = host()?;
+            loopwright_ir::print(&program.optimised(&host)?, &PrintOptions::default()).into()
+        }
+        Emit::Runtime => return Err(error("--emit runtime takes no input file")),
+    };
+    Ok((contents, beside))
+}
+
+/// Writes the header of a library, unless that would destroy a file that someone else made.
+fn write_header(path: &Path, library: &Path, header: &str) -> Result<(), Failure> {
+    // Its first sentence says who made it.
+    let signature = header.split_inclusive('.').next().unwrap_or_default().as_bytes();
+    let mut opening = vec![0; signature.len()];
+    let is_ours = path.is_file() && File::open(path).and_then(|mut file| file.read_exact(&mut opening)).is_ok();
+    if path == library || (path.exists() && !(is_ours && opening == signature)) {
+        let message = format!("no header was written, because '{}' is some other file", path.display());
+        let warning = Diagnostic::new(Severity::Warning, None, message);
+        show(&warning.with_help("`--emit header` writes it under a name of your choice"), None);
+        return Ok(());
+    }
+    let mut output = Output::create(path, Mode::Data)?;
+    output.write(header)?;
+    output.commit()
+}

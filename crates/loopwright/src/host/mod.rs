@@ -1,0 +1,134 @@
+//! Turns generated C into native code with the system's C compiler.
+
+mod compiler;
+mod processor;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Output;
+
+use loopwright_dialects::func::Func;
+use loopwright_emit::{C_FLAGS, LINK_FLAGS, RUNTIME};
+use loopwright_ir::{Diagnostic, Module, OpView};
+use loopwright_loops::Cpu;
+use tempfile::TempDir;
+
+use crate::cache::{Cache, Key};
+use crate::cli::Level;
+use crate::failure::{Result, cannot, error};
+use compiler::{Compiler, complaint};
+pub use processor::NATIVE;
+use processor::Processor;
+
+/// The C compiler, set up for one processor, and the cache of what it has made.
+pub struct Host {
+    compiler: Compiler,
+    processor: Processor,
+    pub cache: Cache,
+}
+
+/// What the generated code and the run time are linked into.
+#[derive(Clone, Copy, Debug)]
+pub enum Artifact {
+    /// A program whose `main` is in the generated code.
+    Executable,
+    /// A program whose `main` is in this C text.
+    ExecutableWith(&'static str),
+    Shared,
+    Object,
+}
+
+impl Host {
+    pub fn new(cpu: &str) -> Result<Self> {
+        let (compiler, cache) = (Compiler::from_environment(), Cache::open());
+        Ok(Self { processor: Processor::resolve(cpu, &compiler, &cache)?, compiler, cache })
+    }
+
+    pub fn cpu(&self) -> &Cpu {
+        &self.processor.cpu
+    }
+
+    /// A key that covers the compiler, the processor and the run time. The flags belong to this build of Loopwright.
+    pub fn key(&self) -> Key {
+        let Processor { flag, macros, cpu } = &self.processor;
+        self.compiler_key().with(format!("{flag:?} {cpu:?}")).with(macros).with(RUNTIME)
+    }
+
+    fn compiler_key(&self) -> Key {
+        Key::for_this_build().with(self.compiler.identity())
+    }
+
+    /// Compiles `code`, which was printed from `module`, and returns the contents of the linked file.
+    pub fn link(&self, code: &str, module: &Module, level: Level, artifact: Artifact) -> Result<Vec<u8>> {
+        let workspace = self.cache.workspace()?;
+        let mut inputs = vec![put(&workspace, "program.c", code)?, put(&workspace, "runtime.o", self.runtime()?)?];
+        if let Artifact::ExecutableWith(main) = artifact {
+            inputs.push(put(&workspace, "main.o", self.support_object(main)?)?);
+        }
+        let level = match level {
+            Level::AsWritten => "-O1",
+            Level::Optimised => "-O3",
+        };
+        let (kind, libraries): (&[&str], &[&str]) = match artifact {
+            Artifact::Executable | Artifact::ExecutableWith(_) => (&[], LINK_FLAGS),
+            Artifact::Shared => (&["-shared"], LINK_FLAGS),
+            Artifact::Object => (&["-r", "-nostdlib"], &[]),
+        };
+        let linked = workspace.path().join("linked");
+        let output = self.compiler.run(|command| {
+            command.args(C_FLAGS).args([level, "-fPIC"]).args(&self.processor.flag).args(kind);
+            command.args(&inputs).arg("-o").arg(&linked).args(libraries)
+        })?;
+        if let Some(unresolved) = unresolved_function(module, &output) {
+            return Err(unresolved);
+        }
+        self.collect(&output, &linked)
+    }
+
+    /// The run time as an object file.
+    pub fn runtime(&self) -> Result<Vec<u8>> {
+        self.support_object(RUNTIME)
+    }
+
+    /// Compiles C that is the same for every program and processor, once.
+    fn support_object(&self, code: &str) -> Result<Vec<u8>> {
+        self.cache.get_or_make(&self.compiler_key().with("object").with(code), || {
+            let workspace = self.cache.workspace()?;
+            let (source, object) = (put(&workspace, "support.c", code)?, workspace.path().join("support.o"));
+            let flags = ["-O1", "-fPIC", "-c"];
+            let output = self.compiler.run(|command| command.args(C_FLAGS).args(flags).arg(source).arg("-o").arg(&object))?;
+            self.collect(&output, &object)
+        })
+    }
+
+    fn collect(&self, output: &Output, made: &Path) -> Result<Vec<u8>> {
+        if !output.status.success() {
+            let failure = error(format!("the C compiler '{}' failed on the generated code", self.compiler.name()));
+            let help = "`loopwright build --emit c` shows the code, which is written for gcc and clang";
+            return Err(failure.with_note(None, complaint(output)).with_help(help));
+        }
+        fs::read(made).map_err(|cause| cannot("read the C compiler's output", made, &cause))
+    }
+}
+
+/// Writes a file into a workspace.
+pub fn put(workspace: &TempDir, name: &str, contents: impl AsRef<[u8]>) -> Result<PathBuf> {
+    let path = workspace.path().join(name);
+    fs::write(&path, contents).map_err(|cause| cannot("write", &path, &cause))?;
+    Ok(path)
+}
+
+/// If the linker missed a function that `module` declares, an error at that declaration.
+fn unresolved_function(module: &Module, output: &Output) -> Option<Diagnostic> {
+    // What stands before the symbol in the messages of GNU ld, gold, and lld or mold.
+    const PHRASES: [&str; 3] = ["undefined reference to `", "undefined reference to '", "undefined symbol: "];
+    let said = String::from_utf8_lossy(&output.stderr);
+    let symbol = said.lines().find_map(|line| PHRASES.iter().find_map(|phrase| line.split_once(phrase)))?.1;
+    let symbol = symbol.strip_suffix('\'').unwrap_or(symbol);
+    let name = symbol.strip_prefix("_mlir_ciface_").unwrap_or(symbol);
+    let mut functions = module.descendants(module.root()).into_iter().filter_map(|op| module.cast::<Func>(op));
+    let declaration = functions.find(|function| function.name(module) == name.as_bytes())?;
+    let message = format!("@{name} has no body, and neither the run time nor the C library defines '{symbol}'");
+    let help = "give it a body, or use `loopwright build --emit object` and link that with its definition";
+    Some(module.error(declaration.op(), message).with_help(help))
+}

@@ -1,0 +1,118 @@
+//! Turns the name of a processor into flags for the C compiler and figures for the optimiser.
+
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader};
+use std::path::Path;
+
+use loopwright_loops::Cpu;
+
+use super::compiler::{Compiler, complaint};
+use crate::cache::{Cache, Key};
+use crate::failure::{Result, error};
+
+pub const NATIVE: &str = "native";
+/// Cache sizes that nearly every 64-bit processor has at least, or comes near.
+const USUAL_L1_BYTES: u64 = 32 << 10;
+const USUAL_L2_BYTES: u64 = 512 << 10;
+
+pub struct Processor {
+    /// What selects it on the compiler's command line.
+    pub flag: Option<String>,
+    /// The compiler's predefined macros under that flag, which name every feature that the code may use.
+    pub macros: String,
+    pub cpu: Cpu,
+}
+
+impl Processor {
+    pub fn resolve(name: &str, compiler: &Compiler, cache: &Cache) -> Result<Self> {
+        let probe = || probe(name, compiler);
+        // Machines that share a cache folder differ in what `native` means.
+        let answer = match if name == NATIVE { this_processor() } else { Some(String::new()) } {
+            Some(machine) => {
+                let key = Key::for_this_build().with("processor").with(compiler.identity()).with(name).with(machine);
+                cache.get_or_make(&key, probe)?
+            }
+            None => probe()?,
+        };
+        let answer = String::from_utf8_lossy(&answer);
+        let (flag, macros) = answer.split_once('\n').unwrap_or_default();
+        let mut cpu = describe(macros);
+        if name == NATIVE {
+            cpu.l1_bytes = data_cache_bytes("1").unwrap_or(cpu.l1_bytes);
+            cpu.l2_bytes = data_cache_bytes("2").unwrap_or(cpu.l2_bytes);
+        }
+        Ok(Self { flag: (!flag.is_empty()).then(|| flag.into()), macros: macros.into(), cpu })
+    }
+}
+
+/// A line with the flag that the compiler accepts for `name`, and then its macros.
+fn probe(name: &str, compiler: &Compiler) -> Result<Vec<u8>> {
+    // On x86 `-mcpu` only tunes. Elsewhere it names a processor, and `-march` names an architecture.
+    let options: &[&str] = if cfg!(target_arch = "x86_64") { &["-march"] } else { &["-mcpu", "-march"] };
+    let flags = options.iter().map(|option| Some(format!("{option}={name}")));
+    let mut refusal = String::new();
+    for flag in flags.chain((name == NATIVE).then_some(None)) {
+        let output = compiler.run(|command| command.args(&flag).args(["-dM", "-E", "-x", "c", "-"]))?;
+        if output.status.success() {
+            return Ok([flag.unwrap_or_default().as_bytes(), b"\n", &output.stdout].concat());
+        }
+        refusal = complaint(&output);
+    }
+    let message = match name {
+        NATIVE => format!("the C compiler '{}' does not work", compiler.name()),
+        _ => format!("the C compiler '{}' does not know the processor '{name}'", compiler.name()),
+    };
+    Err(error(message).with_note(None, refusal))
+}
+
+fn describe(macros: &str) -> Cpu {
+    let has = |name: &str| macros.lines().any(|line| line.split(' ').nth(1) == Some(name));
+    let (vector_bytes, vector_registers) = match () {
+        () if has("__AVX512F__") => (64, 32),
+        () if has("__AVX__") => (32, 16),
+        () if has("__aarch64__") => (16, 32),
+        () => (16, 16),
+    };
+    // gcc defines `__FP_FAST_FMA` for every target that has the instruction, and clang only each target's own macro.
+    let has_fma = ["__FP_FAST_FMA", "__FMA__", "__ARM_FEATURE_FMA"].into_iter().any(has);
+    Cpu { vector_bytes, vector_registers, has_fma, l1_bytes: USUAL_L1_BYTES, l2_bytes: USUAL_L2_BYTES }
+}
+
+/// The model and features of this machine's first processor, where the system tells them.
+fn this_processor() -> Option<String> {
+    const LASTING: [&str; 7] = ["vendor_id", "cpu family", "model", "flags", "Features", "CPU ", "isa"];
+    let lines = BufReader::new(File::open("/proc/cpuinfo").ok()?).lines().map_while(|line| line.ok());
+    let first = lines.take_while(|line| !line.is_empty());
+    let identity: String = first.filter(|line| LASTING.iter().any(|field| line.starts_with(field))).collect();
+    (!identity.is_empty()).then_some(identity)
+}
+
+fn data_cache_bytes(level: &str) -> Option<u64> {
+    let caches = Path::new("/sys/devices/system/cpu/cpu0/cache");
+    (0..4).find_map(|index| {
+        let field = |name| fs::read_to_string(caches.join(format!("index{index}/{name}"))).ok();
+        if field("level")?.trim() != level || field("type")?.trim() == "Instruction" {
+            return None;
+        }
+        let kibibytes: u32 = field("size")?.trim().strip_suffix('K')?.parse().ok()?;
+        (kibibytes > 0).then_some(u64::from(kibibytes) << 10)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn macros_give_the_vector_unit() {
+        let unit = |names: &str| {
+            let cpu = describe(&names.split(' ').map(|name| format!("#define {name} 1\n")).collect::<String>());
+            (cpu.vector_bytes, cpu.vector_registers, cpu.has_fma)
+        };
+        assert_eq!(unit("__x86_64__ __SSE2__"), (16, 16, false));
+        assert_eq!(unit("__AVX__"), (32, 16, false));
+        assert_eq!(unit("__AVX__ __AVX2__ __FMA__"), (32, 16, true));
+        assert_eq!(unit("__AVX__ __AVX512F__ __FP_FAST_FMA"), (64, 32, true));
+        assert_eq!(unit("__aarch64__ __ARM_FEATURE_FMA"), (16, 32, true));
+    }
+}

@@ -1,0 +1,110 @@
+//! Accounts for every outermost loop of the source, those that never reach the optimiser too.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use loopwright_dialects::func::Func;
+use loopwright_dialects::{affine, scf};
+use loopwright_ir::{Diagnostic, Module, Op, Position, Severity, Walk};
+use loopwright_loops::{NestReport, Obstacle, Outcome};
+
+#[derive(PartialEq)]
+pub enum Remark {
+    Nest(NestReport),
+    /// The loop was no longer an outermost one when the optimiser ran.
+    Dissolved { position: Position, function: String, reason: String },
+}
+
+impl Remark {
+    pub fn position(&self) -> Option<Position> {
+        match self {
+            Self::Nest(report) => report.position,
+            Self::Dissolved { position, .. } => Some(*position),
+        }
+    }
+
+    pub fn function(&self) -> &str {
+        let (Self::Nest(NestReport { function, .. }) | Self::Dissolved { function, .. }) = self;
+        function
+    }
+
+    pub fn diagnostic(&self) -> Diagnostic {
+        match self {
+            Self::Nest(report) => report.remark(),
+            Self::Dissolved { position, function, reason } => {
+                Diagnostic::new(Severity::Remark, Some(*position), format!("nest in @{function} {reason}"))
+            }
+        }
+    }
+}
+
+/// Loops are known by their positions, which passes keep when they rebuild or copy one.
+pub struct SourceLoops {
+    /// The outermost loops as written, each with the name of its function.
+    written: BTreeMap<Position, String>,
+    /// For each loop that the general passes left, the outermost loop that holds it.
+    survivors: BTreeMap<Position, Position>,
+}
+
+impl SourceLoops {
+    pub fn of(module: &Module) -> Self {
+        let name = |op| {
+            let function = module.ancestors(op).find_map(|op| module.cast::<Func>(op));
+            String::from_utf8_lossy(function.map(|function| function.name(module)).unwrap_or_default()).into()
+        };
+        let written = outermost_loops(module).into_iter().map(|(op, position)| (position, name(op))).collect();
+        Self { written, survivors: BTreeMap::new() }
+    }
+
+    pub fn at_level_zero(self) -> Vec<Remark> {
+        self.written.into_iter().map(|(position, function)| unchanged(position, function, "-O0 was given")).collect()
+    }
+
+    pub fn note_survivors(&mut self, module: &Module) {
+        for (nest, outermost) in outermost_loops(module) {
+            let loops = module.descendants(nest).into_iter().filter(|&op| is_loop(module, op));
+            self.survivors.extend(loops.filter_map(|op| Some((module.position(op)?, outermost))));
+        }
+    }
+
+    /// The optimiser's reports and a remark on each loop that has none, in the order of the source.
+    pub fn complete(self, reports: Vec<NestReport>) -> Vec<Remark> {
+        let reported: BTreeSet<_> = reports.iter().filter_map(|report| report.position).collect();
+        let mut remarks: Vec<_> = reports.into_iter().map(Remark::Nest).collect();
+        for (position, function) in self.written.into_iter().filter(|(position, _)| !reported.contains(position)) {
+            let reason = match self.survivors.get(&position) {
+                Some(&outermost) if outermost == position => {
+                    remarks.push(unchanged(position, function, "the optimiser does not handle this kind of loop"));
+                    continue;
+                }
+                Some(outermost) => format!("inlined into the nest on line {}", outermost.line),
+                None => "removed: it runs at most once, is never reached, or computes nothing that is used".into(),
+            };
+            remarks.push(Remark::Dissolved { position, function, reason });
+        }
+        remarks.sort_by_key(Remark::position);
+        remarks.dedup();
+        remarks
+    }
+}
+
+fn unchanged(position: Position, function: String, reason: &str) -> Remark {
+    let outcome = Outcome::Unchanged(Obstacle { reason: reason.into(), position: None, advice: None });
+    Remark::Nest(NestReport { position: Some(position), function, outcome })
+}
+
+fn outermost_loops(module: &Module) -> Vec<(Op, Position)> {
+    let mut loops = Vec::new();
+    module.walk(module.root(), |op| {
+        if !is_loop(module, op) {
+            return Walk::Enter;
+        }
+        loops.extend(module.position(op).map(|position| (op, position)));
+        Walk::Skip
+    });
+    loops
+}
+
+fn is_loop(module: &Module, op: Op) -> bool {
+    let loops = [affine::For::DEF, affine::Parallel::DEF, scf::For::DEF, scf::Parallel::DEF, scf::Forall::DEF, scf::While::DEF];
+    module.def(op).is_some_and(|def| loops.iter().any(|&each| std::ptr::eq(each, def)))
+}

@@ -1,0 +1,145 @@
+/* The `main` of the programs that `loopwright run` starts: it reads arguments from the file argv[1], calls the entry,
+   and writes what came of it to the file argv[2]. native.rs is the other end, and describes both files. */
+
+#define _POSIX_C_SOURCE 200809L
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+void loopwright_entry(void **arguments, void **results);
+
+enum kind { SCALAR, RANKED, UNRANKED };
+enum { ALIGNMENT = 64 };
+
+struct descriptor {
+  char *allocated, *aligned;
+  int64_t offset, sizes_then_strides[];
+};
+
+struct unranked {
+  int64_t rank;
+  struct descriptor *descriptor;
+};
+
+struct slot {
+  int64_t kind, is_wanted, element_bytes, rank;
+  void *value;
+};
+
+static FILE *request, *reply;
+
+static void require(int condition, const char *action) {
+  if (condition) return;
+  perror(action);
+  exit(1);
+}
+
+static void *allocate(size_t bytes) {
+  void *memory = aligned_alloc(ALIGNMENT, (bytes / ALIGNMENT + 1) * ALIGNMENT);
+  require(memory != NULL, "error: cannot allocate an argument");
+  return memory;
+}
+
+static void take(void *data, size_t bytes) {
+  require(fread(data, 1, bytes, request) == bytes, "error: cannot read the arguments");
+}
+
+static int64_t take_number(void) {
+  int64_t number;
+  take(&number, sizeof number);
+  return number;
+}
+
+static void give(const void *data, size_t bytes) {
+  require(fwrite(data, 1, bytes, reply) == bytes, "error: cannot write the results");
+}
+
+static void take_slot(struct slot *slot, int is_argument) {
+  slot->kind = take_number();
+  slot->is_wanted = take_number();
+  slot->element_bytes = take_number();
+  int64_t rank = slot->rank = take_number();
+  /* Also room for a scalar or for a struct unranked. */
+  struct descriptor *descriptor = slot->value = allocate(sizeof *descriptor + 2 * rank * sizeof(int64_t));
+  if (!is_argument) return;
+  if (slot->kind == SCALAR) {
+    take(slot->value, slot->element_bytes);
+    return;
+  }
+  int64_t *sizes = descriptor->sizes_then_strides;
+  take(sizes, rank * sizeof *sizes);
+  uint64_t count = 1;
+  for (int64_t dimension = rank - 1; dimension >= 0; dimension--) {
+    sizes[rank + dimension] = (int64_t)count;
+    count *= sizes[dimension];
+  }
+  descriptor->offset = 0;
+  descriptor->allocated = descriptor->aligned = allocate(count * slot->element_bytes);
+  take(descriptor->aligned, count * slot->element_bytes);
+  if (slot->kind == UNRANKED) {
+    struct unranked *unranked = slot->value = allocate(sizeof *unranked);
+    *unranked = (struct unranked){rank, descriptor};
+  }
+}
+
+static void give_elements(const char *first, int64_t bytes, int64_t rank, const int64_t *sizes, const int64_t *strides) {
+  if (rank == 0)
+    give(first, bytes);
+  else if (rank == 1 && strides[0] == 1)
+    give(first, sizes[0] * bytes);
+  else
+    for (int64_t i = 0; i < sizes[0]; i++)
+      give_elements(first + i * strides[0] * bytes, bytes, rank - 1, sizes + 1, strides + 1);
+}
+
+static void give_slot(const struct slot *slot) {
+  int64_t bytes = slot->element_bytes;
+  struct unranked memref = {slot->rank, slot->value};
+  if (slot->kind == UNRANKED) memref = *(struct unranked *)slot->value;
+  give(&memref.rank, sizeof memref.rank);
+  if (slot->kind == SCALAR) {
+    give(slot->value, bytes);
+    return;
+  }
+  const int64_t *sizes = memref.descriptor->sizes_then_strides;
+  give(sizes, memref.rank * sizeof *sizes);
+  for (int64_t dimension = 0; dimension < memref.rank; dimension++)
+    if (sizes[dimension] <= 0) return;
+  give_elements(memref.descriptor->aligned + memref.descriptor->offset * bytes, bytes, memref.rank, sizes,
+                sizes + memref.rank);
+}
+
+static int64_t nanoseconds(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+/* Reachable to the end, so that a leak checker reports only the program's own leaks. */
+static struct slot *volatile slots;
+static void **volatile values;
+
+int main(int count, char **paths) {
+  require(count == 3 && (request = fopen(paths[1], "rb")) && (reply = fopen(paths[2], "wb")), "error: cannot start");
+  /* What was printed before a crash must not be lost in a buffer. */
+  setvbuf(stdout, NULL, _IOLBF, BUFSIZ);
+
+  int64_t arguments = take_number(), total = arguments + take_number();
+  slots = allocate(total * sizeof *slots);
+  values = allocate(total * sizeof *values);
+  for (int64_t i = 0; i < total; i++) {
+    take_slot(&slots[i], i < arguments);
+    values[i] = slots[i].value;
+  }
+
+  int64_t start = nanoseconds();
+  loopwright_entry(values, values + arguments);
+  int64_t elapsed = nanoseconds() - start;
+
+  give(&elapsed, sizeof elapsed);
+  for (int64_t i = 0; i < total; i++)
+    if (slots[i].is_wanted) give_slot(&slots[i]);
+  require(fclose(reply) == 0, "error: cannot write the results");
+  return 0;
+}

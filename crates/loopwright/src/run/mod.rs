@@ -1,0 +1,105 @@
+//! `loopwright run`: calls one function of a file, compiled or under the checked interpreter.
+
+mod checked;
+mod native;
+mod npy;
+mod scalars;
+mod signature;
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use clap::Args;
+use loopwright_interp::Datum;
+
+use crate::cli::Compilation;
+use crate::failure::{Failure, cannot};
+use crate::output::{Mode, Output};
+use crate::pipeline::Program;
+use crate::render::{say, with_source};
+use crate::source::Source;
+use signature::Signature;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// The MLIR file, or - for standard input
+    file: PathBuf,
+    /// The function to call
+    #[arg(long, value_name = "NAME", default_value = "main")]
+    entry: String,
+    /// The function's next argument: a number, or a .npy file
+    #[arg(long = "arg", value_name = "VALUE|FILE.npy", allow_hyphen_values = true)]
+    values: Vec<OsString>,
+    /// Save the results as DIR/result0.npy and so on, and the memref arguments afterwards as DIR/arg0.npy and so on
+    #[arg(long, value_name = "DIR", allow_hyphen_values = true)]
+    save: Option<PathBuf>,
+    /// Interpret the file as it is written, and exit with status 70 at a fault
+    #[arg(long)]
+    check: bool,
+    /// Print how long compiling and running took to standard error
+    #[arg(long)]
+    time: bool,
+    #[command(flatten)]
+    compilation: Compilation,
+}
+
+/// A function and what it is to be given.
+struct Call<'a> {
+    entry: &'a str,
+    signature: Signature,
+    arguments: Vec<Datum>,
+    wants_arrays: bool,
+}
+
+/// What came of a call. Arrays are there only if the call wants them.
+struct Finished {
+    /// The memref arguments as the function left them, and the results, each with its number.
+    arguments: Vec<(usize, Datum)>,
+    results: Vec<(usize, Datum)>,
+    started: Instant,
+    elapsed: Duration,
+}
+
+pub fn run(options: &Arguments) -> Result<(), Failure> {
+    let launched = Instant::now();
+    let source = Source::read(&options.file)?;
+    let finished = with_source(&source, || {
+        let program = Program::parse(&source, &options.compilation)?;
+        let entry = options.entry.strip_prefix('@').unwrap_or(&options.entry);
+        let wants_arrays = options.save.is_some();
+        let signature = Signature::of(&program.module, program.function(entry)?, wants_arrays)?;
+        let call = Call { entry, arguments: signature.read_arguments(&options.values)?, signature, wants_arrays };
+        if let Some(folder) = &options.save {
+            fs::create_dir_all(folder).map_err(|cause| cannot("make the folder", folder, &cause))?;
+        }
+        if options.check { checked::run(&program, call) } else { native::run(program, call) }
+    })?;
+
+    if let Some(folder) = &options.save {
+        save(folder, &finished)?;
+    }
+    let lines = finished.results.iter().filter_map(|(_, result)| match result {
+        Datum::Scalar { ty, bytes } => Some(scalars::format(*ty, bytes) + "\n"),
+        Datum::Array { .. } => None,
+    });
+    Output::standard().write(lines.collect::<String>())?;
+    if options.time {
+        let (compile, run) = ((finished.started - launched).as_secs_f64(), finished.elapsed.as_secs_f64());
+        say(&format!("compile: {compile:.6} s\nrun: {run:.6} s\n"));
+    }
+    Ok(())
+}
+
+fn save(folder: &Path, finished: &Finished) -> Result<(), Failure> {
+    let mut files = Vec::new();
+    for (prefix, data) in [("arg", &finished.arguments), ("result", &finished.results)] {
+        for (number, datum) in data {
+            let mut file = Output::create(&folder.join(format!("{prefix}{number}.npy")), Mode::Data)?;
+            npy::write(&mut file, datum)?;
+            files.push(file);
+        }
+    }
+    files.into_iter().try_for_each(Output::commit)
+}
