@@ -27,7 +27,10 @@ enum Sink {
     StandardOutput,
     /// A device or a pipe, which a rename would destroy.
     Stream(File),
-    Staged { file: NamedTempFile, target: PathBuf },
+    Staged {
+        file: NamedTempFile,
+        target: PathBuf,
+    },
 }
 
 impl Output {

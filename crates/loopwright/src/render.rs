@@ -81,13 +81,16 @@ fn located(
     source: Option<&Source>,
 ) -> Group<'static> {
     let place = position.map(|Position { file, line, column }| format!("{file}:{line}:{column}: "));
-    let group = Group::with_title(level.with_name(tidy(&(place.unwrap_or_default() + label))).primary_title(tidy(message)));
+    let group =
+        Group::with_title(level.with_name(tidy(&(place.unwrap_or_default() + label))).primary_title(tidy(message)));
     let Some((position, line)) = position.and_then(|position| Some((position, source?.line(position)?))) else {
         return group;
     };
     let (text, start) = excerpt(line, position.column.saturating_sub(1) as usize);
     let span = start..start + token_length(&text[start..]);
-    group.element(Snippet::source(text).line_start(position.line as usize).annotation(AnnotationKind::Primary.span(span)))
+    group.element(
+        Snippet::source(text).line_start(position.line as usize).annotation(AnnotationKind::Primary.span(span)),
+    )
 }
 
 /// The part of `line` around `offset`, and where `offset` is in it.

@@ -96,7 +96,8 @@ impl Host {
             let workspace = self.cache.workspace()?;
             let (source, object) = (put(&workspace, "support.c", code)?, workspace.path().join("support.o"));
             let flags = ["-O1", "-fPIC", "-c"];
-            let output = self.compiler.run(|command| command.args(C_FLAGS).args(flags).arg(source).arg("-o").arg(&object))?;
+            let output =
+                self.compiler.run(|command| command.args(C_FLAGS).args(flags).arg(source).arg("-o").arg(&object))?;
             self.collect(&output, &object)
         })
     }

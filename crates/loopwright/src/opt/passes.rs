@@ -111,7 +111,8 @@ pub static PASSES: &[Pass] = &[
 
 impl Pass {
     pub fn help(&self) -> String {
-        let lines = self.options.iter().map(|PassOption { name, kind, help }| format!("\n  {name}={}: {help}", kind.form()));
+        let lines =
+            self.options.iter().map(|PassOption { name, kind, help }| format!("\n  {name}={}: {help}", kind.form()));
         self.summary.to_owned() + &lines.collect::<String>()
     }
 }
@@ -119,7 +120,8 @@ impl Pass {
 fn canonicalize(Invocation { module, root, settings, .. }: Invocation) -> Result<(), Diagnostic> {
     let default = CanonicalizeOptions::default();
     let limit = |name, default| settings.number::<i64>(name).map_or(default, |count| count.try_into().ok());
-    let list = |name| settings.text(name).into_iter().flat_map(|text| text.split_terminator(',')).map(String::from).collect();
+    let list =
+        |name| settings.text(name).into_iter().flat_map(|text| text.split_terminator(',')).map(String::from).collect();
     let options = CanonicalizeOptions {
         top_down: settings.switch("top-down").unwrap_or(default.top_down),
         region_simplify: match settings.text("region-simplify") {

@@ -50,8 +50,9 @@ pub fn read(flags: &Flags) -> Result<Vec<Step>, Diagnostic> {
     let mut steps = Vec::new();
     match split_outside_brackets(pipeline, |character| character == ',')?[..] {
         [] => {}
-        [only] if let Some((anchor, inner)) = nested(only)
-            && [top, ANY].contains(&anchor) =>
+        [only]
+            if let Some((anchor, inner)) = nested(only)
+                && [top, ANY].contains(&anchor) =>
         {
             read_list(inner, &[], &mut steps)?;
         }

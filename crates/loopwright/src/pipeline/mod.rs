@@ -80,7 +80,7 @@ impl<'a> Program<'a> {
         let settings = format!("{:?} {entry:?} {artifact:?}", self.compilation.optimiser_options(host.cpu()));
         let key = host.key().with(loopwright_isl::version()).with(settings);
         // The file's name is in the messages that the program can end with.
- let key = key.with(self.source.name.as_str()).with(&self.source.text);
+        let key = key.with(self.source.name.as_str()).with(&self.source.text);
         if let Entry::Main(name) | Entry::Packed(name) = &entry {
             // The passes may erase a private function.
             self.function(&String::from_utf8_lossy(name))?.set_visibility(&mut self.module, Visibility::Public);

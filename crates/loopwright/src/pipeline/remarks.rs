@@ -11,7 +11,11 @@ use loopwright_loops::{NestReport, Obstacle, Outcome};
 pub enum Remark {
     Nest(NestReport),
     /// The loop was no longer an outermost one when the optimiser ran.
-    Dissolved { position: Position, function: String, reason: String },
+    Dissolved {
+        position: Position,
+        function: String,
+        reason: String,
+    },
 }
 
 impl Remark {
@@ -105,6 +109,7 @@ fn outermost_loops(module: &Module) -> Vec<(Op, Position)> {
 }
 
 fn is_loop(module: &Module, op: Op) -> bool {
-    let loops = [affine::For::DEF, affine::Parallel::DEF, scf::For::DEF, scf::Parallel::DEF, scf::Forall::DEF, scf::While::DEF];
+    let loops =
+        [affine::For::DEF, affine::Parallel::DEF, scf::For::DEF, scf::Parallel::DEF, scf::Forall::DEF, scf::While::DEF];
     module.def(op).is_some_and(|def| loops.iter().any(|&each| std::ptr::eq(each, def)))
 }

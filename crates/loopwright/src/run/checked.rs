@@ -32,5 +32,10 @@ pub fn run(program: &Program, mut call: Call) -> Result<Finished, Failure> {
         Error::Output(cause) => write_failure(Path::new("<stdout>"), &cause),
     })?;
     let arguments = call.arguments.into_iter().enumerate().filter(|(_, datum)| matches!(datum, Datum::Array { .. }));
-    Ok(Finished { arguments: arguments.collect(), results: results.into_iter().enumerate().collect(), started, elapsed })
+    Ok(Finished {
+        arguments: arguments.collect(),
+        results: results.into_iter().enumerate().collect(),
+        started,
+        elapsed,
+    })
 }

@@ -66,7 +66,9 @@ fn explain_ending(status: ExitStatus) -> Failure {
     let (what, help) = match signal {
         // Its reader has gone.
         13 => return Failure::Exit(0),
-        4 => ("crashed on an illegal instruction".into(), "if --cpu names this machine's processor, run it with --check"),
+        4 => {
+            ("crashed on an illegal instruction".into(), "if --cpu names this machine's processor, run it with --check")
+        }
         6 => ("aborted".into(), CHECK),
         8 => ("crashed on an arithmetic fault, such as a division by zero".into(), CHECK),
         9 => ("was killed".into(), "it may have run out of memory"),

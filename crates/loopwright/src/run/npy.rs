@@ -53,7 +53,8 @@ pub fn read(path: &Path, element: Type) -> Result<(Vec<i64>, Vec<u8>), String> {
 
     let size = size(element);
     // Without the sizes that are zero, so that the strides of an empty array are in range too.
-    let span = header.shape().iter().try_fold(size as i64, |span, &count| span.checked_mul(count.max(1).try_into().ok()?));
+    let span =
+        header.shape().iter().try_fold(size as i64, |span, &count| span.checked_mul(count.max(1).try_into().ok()?));
     let span = span.ok_or("has a shape that is too large")? as u64;
     let length = if header.shape().contains(&0) { 0 } else { span };
     let mut bytes = Vec::new();
@@ -77,7 +78,8 @@ pub fn read(path: &Path, element: Type) -> Result<(Vec<i64>, Vec<u8>), String> {
 fn check_dtype(found: &DType, element: Type) -> Result<TypeStr, String> {
     let wanted = dtype(element).ok_or("cannot hold it: NumPy has no such element type")?;
     let DType::Plain(found) = found else { return Err(format!("holds records, not {}", name(&wanted))) };
-    let is_signless = matches!(element.kind(), TypeKind::Index | TypeKind::Integer { signedness: Signedness::Signless, .. });
+    let is_signless =
+        matches!(element.kind(), TypeKind::Index | TypeKind::Integer { signedness: Signedness::Signless, .. });
     let is_same_kind = found.type_char() == wanted.type_char()
         || (is_signless && (wanted.type_char(), found.type_char()) == (TypeChar::Int, TypeChar::Uint));
     if !is_same_kind || found.size_field() != wanted.size_field() {

@@ -23,7 +23,8 @@ impl Signature {
     pub fn of(module: &Module, function: Func, will_save: bool) -> Result<Self> {
         let ty = function.function_type(module);
         let name = String::from_utf8_lossy(function.name(module)).into();
-        let signature = Self { inputs: &ty.inputs, results: &ty.results, name, position: module.position(function.op()) };
+        let signature =
+            Self { inputs: &ty.inputs, results: &ty.results, name, position: module.position(function.op()) };
         for (noun, types) in [("argument", signature.inputs), ("result", signature.results)] {
             for (number, &ty) in types.iter().enumerate() {
                 let needs_file = if noun == "argument" { ty.is_memref() } else { will_save };
@@ -73,7 +74,8 @@ fn read_argument(ty: Type, value: &OsStr) -> Result<Datum, String> {
     let (shape, bytes) = npy::read(path, element).map_err(|problem| format!("'{}' {problem}", path.display()))?;
     let sizes: Vec<_> = shape.iter().copied().map(Some).collect();
     let fits = |wanted: &[Option<i64>]| {
-        wanted.len() == sizes.len() && wanted.iter().zip(&sizes).all(|(wanted, size)| wanted.is_none() || wanted == size)
+        wanted.len() == sizes.len()
+            && wanted.iter().zip(&sizes).all(|(wanted, size)| wanted.is_none() || wanted == size)
     };
     let misfit = || format!("'{}' has the shape {shape:?}", path.display());
     if !ty.is_memref() {

@@ -93,7 +93,8 @@ fn a_failure_changes_no_file() {
     folder.run("build a.mlir -o out.so --cpu imaginary").ends(1, &["does not know the processor 'imaginary'"]);
     folder.run("build a.mlir -o out.so --target abacus").ends(1, &["cpu"]);
     for (compiler, phrase) in [("no-such-cc", "LOOPWRIGHT_CC"), ("false", "does not work")] {
-        Outcome::of(folder.command("build a.mlir -o out.so").env("LOOPWRIGHT_CC", compiler)).ends(1, &[compiler, phrase]);
+        Outcome::of(folder.command("build a.mlir -o out.so").env("LOOPWRIGHT_CC", compiler))
+            .ends(1, &[compiler, phrase]);
     }
     assert_eq!((folder.read("a.mlir"), folder.read("out.so")), (PROGRAM.into(), "old".into()));
     assert_eq!(folder.list("."), ["a.mlir", "bad.mlir", "out.so"]);

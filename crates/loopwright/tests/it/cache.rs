@@ -15,7 +15,8 @@ fn folder() -> Folder {
 }
 
 fn run(folder: &Folder, line: &str) -> String {
-    Outcome::of(folder.command(line).env("LOOPWRIGHT_CACHE_DIR", "the cache").env("LOOPWRIGHT_CC", "sh ./cc.sh")).succeeds()
+    Outcome::of(folder.command(line).env("LOOPWRIGHT_CACHE_DIR", "the cache").env("LOOPWRIGHT_CC", "sh ./cc.sh"))
+        .succeeds()
 }
 
 /// How often the C compiler runs for `line`, which must print `printed`.
@@ -38,7 +39,11 @@ fn only_what_has_changed_or_is_damaged_is_compiled_again() {
     for (number, name) in folder.list("the cache").iter().enumerate() {
         let path = folder.path("the cache").join(name);
         let mut bytes = fs::read(&path).unwrap();
-        if number % 2 == 0 { bytes[100] ^= 1 } else { bytes.truncate(10) }
+        if number % 2 == 0 {
+            bytes[100] ^= 1
+        } else {
+            bytes.truncate(10)
+        }
         fs::write(path, bytes).unwrap();
     }
     assert_eq!(compilations(&folder, "run a.mlir", "2\n"), cold);

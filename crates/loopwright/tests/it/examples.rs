@@ -38,7 +38,9 @@ fn row_sums() {
     let folder = folder_with(&["row_sums.mlir"]);
     folder.write("matrix.npy", npy("<f8", false, "(2, 3)", (0..6).map(f64::from).flat_map(f64::to_le_bytes)));
     for way in WAYS {
-        folder.run(&format!("run row_sums.mlir --entry row_sums --arg matrix.npy --arg 0.5 --save out {way}")).succeeds();
+        folder
+            .run(&format!("run row_sums.mlir --entry row_sums --arg matrix.npy --arg 0.5 --save out {way}"))
+            .succeeds();
         assert_eq!(load::<f64>(&folder, "out/result0.npy").2, [1.5, 6.0]);
         assert_eq!(load::<f64>(&folder, "out/arg0.npy").2, [0.0, 0.5, 1.0, 1.5, 2.0, 2.5]);
         fs::remove_dir_all(folder.path("out")).unwrap();
