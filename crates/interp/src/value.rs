@@ -13,7 +13,7 @@ pub(crate) const MAX_LANES: usize = 1 << 20;
 
 #[derive(Clone)]
 pub(crate) enum Value {
-    /// Never the poison scalar.
+    /// Never the poison scalar. In the place of a vector, it is each element.
     Number(Scalar),
     /// Poison or an undefined value of any type, with the operation where it began.
     Poison(Op),
@@ -36,16 +36,12 @@ impl Value {
     }
 
     /// The constant that `op` gives, unless it is of a kind that has no meaning here.
-    pub(crate) fn constant(attribute: &Attribute, ty: Type, op: Op) -> Option<Self> {
+    pub(crate) fn constant(attribute: &Attribute, op: Op) -> Option<Self> {
         if ub::is_poison(attribute) {
             return Some(Self::Poison(op));
         }
         let mut numbers: Vec<Self> = scalar::elements(attribute)?.map(Self::Number).collect();
-        let Some(count) = lanes(ty) else { return numbers.pop() };
-        if numbers.len() != count {
-            numbers = vec![numbers.pop()?; count];
-        }
-        Some(Self::Lanes(numbers.into()))
+        if numbers.len() == 1 { numbers.pop() } else { Some(Self::Lanes(numbers.into())) }
     }
 
     /// One element. A scalar, or poison as a whole, stands for each.

@@ -55,7 +55,7 @@ impl Preparer<'_> {
             && !matches!(known, KnownOp::Func(_))
         {
             let ty = module.ty(module.results(op)[0]);
-            return match Value::constant(&attribute, ty, op) {
+            return match Value::constant(&attribute, op) {
                 Some(value) => self.function.frame[results[0] as usize] = value,
                 None => self.refuse(op, format!("cannot run with this constant of type `{ty}`")),
             };
