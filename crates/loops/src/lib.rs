@@ -1,7 +1,29 @@
 //! Loopwright's polyhedral loop optimiser.
+//!
+//! [`optimise`] finds the loop nests of a module (`region`) and copies each into a module of its own (`outline`).
+//! There it is brought into a plain form (`prepare`), described (`model`), reordered (`schedule`, `cpu`), written
+//! out as new loops (`generate`, `rewrite`) and given its run-time test (`guard`). The result is put back beside the
+//! original loops, which run when the test fails.
 
+mod arithmetic;
+mod contract;
+mod cpu;
+mod describe;
+mod generate;
+mod guard;
+mod kernel;
+mod model;
+mod optimise;
 mod options;
+mod outline;
+mod prepare;
+mod region;
 mod report;
+mod rewrite;
+mod schedule;
 
+pub use loopwright_isl::version as isl_version;
+pub use optimise::optimise;
 pub use options::{Cpu, FloatingPoint, Options};
+pub use region::is_loop;
 pub use report::{NestReport, Obstacle, Outcome, Step};

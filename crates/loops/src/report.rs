@@ -1,6 +1,6 @@
 //! What happened to each loop nest, for `explain` and `--remarks`.
 
-use loopwright_ir::{Diagnostic, Position, Severity};
+use loopwright_ir::{Diagnostic, Module, Op, Position, Severity};
 
 /// The remark on one outermost loop.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -38,6 +38,26 @@ pub struct Obstacle {
     /// The operation that is to blame, if one is.
     pub position: Option<Position>,
     pub advice: Option<String>,
+}
+
+impl Obstacle {
+    pub(crate) fn new(reason: impl Into<String>) -> Self {
+        Self { reason: reason.into(), position: None, advice: None }
+    }
+
+    pub(crate) fn at(self, module: &Module, op: Op) -> Self {
+        Self { position: module.position(op), ..self }
+    }
+
+    pub(crate) fn advise(self, advice: impl Into<String>) -> Self {
+        Self { advice: Some(advice.into()), ..self }
+    }
+}
+
+impl From<loopwright_isl::Error> for Obstacle {
+    fn from(error: loopwright_isl::Error) -> Self {
+        Self::new(error.to_string())
+    }
 }
 
 impl NestReport {

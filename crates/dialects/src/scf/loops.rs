@@ -45,6 +45,11 @@ impl For {
         self.unsigned_cmp(module).is_some()
     }
 
+    pub fn set_bounds(self, module: &mut Module, lower_bound: Value, upper_bound: Value) {
+        module.set_operand_group(self.0, 0, &[lower_bound]);
+        module.set_operand_group(self.0, 1, &[upper_bound]);
+    }
+
     pub fn set_unsigned(self, module: &mut Module) {
         module.attributes_mut(self.0).set("unsignedCmp", Attribute::Unit);
     }

@@ -6,5 +6,5 @@ mod scf;
 
 pub use affine::lower_affine;
 pub use expressions::{expand_affine_expression, expand_condition, expand_extremum, expand_map};
-pub use scf::convert_scf_to_cf;
 pub(crate) use scf::inline_execute_region;
+pub use scf::{convert_scf_to_cf, make_loops_sequential};

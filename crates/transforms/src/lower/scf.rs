@@ -40,6 +40,20 @@ pub fn convert_scf_to_cf(module: &mut Module, root: Op) -> Result<(), Diagnostic
     Ok(())
 }
 
+/// Replaces each `scf.parallel` and `scf.forall` by a nest of `scf.for`.
+pub fn make_loops_sequential(module: &mut Module, root: Op) -> Result<(), Diagnostic> {
+    for op in module.descendants(root) {
+        let parallel = match module.cast::<scf::Forall>(op) {
+            Some(forall) => Some(scf::Parallel::wrap(forall_to_parallel(&mut Builder::before(module, op), forall)?)),
+            None => module.cast::<scf::Parallel>(op),
+        };
+        if let Some(parallel) = parallel {
+            parallel_to_loops(&mut Builder::before(module, parallel.op()), parallel);
+        }
+    }
+    Ok(())
+}
+
 fn check_room(module: &Module, op: Op) -> Result<(), Diagnostic> {
     let Some(parent) = module.parent_op(op).filter(|&parent| module.has(parent, Traits::SINGLE_BLOCK)) else {
         return Ok(());

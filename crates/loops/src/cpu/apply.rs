@@ -1,0 +1,87 @@
+//! Makes each generated loop play its role: threads first, then jamming, then vectors and registers.
+
+use loopwright_dialects::{func, scf};
+use loopwright_ir::{Builder, Module, Op, OpView, Walk};
+use loopwright_transforms::cse;
+
+use crate::arithmetic::Scope;
+use crate::generate::{forget_member, member_of};
+use crate::rewrite::{
+    hoist_invariants, promote_to_registers, remove_dead_code, run_on_threads, unroll_and_jam, vectorise,
+};
+use crate::schedule::Member;
+use crate::{Obstacle, Options};
+
+/// What came of a member's role, in at least one of its loops.
+#[derive(Clone, Copy, Default)]
+pub struct Achieved {
+    pub is_threaded: bool,
+    pub jam: Option<u32>,
+    pub lanes: Option<u32>,
+}
+
+pub fn apply_roles(
+    module: &mut Module,
+    kernel: func::Func,
+    scope: &Scope,
+    members: &[&Member],
+    options: &Options,
+) -> Result<Vec<Achieved>, Obstacle> {
+    let mut achieved = vec![Achieved::default(); members.len()];
+    let mut functions = vec![kernel];
+    for (for_op, member) in marked_loops(module, kernel.op()) {
+        let Some((work, needed)) = &members[member].role.threads else { continue };
+        let threaded = scope.is_at_least(&mut Builder::before(module, for_op.op()), work, needed)?;
+        let name = [kernel.name(module), format!(".worker{}", functions.len()).as_bytes()].concat();
+        functions.push(run_on_threads(module, kernel, for_op, threaded, &name));
+        achieved[member].is_threaded = true;
+    }
+
+    for function in functions.into_iter().map(OpView::op) {
+        tidy(module, function)?;
+        // Outer loops first, so that the inner ones are still perfect nests when their turn comes.
+        let mut pending = vec![function];
+        while let Some(op) = pending.pop() {
+            let member = module.cast(op).and_then(|for_op| member_of(module, for_op));
+            if let Some((member, factor)) = member.and_then(|member| Some((member, members[member].role.jam?)))
+                && let Some(jammed) = unroll_and_jam(module, scf::For::wrap(op), factor)
+            {
+                achieved[member].jam = Some(factor);
+                pending.extend(module.children(jammed.op()));
+            }
+            pending.extend(module.children(op));
+        }
+        tidy(module, function)?;
+        for (for_op, member) in marked_loops(module, function) {
+            if members[member].role.is_vector {
+                let lanes = vectorise(module, for_op, options.cpu.vector_bytes, options.always);
+                achieved[member].lanes = achieved[member].lanes.or(lanes);
+            } else if members[member].role.promotes {
+                promote_to_registers(module, for_op);
+            }
+        }
+        tidy(module, function)?;
+        module.descendants(function).into_iter().for_each(|op| forget_member(module, op));
+    }
+    Ok(achieved)
+}
+
+fn marked_loops(module: &Module, function: Op) -> Vec<(scf::For, usize)> {
+    let mut loops = Vec::new();
+    module.walk(function, |op| {
+        loops.extend(module.cast(op).and_then(|for_op| Some((for_op, member_of(module, for_op)?))));
+        Walk::Enter
+    });
+    loops
+}
+
+/// Computes each value once, and as far out as it can be.
+fn tidy(module: &mut Module, function: Op) -> Result<(), Obstacle> {
+    remove_dead_code(module, function);
+    for op in
+        module.descendants(function).into_iter().filter(|&op| module.cast::<scf::For>(op).is_some()).collect::<Vec<_>>()
+    {
+        hoist_invariants(module, op);
+    }
+    Ok(cse(module, function)?)
+}

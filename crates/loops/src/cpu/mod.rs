@@ -1,0 +1,101 @@
+//! Maps a schedule onto a CPU: fusion and tiles for the caches, threads outside, and vectors and registers inside.
+//!
+//! ```text
+//! band(i, j, k)        loop i/32          threads
+//!   statement     =>     loop j/256, k/32
+//!                          loop i, k      jammed
+//!                            loop j       vector
+//! ```
+
+mod apply;
+mod fuse;
+mod locality;
+mod points;
+mod tiles;
+
+pub use apply::{Achieved, apply_roles};
+use loopwright_isl::Result;
+
+use crate::Options;
+use crate::model::{Dependences, Distance, Estimate};
+use crate::schedule::{Member, Tree};
+
+/// Threads start when one run of a loop has this many instructions, which is some ten times the cost of waking them.
+const WORK_FOR_THREADS: u32 = 400_000;
+
+pub fn map(tree: Tree, dependences: &Dependences, options: &Options) -> Result<Tree> {
+    let mapper = Mapper { options, outer: Vec::new(), dependences: dependences.clone() };
+    mapper.tree(tree)
+}
+
+/// A place in the tree that is being built.
+#[derive(Clone)]
+struct Mapper<'a> {
+    options: &'a Options,
+    /// The loops around it.
+    outer: Vec<Member>,
+    /// Between the statements below it, and not ordered by the loops around. Loops over tiles are not counted, so
+    /// there may be more here than the finished schedule has.
+    dependences: Dependences<'a>,
+}
+
+impl Mapper<'_> {
+    fn tree(&self, tree: Tree) -> Result<Tree> {
+        match tree {
+            Tree::Statement(_) => Ok(tree),
+            Tree::Sequence(children) => {
+                let mapped = self.fuse(children)?.into_iter().map(|group| self.of(&group.statements()).fused(group));
+                Ok(Tree::sequence(mapped.collect::<Result<Vec<_>>>()?))
+            }
+            Tree::Band(members, child) => {
+                let mut tiles = self.tiles(&members, &child)?;
+                let inside = self.enter(&mut tiles)?;
+                if !child.has_loops() {
+                    return Ok(inside.points(members)?.inside(tiles));
+                }
+                let mut members = members;
+                let child = inside.enter(&mut members)?.tree(*child)?;
+                Ok(child.inside(members).inside(tiles))
+            }
+        }
+    }
+
+    fn of(&self, statements: &[usize]) -> Self {
+        let outer = self.outer.iter().map(|member| member.restricted(statements)).collect();
+        Self { options: self.options, outer, dependences: self.dependences.within(statements) }
+    }
+
+    /// Goes inside `members`, and puts the first one that is parallel and worth it on threads.
+    fn enter(&self, members: &mut [Member]) -> Result<Self> {
+        let mut inside = self.clone();
+        for member in members {
+            if member.role.tile.is_none() && !member.role.is_wavefront {
+                if let Some(threads) = inside.threads_for(member)
+                    && inside.dependences.is_parallel(&member.rows)?
+                {
+                    member.role.threads = Some(threads);
+                }
+                inside.dependences = inside.dependences.at(Distance::Zero, &member.rows)?;
+            }
+            inside.outer.push(member.clone());
+        }
+        Ok(inside)
+    }
+
+    /// When threads would pay for a parallel loop here, or `None` if they never would.
+    fn threads_for(&self, member: &Member) -> Option<(Estimate, Estimate)> {
+        if !self.options.threads || self.outer.iter().any(|outer| outer.role.threads.is_some()) {
+            return None;
+        }
+        if self.options.always {
+            return Some((Estimate::number(1), Estimate::number(0)));
+        }
+        let model = self.dependences.model;
+        let work = model.work(&member.statements());
+        let runs = self.outer.iter().map(|outer| outer.extent(model));
+        let needed = Estimate::Product(runs.chain([Estimate::number(WORK_FOR_THREADS)]).collect());
+        let too_little = work.known().zip(needed.known()).is_some_and(|(work, needed)| work < needed);
+        let too_short = member.extent(model).known().is_some_and(|count| count < 2);
+        (!too_little && !too_short).then_some((work, needed))
+    }
+}

@@ -1,0 +1,220 @@
+//! Orders the loops of an innermost band, and distributes its statements so that each gets the inner loop it wants.
+
+use loopwright_isl::{Map, Result, Set};
+
+use super::Mapper;
+use super::locality::{Direction, Nest, Stride};
+use crate::model::notation::{FIRST, SECOND, join};
+use crate::model::{Access, Distance, StatementId};
+use crate::schedule::{Member, Tree};
+
+/// What one access costs in an innermost loop, and what it costs that the loop is not parallel.
+const CONTIGUOUS_COST: u32 = 1;
+const SCATTERED_COST: u32 = 8;
+const SEQUENTIAL_COST: u32 = 6;
+
+/// Jamming stops when the innermost loop has about this many instructions.
+const LARGEST_JAMMED_BODY: u32 = 96;
+
+impl Mapper<'_> {
+    /// The loops of `band`, which is permutable and holds only statements.
+    pub(super) fn points(&self, band: Vec<Member>) -> Result<Tree> {
+        self.distribute(&band[0].statements(), &band)
+    }
+
+    fn distribute(&self, statements: &[StatementId], band: &[Member]) -> Result<Tree> {
+        let mut groups: Vec<Vec<StatementId>> = Vec::new();
+        for component in self.dependences.components(statements) {
+            match groups.last_mut() {
+                Some(group) if !band.is_empty() && self.belong_together(group, &component, band)? => {
+                    group.extend(component)
+                }
+                _ => groups.push(component),
+            }
+        }
+        let nests = groups.iter().map(|group| self.of(group).nest(group, &restricted(band, group)));
+        Ok(Tree::sequence(nests.collect::<Result<Vec<_>>>()?))
+    }
+
+    /// Whether two groups lose nothing by sharing all their loops.
+    fn belong_together(&self, first: &[StatementId], second: &[StatementId], band: &[Member]) -> Result<bool> {
+        let innermost = |group| -> Result<_> {
+            let (place, band) = (self.of(group), restricted(band, group));
+            let position = place.best_innermost(&band)?;
+            Ok((position, place.is_parallel_innermost(&band, position)?))
+        };
+        for member in band {
+            if !self.dependences.between(first, second).is_parallel(&member.rows)? {
+                return Ok(false);
+            }
+        }
+        Ok(innermost(first)? == innermost(second)?
+            && self.iterations(first[0], band)?.is_equal(&self.iterations(second[0], band)?)?)
+    }
+
+    /// The points of all the loops around it at which a statement runs.
+    fn iterations(&self, statement: StatementId, band: &[Member]) -> Result<Set<'_>> {
+        let (model, context) = (self.dependences.model, self.dependences.context);
+        let time = self.point_loops().chain(band).map(|member| member.rows[&statement].notation(FIRST));
+        let to_time = format!("{} -> [{}]", model.instance(statement, FIRST), join(time, ", "));
+        Set::parse(context, &model.braces([model.instances(statement)]))?
+            .apply(&Map::parse(context, &model.braces([to_time]))?)
+    }
+
+    fn point_loops(&self) -> impl Iterator<Item = &Member> {
+        self.outer.iter().filter(|member| member.role.tile.is_none() && !member.role.is_wavefront)
+    }
+
+    /// The loops of a group of statements that share at least the next one.
+    fn nest(&self, group: &[StatementId], band: &[Member]) -> Result<Tree> {
+        let mut band = self.without_fixed_loops(group, band);
+        if band.is_empty() {
+            return Ok(Tree::sequence(self.dependences.components(group).concat().into_iter().map(Tree::Statement)));
+        }
+        let innermost = self.best_innermost(&band)?;
+        let position = self.next_loop(group, &band, innermost)?;
+        let mut next = vec![band.remove(position)];
+        let inside = self.enter(&mut next)?;
+        let body = inside.distribute(group, &band)?;
+        if band.is_empty() {
+            next[0].role.is_vector = self.dependences.is_parallel(&next[0].rows)?;
+            next[0].role.promotes = !next[0].role.is_vector && self.can_promote(&next[0])?;
+        } else if next[0].role.threads.is_none() {
+            next[0].role.jam = self.jam_factor(&next[0], &body)?;
+        }
+        Ok(body.inside(next))
+    }
+
+    /// Drops the loops in which the group has one iteration. A statement that is alone is placed by the first loops
+    /// that tell its instances apart.
+    fn without_fixed_loops(&self, group: &[StatementId], band: &[Member]) -> Vec<Member> {
+        let mut kept: Vec<Member> = Vec::new();
+        for member in band {
+            let is_fixed = if let [statement] = group {
+                let earlier: Vec<_> = self.outer.iter().chain(&kept).collect();
+                Direction::of(self.dependences.model, *statement, member, &earlier).is_none()
+            } else {
+                let first = &member.rows[&group[0]];
+                first.as_constant().is_some() && member.rows.values().all(|row| row == first)
+            };
+            if !is_fixed {
+                kept.push(member.clone());
+            }
+        }
+        kept
+    }
+
+    /// The loop that goes outermost: one that frees the statements from each other if there is one, else the first.
+    fn next_loop(&self, group: &[StatementId], band: &[Member], innermost: usize) -> Result<usize> {
+        let candidates: Vec<_> = (0..band.len()).filter(|&position| position != innermost).collect();
+        if candidates.len() > 1 && self.dependences.components(group).len() < group.len() {
+            for &position in &candidates {
+                if self.dependences.at(Distance::Zero, &band[position].rows)?.components(group).len() > 1 {
+                    return Ok(position);
+                }
+            }
+        }
+        Ok(candidates.first().copied().unwrap_or(innermost))
+    }
+
+    /// The member along which the deepest statements run fastest. Of equals it takes the last.
+    pub(super) fn best_innermost(&self, band: &[Member]) -> Result<usize> {
+        let model = self.dependences.model;
+        let nest = Nest { model, outer: &self.outer, band };
+        let deepest = model.deepest(&band[0].statements());
+        let (place, narrowed) = (self.of(&deepest), restricted(band, &deepest));
+        let mut best = (u32::MAX, 0);
+        for (position, member) in band.iter().enumerate() {
+            let access_cost = |&(_, stride): &(&Access, Stride)| match stride {
+                Stride::Invariant => 0,
+                Stride::Contiguous => CONTIGUOUS_COST,
+                Stride::Scattered => SCATTERED_COST,
+            };
+            let mut cost: u32 = nest.strides(position).iter().map(access_cost).sum();
+            if !place.is_parallel_innermost(&narrowed, position)? {
+                cost += SEQUENTIAL_COST * deepest.len() as u32;
+            }
+            // A loop of a few iterations is all overhead.
+            if member.extent(model).known().is_some_and(|count| count < 4) {
+                cost += 4 * SCATTERED_COST * deepest.len() as u32;
+            }
+            if cost <= best.0 {
+                best = (cost, position);
+            }
+        }
+        Ok(best.1)
+    }
+
+    fn is_parallel_innermost(&self, band: &[Member], position: usize) -> Result<bool> {
+        let mut unordered = self.dependences.at(Distance::Positive, &band[position].rows)?;
+        for (_, member) in band.iter().enumerate().filter(|&(other, _)| other != position) {
+            unordered = unordered.at(Distance::Zero, &member.rows)?;
+        }
+        Ok(unordered.ends().next().is_none())
+    }
+
+    /// How many iterations of `member` to run together: they share loads and stores, or fill the wait for a sum.
+    fn jam_factor(&self, member: &Member, body: &Tree) -> Result<Option<u32>> {
+        let model = self.dependences.model;
+        let paths = body.paths();
+        let inner = &paths[0].1;
+        let is_perfect = paths
+            .iter()
+            .all(|(_, loops)| loops.len() == inner.len() && loops.iter().all(|each| each.rows.len() == paths.len()));
+        let Some(innermost) = inner.last().filter(|_| is_perfect && inner.len() <= 2) else { return Ok(None) };
+        let statements = member.statements().into_iter().map(|statement| &model.statements[statement]);
+        if statements.clone().any(|statement| statement.hides_loop)
+            || inner.iter().any(|each| each.role.threads.is_some())
+        {
+            return Ok(None);
+        }
+
+        let band: Vec<_> = [member].into_iter().chain(inner.iter().copied()).cloned().collect();
+        let nest = Nest { model, outer: &self.outer, band: &band };
+        let mut strides = nest.strides(0).into_iter().zip(nest.strides(inner.len()));
+        let shares = strides.any(|((_, across), (_, along))| across == Stride::Invariant && along != Stride::Invariant);
+        let pays = if innermost.role.is_vector {
+            shares && self.dependences.is_parallel(&innermost.rows)?
+        } else {
+            (shares || inner.len() == 1) && self.dependences.is_parallel(&member.rows)?
+        };
+        let cost = statements.map(|statement| statement.cost).sum::<u32>() * inner[0].role.jam.unwrap_or(1);
+        let wanted = if inner.len() == 1 { 4 } else { 2 };
+        let fits = |&factor: &u32| {
+            factor <= wanted && factor * cost <= LARGEST_JAMMED_BODY && member.extent(model).typical() >= factor.into()
+        };
+        Ok([4, 2].into_iter().find(fits).filter(|_| pays))
+    }
+
+    /// Whether, within one run of this innermost loop, an element that is written is touched only by accesses of the
+    /// same statement with the same subscripts.
+    fn can_promote(&self, member: &Member) -> Result<bool> {
+        let (model, context) = (self.dependences.model, self.dependences.context);
+        let accesses: Vec<_> = model.accesses().filter(|(statement, _)| member.rows.contains_key(statement)).collect();
+        for &(writer, write) in accesses.iter().filter(|(_, access)| access.is_write) {
+            for &(other, access) in accesses.iter().filter(|(_, access)| access.array == write.array) {
+                let (Some(written), Some(touched)) = (&write.subscripts, &access.subscripts) else { return Ok(false) };
+                if other == writer && written == touched {
+                    continue;
+                }
+                let same_run = self.point_loops().map(|outer| (&outer.rows[&writer], &outer.rows[&other]));
+                let equations = written.iter().zip(touched).chain(same_run);
+                let constraints =
+                    equations.map(|(a, b)| format!("{} = {}", a.notation(FIRST), b.notation(SECOND))).chain([
+                        model.statements[writer].domain.notation(FIRST),
+                        model.statements[other].domain.notation(SECOND),
+                    ]);
+                let (from, to) = (model.instance(writer, FIRST), model.instance(other, SECOND));
+                let clashes = model.braces([format!("{from} -> {to} : {}", join(constraints, " and "))]);
+                if !Map::parse(context, &clashes)?.is_empty()? {
+                    return Ok(false);
+                }
+            }
+        }
+        Ok(true)
+    }
+}
+
+fn restricted(band: &[Member], statements: &[StatementId]) -> Vec<Member> {
+    band.iter().map(|member| member.restricted(statements)).collect()
+}

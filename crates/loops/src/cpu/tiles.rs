@@ -1,0 +1,91 @@
+//! Chooses whether and how to tile a band, and which loop over tiles runs on threads.
+
+use loopwright_isl::Result;
+
+use super::Mapper;
+use super::locality::{Nest, Stride};
+use crate::schedule::{Member, Role, Tree};
+
+/// The bytes along the innermost loop of a tile: long enough for the vector loop and the prefetcher to get going.
+const ROW_BYTES_WITH_REUSE: u32 = 2048;
+const ROW_BYTES_STREAMING: u32 = 4096;
+const LARGEST_SIDE: u32 = 64;
+const SMALLEST_SIDE: u32 = 4;
+
+impl Mapper<'_> {
+    /// The loops over the tiles of a band, outermost first, or none if it is better left whole.
+    pub(super) fn tiles(&self, band: &[Member], child: &Tree) -> Result<Vec<Member>> {
+        if band.len() < 2 {
+            return Ok(Vec::new());
+        }
+        let model = self.dependences.model;
+        let nest = Nest { model, outer: &self.outer, band };
+        let parallel =
+            band.iter().map(|member| self.dependences.is_parallel(&member.rows)).collect::<Result<Vec<_>>>()?;
+        let innermost = if child.has_loops() { None } else { Some(self.best_innermost(band)?) };
+        let wanted = match innermost {
+            _ if self.options.always || self.options.tile.is_some() => true,
+            Some(inner) => {
+                parallel.contains(&false) || nest.has_stride(inner, Stride::Scattered) || nest.reuses_everything()
+            }
+            None => !parallel.contains(&true),
+        };
+        if !wanted {
+            return Ok(Vec::new());
+        }
+
+        let sizes = self.options.tile.map_or_else(|| self.tile_sizes(nest, innermost), |size| vec![size; band.len()]);
+        let mut tiles: Vec<_> =
+            band.iter().zip(sizes).map(|(member, size)| member.strips(size)).zip(parallel).collect();
+        // One tile that holds a whole loop needs no loop.
+        tiles.retain(|(tile, _)| tile.extent(model).known() != Some(1));
+        let count = |tile: &Member| tile.extent(model).typical();
+        let widest_parallel =
+            (0..tiles.len()).rev().filter(|&n| tiles[n].1).max_by_key(|&n| count(&tiles[n].0).min(16));
+        let mut tiles: Vec<_> = tiles.into_iter().map(|(tile, _)| tile).collect();
+        match widest_parallel {
+            Some(position) => {
+                tiles[..=position].rotate_right(1);
+                tiles[0].role.threads = self.threads_for(&tiles[0]);
+            }
+            None if tiles.len() >= 2 => self.make_wavefront(&mut tiles),
+            None => {}
+        }
+        Ok(tiles)
+    }
+
+    /// Tiles `(a, b)` with the same `a + b` are independent, because no dependence in a band goes backwards.
+    fn make_wavefront(&self, tiles: &mut [Member]) {
+        let rows =
+            tiles[0].rows.iter().map(|(&statement, row)| (statement, row.clone() + tiles[1].rows[&statement].clone()));
+        let front = Member { rows: rows.collect(), role: Role { is_wavefront: true, ..tiles[0].role.clone() } };
+        let inside = Self { outer: [self.outer.clone(), vec![front.clone()]].concat(), ..self.clone() };
+        if let Some(threads) = inside.threads_for(&tiles[1]) {
+            tiles[0] = front;
+            tiles[1].role.threads = Some(threads);
+        }
+    }
+
+    /// Long rows, and the largest other sides with which a tile fits half the second-level cache.
+    fn tile_sizes(&self, nest: Nest, innermost: Option<usize>) -> Vec<u32> {
+        let mut sizes = vec![LARGEST_SIDE; nest.band.len()];
+        let rows = innermost.filter(|&inner| !nest.has_stride(inner, Stride::Scattered));
+        if let Some(inner) = rows {
+            let bytes = if nest.reuses_everything() { ROW_BYTES_WITH_REUSE } else { ROW_BYTES_STREAMING };
+            sizes[inner] = bytes / nest.element_bytes();
+        }
+        if innermost.is_none() || rows.is_none() {
+            sizes.fill(LARGEST_SIDE / 2);
+        }
+        let extents: Vec<_> = nest.band.iter().map(|member| member.extent(nest.model).typical()).collect();
+        let used = |sizes: &[u32]| -> Vec<u32> {
+            sizes.iter().zip(&extents).map(|(&size, &extent)| extent.clamp(1, size.into()) as u32).collect()
+        };
+        while nest.footprint(&used(&sizes)) > self.options.cpu.l2_bytes as f64 / 2.0 {
+            let shrinkable = (0..sizes.len()).rev().filter(|&n| Some(n) != rows && sizes[n] > SMALLEST_SIDE);
+            let Some(largest) = shrinkable.max_by_key(|&n| sizes[n]) else { break };
+            sizes[largest] /= 2;
+        }
+        sizes
+    }
+}

@@ -1,0 +1,178 @@
+//! Says what a schedule did to each nest, or why none helped.
+
+use loopwright_ir::{Module, Position};
+
+use crate::cpu::Achieved;
+use crate::model::{Atom, Dependences, Distance, Index, Model, Rows, StatementId, Storage};
+use crate::schedule::{Member, Tree};
+use crate::{Obstacle, Step};
+
+pub struct Description<'a> {
+    pub module: &'a Module,
+    pub model: &'a Model,
+    pub tree: &'a Tree,
+    pub members: &'a [&'a Member],
+    /// For each of `members`.
+    pub achieved: &'a [Achieved],
+}
+
+type Path<'a> = (StatementId, Vec<&'a Member>);
+
+impl Description<'_> {
+    /// Whether the new loops should run faster than the old.
+    pub fn is_gain(&self) -> bool {
+        let steps = self.steps(&self.tree.paths());
+        steps.iter().any(|step| ["interchanged", "tiled", "jammed", "vectorised", "threaded"].contains(&step.kind))
+    }
+
+    /// The steps for each of the nests, which stand at these positions in the source.
+    pub fn steps_of(&self, nests: &[Option<Position>]) -> Vec<Vec<Step>> {
+        let of_nest = |&nest: &Option<Position>| {
+            let mut paths = self.tree.paths();
+            paths.retain(|(statement, _)| self.nest_of(*statement) == Some(nest));
+            let steps = self.steps(&paths);
+            if steps.is_empty() { vec![Step { kind: "outlined", detail: "in its own order".into() }] } else { steps }
+        };
+        nests.iter().map(of_nest).collect()
+    }
+
+    fn nest_of(&self, statement: StatementId) -> Option<Option<Position>> {
+        self.model.statements[statement]
+            .loops
+            .first()
+            .map(|&outermost| self.module.position(self.model.loops[outermost].op))
+    }
+
+    /// Describes the loops of the deepest statements, which do the work.
+    fn steps(&self, paths: &[Path]) -> Vec<Step> {
+        let statements: Vec<_> = paths.iter().map(|(statement, _)| *statement).collect();
+        let deepest = self.model.deepest(&statements);
+        let mut steps: Vec<Step> = Vec::new();
+        let mut add = |kind, detail: String| match steps.iter_mut().find(|step| step.kind == kind) {
+            Some(step) if step.detail.split("; ").any(|known| known == detail) => {}
+            Some(step) => step.detail += &format!("; {detail}"),
+            None => steps.push(Step { kind, detail }),
+        };
+        for array in
+            self.model.arrays.iter().filter(|array| matches!(array.storage, Storage::Scratch(_) | Storage::Merged))
+        {
+            let around = |each: &crate::model::Loop| {
+                self.module.defining_op(array.memref).is_some_and(|op| self.module.contains(each.op, op))
+            };
+            if statements
+                .iter()
+                .filter_map(|&id| self.model.statements[id].loops.first())
+                .any(|&outer| around(&self.model.loops[outer]))
+            {
+                let place =
+                    if array.storage == Storage::Merged { "the element that receives it" } else { "a scratch array" };
+                add("privatised", format!("{} in {place}", array.name));
+            }
+        }
+        if paths.iter().any(|a| paths.iter().any(|b| self.are_parted(a, b))) {
+            add("distributed", "into separate loops".into());
+        }
+        for (statement, members) in paths {
+            let neighbours =
+                members.iter().flat_map(|member| member.statements()).filter_map(|other| self.nest_of(other));
+            for other in neighbours.filter(|&other| Some(other) != self.nest_of(*statement)).flatten() {
+                add("fused", format!("with the nest at line {}", other.line));
+            }
+        }
+        for path in paths.iter().filter(|(statement, _)| deepest.contains(statement)) {
+            self.describe_loops(path, &mut add);
+        }
+        steps
+    }
+
+    /// Whether two statements share fewer loops than they did.
+    fn are_parted(&self, (a, around_a): &Path, (b, around_b): &Path) -> bool {
+        let before =
+            self.model.statements[*a].loops.iter().zip(&self.model.statements[*b].loops).take_while(|(x, y)| x == y);
+        let after = around_a.iter().zip(around_b).take_while(|(x, y)| std::ptr::eq(**x, **y));
+        a != b && after.filter(|(member, _)| member.role.tile.is_none()).count() < before.count()
+    }
+
+    fn describe_loops(&self, (statement, members): &Path, add: &mut impl FnMut(&'static str, String)) {
+        let counters = |member: &Member| -> Vec<_> {
+            (0..self.model.statements[*statement].loops.len())
+                .filter(|&depth| member.rows[statement].uses_counter(depth))
+                .collect()
+        };
+        let name = |member: &Member| self.name(*statement, &member.rows[statement]);
+        let list = |members: &[&Member], text: &dyn Fn(&Member) -> String| {
+            members.iter().map(|each| text(each)).collect::<Vec<_>>().join(", ")
+        };
+        let (tiles, points): (Vec<_>, Vec<_>) = members
+            .iter()
+            .copied()
+            .filter(|member| !counters(member).is_empty())
+            .partition(|member| member.role.tile.is_some());
+
+        if points.iter().any(|member| counters(member).len() > 1) {
+            add("skewed", format!("to ({})", list(&points, &name)));
+        } else if !points.iter().map(|member| counters(member)).is_sorted() {
+            add("interchanged", format!("to ({})", list(&points, &name)));
+        }
+        if !tiles.is_empty() {
+            let size = |member: &Member| format!("{} by {}", name(member), member.role.tile.unwrap_or_default());
+            add("tiled", list(&tiles, &size));
+        }
+        for (position, member) in members.iter().enumerate() {
+            let achieved =
+                self.members.iter().position(|known| std::ptr::eq(*known, *member)).map(|number| self.achieved[number]);
+            let Achieved { is_threaded, jam, lanes } = achieved.unwrap_or_default();
+            if is_threaded && position > 0 && members[position - 1].role.is_wavefront {
+                add("threaded", "along wavefronts of tiles".into());
+            } else if is_threaded {
+                add("threaded", format!("along {}", name(member)));
+            }
+            jam.into_iter().for_each(|factor| add("jammed", format!("{factor} iterations of {}", name(member))));
+            lanes.into_iter().for_each(|lanes| add("vectorised", format!("{} in {lanes} lanes", name(member))));
+        }
+    }
+
+    /// A row by its source loops, without shifts and the division into tiles.
+    fn name(&self, statement: StatementId, row: &Index) -> String {
+        let mut counters = Index::default();
+        let inside_tiles =
+            row.terms().iter().find_map(|(atom, _)| if let Atom::Floor(inner, _) = atom { Some(inner) } else { None });
+        for (atom, by) in
+            inside_tiles.unwrap_or(row).terms().iter().filter(|(atom, _)| matches!(atom, Atom::Counter(_)))
+        {
+            counters = counters + Index::from(atom.clone()) * *by;
+        }
+        counters.spell(&|atom| match atom {
+            Atom::Counter(depth) => self.model.loops[self.model.statements[statement].loops[*depth]].name.clone(),
+            _ => unreachable!("only counters were kept"),
+        })
+    }
+}
+
+/// Names a dependence that keeps the innermost loop in order, if there is one.
+pub fn why_nothing_helps(module: &Module, dependences: &Dependences) -> loopwright_isl::Result<Obstacle> {
+    let model = dependences.model;
+    let loops = &model.statements[model.deepest(&model.all_statements())[0]].loops;
+    for depth in (0..loops.len()).rev() {
+        let mut inside = model.all_statements();
+        inside.retain(|&statement| model.statements[statement].loops.starts_with(&loops[..=depth]));
+        let rows = |level| -> Rows { inside.iter().map(|&statement| (statement, Index::counter(level))).collect() };
+        let same_run =
+            (0..depth).try_fold(dependences.within(&inside), |left, level| left.at(Distance::Zero, &rows(level)))?;
+        for (source, sink) in same_run.at(Distance::Positive, &rows(depth))?.ends() {
+            let (ours, theirs) = (&model.statements[source].accesses, &model.statements[sink].accesses);
+            let mut pairs = ours.iter().flat_map(|a| theirs.iter().map(move |b| [a, b]));
+            let Some(pair) = pairs.find(|[a, b]| a.array == b.array && (a.is_write || b.is_write)) else { continue };
+            let (array, along) = (&model.arrays[pair[0].array].name, &model.loops[loops[depth]].name);
+            let mut on_array = ours.iter().chain(theirs).filter(|access| access.array == pair[0].array);
+            return Ok(match on_array.find(|access| access.subscripts.is_none()) {
+                Some(unknown) => Obstacle::new(format!("a subscript of {array} is not affine, so any two iterations of {along} may touch one element"))
+                    .at(module, unknown.op)
+                    .advise("give the memref one dimension for each index, and subscripts that are sums of constant multiples of counters and sizes"),
+                None => Obstacle::new(format!("each iteration of {along} must wait for an earlier one, through {array}"))
+                    .at(module, pair[usize::from(!pair[0].is_write)].op),
+            });
+        }
+    }
+    Ok(Obstacle::new("no other order, vectors or threads would make it faster"))
+}

@@ -1,0 +1,175 @@
+//! Builds the kernel function from isl's loops and copies of the statements.
+
+use loopwright_dialects::arith::Constant;
+use loopwright_dialects::{func, scf};
+use loopwright_ir::{Attribute, Builder, Layout, Mapping, Module, Op, OpView, Type, Value};
+use loopwright_isl::{Expr, Node, Operator};
+
+use crate::Obstacle;
+use crate::arithmetic::{Scope, Variable, convert};
+use crate::model::notation::number_in;
+use crate::model::{Array, Index, Model, Storage};
+use crate::outline::private_function;
+use crate::rewrite::{ElementAccess, new_scalar};
+
+/// Ties a loop, and every copy that is made of it, to its member of the schedule.
+const MEMBER: &str = "lw.member";
+
+/// The most copies of statements, beyond which the host compiler takes too long.
+const MAX_STATEMENT_COPIES: usize = 300;
+
+/// Builds the kernel in front of `source`, with its name. The arguments are those of `source`, then the scratch arrays.
+pub fn generate(
+    module: &mut Module,
+    source: func::Func,
+    model: &Model,
+    loops: &Node,
+) -> Result<(func::Func, Scope), Obstacle> {
+    let (name, old) = (source.name(module).to_vec(), source.arguments(module).to_vec());
+    let inputs = module.types(&old).into_iter().chain(model.arrays.iter().filter_map(scratch_type)).collect();
+    let results = source.function_type(module).results.clone();
+    let kernel = private_function(&mut Builder::before(module, source.op()), &name, inputs, results, true);
+    let new = kernel.arguments(module).to_vec();
+    let body = kernel.entry_block(module).expect("it was built with a body");
+    let builder = &mut Builder::at_end(module, body, module.location(source.op()).clone());
+
+    let mut mapping = Mapping::default();
+    mapping.insert_all(&old, &new);
+    let mut scratch = new[old.len()..].iter();
+    for array in &model.arrays {
+        match array.storage {
+            Storage::Scalar { .. } => mapping.insert(array.memref, new_scalar(builder, array.element)),
+            Storage::Scratch(_) => mapping.insert(array.memref, *scratch.next().expect("each has an argument")),
+            Storage::Argument | Storage::Merged => {}
+        }
+    }
+    let scope = Scope::new(builder, model, &mapping, true);
+    let mut generator = Generator { model, scope, mapping, copies: 0 };
+    generator.node(builder, loops, None)?;
+
+    let end = builder.terminator(source.entry_block(builder).expect("a kernel has a body"));
+    for result in builder.captures(&[end]) {
+        copy_definition(builder, result, &mut generator.mapping);
+    }
+    builder.copy(end, &mut generator.mapping);
+    Ok((kernel, generator.scope))
+}
+
+pub fn scratch_type(array: &Array) -> Option<Type> {
+    matches!(array.storage, Storage::Scratch(_))
+        .then(|| Type::memref(vec![None; array.rank], array.element, Layout::Identity))
+}
+
+/// The member of the schedule that a loop of the kernel runs.
+pub fn member_of(module: &Module, for_op: scf::For) -> Option<usize> {
+    module.attributes(for_op.op()).get(MEMBER)?.as_integer().map(|number| number as usize)
+}
+
+pub fn forget_member(module: &mut Module, op: Op) {
+    module.attributes_mut(op).remove(MEMBER);
+}
+
+/// Copies what computes a result of the kernel, which is the load of a variable that its last loop carried.
+fn copy_definition(builder: &mut Builder, value: Value, mapping: &mut Mapping) {
+    if let Some(op) = builder.defining_op(value).filter(|_| mapping.get(value).is_none()) {
+        for operand in builder.captures(&[op]) {
+            copy_definition(builder, operand, mapping);
+        }
+        builder.copy(op, mapping);
+    }
+}
+
+struct Generator<'m> {
+    model: &'m Model,
+    scope: Scope,
+    /// For the arguments and the arrays.
+    mapping: Mapping,
+    copies: usize,
+}
+
+impl Generator<'_> {
+    /// `member` is the one whose mark stands above, with no loop between.
+    fn node(&mut self, builder: &mut Builder, node: &Node, member: Option<usize>) -> Result<(), Obstacle> {
+        match node {
+            Node::Block(children) => children.iter().try_for_each(|child| self.node(builder, child, member)),
+            Node::Mark(name, child) => self.node(builder, child, Some(number_in(name))),
+            Node::Statement(name, coordinates) => self.statement(builder, number_in(name), coordinates),
+            Node::If { condition, then, otherwise } => {
+                let condition = self.scope.truth(builder, &self.scope.test(condition)?)?;
+                let branch = scf::If::build(builder, condition, &[], otherwise.is_some());
+                for (block, node) in
+                    builder.child_blocks(branch.op()).zip([Some(then), otherwise.as_ref()]).collect::<Vec<_>>()
+                {
+                    let inside = &mut builder.inside(block);
+                    node.map(|node| self.node(inside, node, member)).transpose()?;
+                    scf::Yield::build(inside, &[]);
+                }
+                Ok(())
+            }
+            Node::For { iterator, start, condition, step, body } => {
+                let (start, end) = (self.scope.function(start)?, self.end(iterator, condition)?);
+                let magnitude = self.scope.magnitude(&start)?.max(self.scope.magnitude(&end)?);
+                let (start, end) = (self.scope.value(builder, &start)?, self.scope.value(builder, &end)?);
+                let step = match step {
+                    Expr::Integer(step @ 1..=0x7fff_ffff) => Constant::index(builder, *step),
+                    _ => return Err(Obstacle::new("its new loops would have too large a step")),
+                };
+                let for_op = scf::For::build(builder, start, end, step, &[]);
+                if let Some(member) = member {
+                    builder.attributes_mut(for_op.op()).set(MEMBER, Attribute::index(member as i64));
+                }
+                self.scope.counters.push(Variable {
+                    name: iterator.clone(),
+                    value: for_op.induction_variable(builder),
+                    magnitude,
+                });
+                let inside = &mut builder.inside(for_op.body(builder));
+                self.node(inside, body, None)?;
+                scf::Yield::build(inside, &[]);
+                self.scope.counters.pop();
+                Ok(())
+            }
+        }
+    }
+
+    /// The first value of a loop's iterator that fails its condition.
+    fn end(&self, iterator: &str, condition: &Expr) -> Result<Index, Obstacle> {
+        match condition {
+            Expr::Apply(operator @ (Operator::Less | Operator::AtMost), sides)
+                if sides[0] == Expr::Name(iterator.into()) =>
+            {
+                Ok(self.scope.function(&sides[1])? + i128::from(*operator == Operator::AtMost))
+            }
+            _ => Err(Obstacle::new("isl generated a loop without an upper bound")),
+        }
+    }
+
+    fn statement(&mut self, builder: &mut Builder, number: usize, coordinates: &[Expr]) -> Result<(), Obstacle> {
+        self.copies += 1;
+        if self.copies > MAX_STATEMENT_COPIES {
+            return Err(Obstacle::new(format!("its new loops would hold more than {MAX_STATEMENT_COPIES} statements")));
+        }
+        let (model, statement) = (self.model, &self.model.statements[number]);
+        let counters = coordinates.iter().map(|each| self.scope.function(each)).collect::<Result<Vec<_>, _>>()?;
+        let mut mapping = self.mapping.clone();
+        for each in statement.loops.iter().map(|&each| &model.loops[each]) {
+            let value = self.scope.value(builder, &each.value.at(&counters))?;
+            mapping.insert(each.induction_variable, convert(builder, value, builder.ty(each.induction_variable)));
+        }
+        for &op in &statement.ops {
+            let copy = builder.copy(op, &mut mapping);
+            for (old, new) in builder.descendants(op).into_iter().zip(builder.descendants(copy)) {
+                let Some(access) = statement.accesses.iter().find(|access| access.op == old) else { continue };
+                let Some(subscripts) = &access.subscripts else { continue };
+                let before = &mut Builder::before(builder, copy);
+                let indices = subscripts
+                    .iter()
+                    .map(|each| self.scope.value(before, &each.at(&counters)))
+                    .collect::<Result<Vec<_>, _>>()?;
+                let copied = ElementAccess::of(builder, new).expect("it is a copy of an access");
+                copied.redirect(builder, self.mapping.value(model.arrays[access.array].memref), &indices);
+            }
+        }
+        Ok(())
+    }
+}

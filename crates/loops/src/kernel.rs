@@ -1,0 +1,98 @@
+//! Takes one detached region all the way to a guarded kernel.
+
+use loopwright_dialects::func;
+use loopwright_ir::{Block, Module, OpView, Value};
+use loopwright_isl::{Context, Node};
+
+use crate::describe::{Description, why_nothing_helps};
+use crate::generate::generate;
+use crate::guard::Guard;
+use crate::model::{self, Dependences, Estimate, Model};
+use crate::outline::Detached;
+use crate::prepare::prepare;
+use crate::schedule::{self, Member, Tree};
+use crate::{Obstacle, Options, Outcome, cpu};
+
+/// isl's steps for analysing a region, and again for each way of scheduling it.
+const QUOTA: u32 = 6_000_000;
+
+/// With fewer instructions than this, the guard and the loops over tiles cost more than a kernel saves.
+const LEAST_WORK: u32 = 4096;
+
+pub const TOO_SMALL: &str = "it does too little work to gain anything";
+
+/// The functions that replace a region.
+pub struct Kernel {
+    pub module: Module,
+    /// Holds them all.
+    pub block: Block,
+    /// Takes `captures`. Returns whether the kernel ran, and then the region's results.
+    pub entry: func::Func,
+    pub captures: Vec<Value>,
+    /// One for each nest of the region.
+    pub outcomes: Vec<Outcome>,
+}
+
+pub fn build(detached: Detached, options: &Options) -> Result<Kernel, Obstacle> {
+    let Detached { mut module, block, function: source, name, captures, nests } = detached;
+    let arrangements = prepare(&mut module, source)?;
+    let mut model = model::extract(&mut module, source)?;
+    let size_test = size_test(&model, options)?;
+    let context = Context::new(QUOTA);
+    model::privatise(&module, &mut model, &context)?;
+    if model.loops.is_empty() || model.statements.is_empty() {
+        return Err(Obstacle::new("it changes nothing"));
+    }
+    let violations =
+        model.violations(&context, |array, dimension| module.ty(model.arrays[array].memref).shape()?[dimension])?;
+    if violations.iter().any(model::Violation::is_certain) {
+        return Err(Obstacle::new("a subscript may leave its dimension, or an index wraps or has an unexpected sign"));
+    }
+    let dependences = Dependences::compute(&model, &context)?;
+
+    // isl's scheduler finds more, but can run out of steps or make loops that are too intricate.
+    let mut attempt = |start: fn(&Dependences) -> loopwright_isl::Result<Tree>| -> Result<_, Obstacle> {
+        context.renew(QUOTA);
+        while let Some(leftover) = module.previous_op(source.op()) {
+            module.erase_op(leftover);
+        }
+        let tree = cpu::map(start(&dependences)?, &dependences, options)?;
+        let (loops, members) = checked_loops(&tree, &dependences)?;
+        let (kernel, scope) = generate(&mut module, source, &model, &loops)?;
+        let achieved = cpu::apply_roles(&mut module, kernel, &scope, &members, options)?;
+        let description =
+            Description { module: &module, model: &model, tree: &tree, members: &members, achieved: &achieved };
+        Ok((kernel, description.steps_of(&nests), description.is_gain()))
+    };
+    let (kernel, steps, is_gain) = attempt(schedule::by_isl).or_else(|_| attempt(schedule::source_order))?;
+    if !is_gain && !options.always {
+        return Err(why_nothing_helps(&module, &dependences)?);
+    }
+
+    let guard = Guard { model: &model, source, arrangements: &arrangements, violations: &violations, size_test };
+    let entry = guard.build(&mut module, kernel)?;
+    let (name, tests) = (String::from_utf8_lossy(&name), guard.describe(&module));
+    let outcome = |steps| Outcome::Optimised { kernel: name.to_string(), steps, guard: tests.clone() };
+    let outcomes = steps.into_iter().map(outcome).collect();
+    module.erase_op(source.op());
+    loopwright_transforms::cse(&mut module, entry.op())?;
+    Ok(Kernel { module, block, entry, captures, outcomes })
+}
+
+/// The test of the amount of work that is left for run time, if any is.
+fn size_test(model: &Model, options: &Options) -> Result<Option<(Estimate, Estimate)>, Obstacle> {
+    let work = model.work(&model.all_statements());
+    match work.known() {
+        _ if options.always => Ok(None),
+        Some(known) if known < LEAST_WORK.into() => Err(Obstacle::new(TOO_SMALL)),
+        Some(_) => Ok(None),
+        None => Ok(Some((work, Estimate::number(LEAST_WORK)))),
+    }
+}
+
+fn checked_loops<'t>(tree: &'t Tree, dependences: &Dependences) -> Result<(Node, Vec<&'t Member>), Obstacle> {
+    if !schedule::is_legal(tree, dependences)? {
+        return Err(Obstacle::new("its new order could not be proved to respect its dependences"));
+    }
+    Ok(schedule::generate_loops(tree, dependences.model, dependences.context)?)
+}

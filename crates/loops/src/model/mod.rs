@@ -1,0 +1,151 @@
+//! The polyhedral model of a kernel: statements with their domains, accesses and order, and what it assumes.
+
+mod assumptions;
+mod dependences;
+mod estimate;
+mod extract;
+mod index;
+pub mod notation;
+mod privatise;
+mod raise;
+mod statements;
+
+use loopwright_ir::{Op, Type, Value};
+
+pub use assumptions::{Assumption, PARAMETER_LIMIT, SAFE_MAGNITUDE, Violation};
+pub use dependences::{Dependences, Distance, Rows};
+pub use estimate::Estimate;
+pub use extract::extract;
+pub use index::{Atom, Condition, Index, Range};
+pub use privatise::privatise;
+pub use statements::is_slow;
+
+pub type StatementId = usize;
+pub type ArrayId = usize;
+pub type LoopId = usize;
+
+#[derive(Default)]
+pub struct Model {
+    /// The integer arguments of the kernel that bounds, conditions and subscripts use.
+    pub parameters: Vec<Parameter>,
+    pub arrays: Vec<Array>,
+    pub loops: Vec<Loop>,
+    /// In the order of the text.
+    pub statements: Vec<Statement>,
+    /// What makes the source's integers equal to the model's, which never wrap.
+    pub assumptions: Vec<Assumption>,
+}
+
+pub struct Parameter {
+    pub value: Value,
+    /// The guard checks that the absolute value is at most this, unless the type ensures it.
+    pub magnitude: u128,
+}
+
+pub struct Array {
+    /// The memref that the source accesses.
+    pub memref: Value,
+    pub name: String,
+    pub element: Type,
+    pub rank: usize,
+    pub storage: Storage,
+}
+
+#[derive(Clone, PartialEq, Eq)]
+pub enum Storage {
+    Argument,
+    /// A variable of the kernel. No value passes through it from one iteration of the first `depth` loops to the next.
+    Scalar {
+        depth: usize,
+    },
+    /// A scalar that was given one element for each iteration, in an array of these sizes.
+    Scratch(Vec<Index>),
+    /// A scalar that was moved into the array element where its last value goes.
+    Merged,
+}
+
+pub struct Loop {
+    pub op: Op,
+    pub name: String,
+    pub induction_variable: Value,
+    /// The induction variable in terms of the counters, which go up in steps of one.
+    pub value: Index,
+    /// Holds the counter in every iteration of the loops around.
+    pub range: Range,
+    /// Its place in the order of the text.
+    pub place: usize,
+}
+
+/// Stores, with all that is computed for them. An instance runs as a whole.
+pub struct Statement {
+    /// Outermost first.
+    pub loops: Vec<LoopId>,
+    pub domain: Condition,
+    /// The place in the text of the straight code that it is part of, and a rank that orders the parts.
+    pub place: (usize, usize),
+    /// In order. They use only each other's results, the induction variables, the arrays and the kernel's arguments.
+    pub ops: Vec<Op>,
+    pub accesses: Vec<Access>,
+    /// Roughly, the instructions in one instance.
+    pub cost: u32,
+    /// Whether it holds a loop that the model does not describe.
+    pub hides_loop: bool,
+}
+
+#[derive(Clone)]
+pub struct Access {
+    pub op: Op,
+    pub array: ArrayId,
+    pub is_write: bool,
+    /// `None` if one of them is not affine, so that any element may be touched.
+    pub subscripts: Option<Vec<Index>>,
+    /// The instances of the statement that may make the access.
+    pub domain: Condition,
+    /// Whether all those instances make it.
+    pub is_certain: bool,
+}
+
+impl Model {
+    pub fn all_statements(&self) -> Vec<StatementId> {
+        (0..self.statements.len()).collect()
+    }
+
+    pub fn accesses(&self) -> impl Iterator<Item = (StatementId, &Access)> {
+        self.statements
+            .iter()
+            .enumerate()
+            .flat_map(|(id, statement)| statement.accesses.iter().map(move |each| (id, each)))
+    }
+
+    pub fn is_written(&self, array: ArrayId) -> bool {
+        self.accesses().any(|(_, access)| access.array == array && access.is_write)
+    }
+
+    pub fn counter_ranges(&self, statement: StatementId) -> Vec<Range> {
+        self.statements[statement].loops.iter().map(|&each| self.loops[each].range.clone()).collect()
+    }
+
+    /// Those of `statements` that are in the most loops, and so do most of the work.
+    pub fn deepest(&self, statements: &[StatementId]) -> Vec<StatementId> {
+        let depth = |&statement: &StatementId| self.statements[statement].loops.len();
+        let most = statements.iter().map(depth).max();
+        statements.iter().copied().filter(|statement| Some(depth(statement)) == most).collect()
+    }
+}
+
+impl Access {
+    pub fn uses_counter(&self, depth: usize) -> bool {
+        self.subscripts.as_ref().is_none_or(|subscripts| subscripts.iter().any(|each| each.uses_counter(depth)))
+    }
+}
+
+impl Array {
+    pub fn element_bytes(&self) -> u32 {
+        element_bytes(self.element)
+    }
+}
+
+/// The distance between neighbouring scalars of this type in memory.
+pub fn element_bytes(element: Type) -> u32 {
+    element.width().expect("arrays hold numbers").div_ceil(8).next_power_of_two()
+}

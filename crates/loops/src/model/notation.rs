@@ -1,0 +1,110 @@
+//! Writes the model in isl's notation. Every name in it is ours: `p0`, `i0` or `j0`, `S0` and `A0`.
+
+use super::{Access, Atom, Condition, Index, Model, StatementId};
+
+/// The letters for the counters of an instance, and for those of a second one that it is related to.
+pub const FIRST: char = 'i';
+pub const SECOND: char = 'j';
+
+impl Index {
+    pub fn notation(&self, letter: char) -> String {
+        self.spell(&|atom| match atom {
+            Atom::Counter(depth) => format!("{letter}{depth}"),
+            Atom::Parameter(number) => parameter_name(*number),
+            _ => unreachable!("only leaves are named"),
+        })
+    }
+
+    /// The function as text that both isl and people read, with `name` for the counters and parameters.
+    pub fn spell(&self, name: &impl Fn(&Atom) -> String) -> String {
+        let list = |parts: &[Self]| join(parts.iter().map(|part| part.spell(name)), ", ");
+        let mut text = String::new();
+        let mut append = |by: i128, term: String| {
+            text += match (text.is_empty(), by < 0) {
+                (true, false) => "",
+                (true, true) => "-",
+                (false, false) => " + ",
+                (false, true) => " - ",
+            };
+            text += &term;
+        };
+        for (atom, by) in self.terms() {
+            let factor = if by.abs() == 1 { String::new() } else { format!("{}*", by.abs()) };
+            let atom = match atom {
+                Atom::Counter(_) | Atom::Parameter(_) => name(atom),
+                Atom::Floor(dividend, divisor) => format!("floor(({})/{divisor})", dividend.spell(name)),
+                Atom::Min(parts) => format!("(min({}))", list(parts)),
+                Atom::Max(parts) => format!("(max({}))", list(parts)),
+                Atom::Select(_) => unreachable!("only generated loops hold a selection"),
+            };
+            append(*by, factor + &atom);
+        }
+        if self.offset() != 0 || self.terms().is_empty() {
+            append(self.offset(), self.offset().abs().to_string());
+        }
+        text
+    }
+}
+
+impl Condition {
+    pub fn notation(&self, letter: char) -> String {
+        let list = |parts: &[Self], word| format!("({})", join(parts.iter().map(|part| part.notation(letter)), word));
+        match self {
+            Self::NonNegative(index) => format!("0 <= {}", index.notation(letter)),
+            Self::Zero(index) => format!("0 = {}", index.notation(letter)),
+            Self::All(parts) if parts.is_empty() => "0 = 0".into(),
+            Self::Any(parts) if parts.is_empty() => "0 = 1".into(),
+            Self::All(parts) => list(parts, " and "),
+            Self::Any(parts) => list(parts, " or "),
+        }
+    }
+}
+
+impl Model {
+    /// `[p0, p1] -> { parts; ... }`
+    pub fn braces(&self, parts: impl IntoIterator<Item = String>) -> String {
+        braces(self.parameters.len(), parts)
+    }
+
+    /// `S3[i0, i1]`
+    pub fn instance(&self, statement: StatementId, letter: char) -> String {
+        format!("S{statement}{}", counters(self.statements[statement].loops.len(), letter))
+    }
+
+    /// `S3[i0, i1] : domain`
+    pub fn instances(&self, statement: StatementId) -> String {
+        format!("{} : {}", self.instance(statement, FIRST), self.statements[statement].domain.notation(FIRST))
+    }
+
+    /// `S3[i0, i1] -> A2[e0, e1] : ...`, for the instances that may make this access.
+    pub fn elements(&self, statement: StatementId, access: &Access) -> String {
+        let element = counters(self.arrays[access.array].rank, 'e');
+        let subscripts = access.subscripts.iter().flatten().enumerate();
+        let equations =
+            subscripts.map(|(dimension, subscript)| format!(" and e{dimension} = {}", subscript.notation(FIRST)));
+        let when = access.domain.notation(FIRST);
+        format!("{} -> A{}{element} : {when}{}", self.instance(statement, FIRST), access.array, join(equations, ""))
+    }
+}
+
+pub fn braces(parameters: usize, parts: impl IntoIterator<Item = String>) -> String {
+    format!("{} -> {{ {} }}", counters(parameters, 'p'), join(parts, "; "))
+}
+
+/// `[i0, i1]`
+pub fn counters(count: usize, letter: char) -> String {
+    format!("[{}]", join((0..count).map(|position| format!("{letter}{position}")), ", "))
+}
+
+pub fn parameter_name(number: usize) -> String {
+    format!("p{number}")
+}
+
+/// The number in a name of ours, such as `S3` or `p3`.
+pub fn number_in(name: &str) -> usize {
+    name[1..].parse().expect("isl returns the names that it was given")
+}
+
+pub fn join(parts: impl IntoIterator<Item = String>, separator: &str) -> String {
+    parts.into_iter().collect::<Vec<_>>().join(separator)
+}

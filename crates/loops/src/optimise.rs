@@ -1,0 +1,107 @@
+//! The optimiser's driver: tries the largest regions first, and smaller ones where those fail.
+
+use std::collections::BTreeSet;
+
+use loopwright_dialects::func;
+use loopwright_ir::{Module, Op, OpView, Value};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use crate::kernel::{self, Kernel};
+use crate::outline::{self, Detached};
+use crate::region::{self, Region};
+use crate::{NestReport, Obstacle, Options, Outcome, contract};
+
+/// Analyses recurse along chains of operations, whose length the size limit of a region bounds.
+const STACK_BYTES: usize = 64 << 20;
+
+/// Optimises every loop nest that it can, and reports on each in the order of the source.
+pub fn optimise(module: &mut Module, options: &Options) -> Vec<NestReport> {
+    contract::fuse_multiply_adds(module, options);
+    let ops = module.descendants(module.root());
+    let mut driver = Driver {
+        symbols: ops.iter().filter_map(|&op| module.symbol_name(op)).map(|name| name.to_vec()).collect(),
+        kernel_counts: FxHashMap::default(),
+        replaced: FxHashMap::default(),
+        reports: Vec::new(),
+        pending: Vec::new(),
+    };
+    for function in ops.into_iter().filter_map(|op| module.cast::<func::Func>(op)).collect::<Vec<_>>() {
+        for branch in region::backward_branches(module, function) {
+            let obstacle = Obstacle::new("it is made of branches").advise("write it with `scf.for` or `affine.for`");
+            driver.report(module, function, branch, Outcome::Unchanged(obstacle));
+        }
+        driver.pending.extend(region::find(module, function, function.op()));
+    }
+    let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES);
+    let pool = (!driver.pending.is_empty()).then(|| pool.build().expect("threads can be started"));
+    while let Some(pool) = pool.as_ref().filter(|_| !driver.pending.is_empty()) {
+        let regions = std::mem::take(&mut driver.pending);
+        let detached: Vec<_> = regions.iter().map(|region| driver.detach(module, region)).collect();
+        let kernels: Vec<_> =
+            pool.install(|| detached.into_par_iter().map(|each| kernel::build(each?, options)).collect());
+        for (region, kernel) in regions.into_iter().zip(kernels) {
+            driver.conclude(module, region, kernel);
+        }
+    }
+    driver.reports.sort_by_key(|report| report.position);
+    driver.reports
+}
+
+struct Driver {
+    /// Every symbol name of the source.
+    symbols: BTreeSet<Vec<u8>>,
+    kernel_counts: FxHashMap<func::Func, usize>,
+    /// The results of optimised loops, and what stands for them now. A detached region may still name the old ones.
+    replaced: FxHashMap<Value, Value>,
+    reports: Vec<NestReport>,
+    pending: Vec<Region>,
+}
+
+impl Driver {
+    fn detach(&mut self, module: &mut Module, region: &Region) -> Result<Detached, Obstacle> {
+        region.screen(module)?;
+        region.hoist_invariants(module);
+        Ok(outline::detach(module, region, self.fresh_name(module, region.function)))
+    }
+
+    /// A name that no symbol begins with, so that the kernel's helpers can extend it.
+    fn fresh_name(&mut self, module: &Module, function: func::Func) -> Vec<u8> {
+        let count = self.kernel_counts.entry(function).or_default();
+        loop {
+            *count += 1;
+            let name = [function.name(module), format!(".kernel{count}").as_bytes()].concat();
+            if !self.symbols.range(name.clone()..).next().is_some_and(|symbol| symbol.starts_with(&name)) {
+                return name;
+            }
+        }
+    }
+
+    fn conclude(&mut self, module: &mut Module, region: Region, kernel: Result<Kernel, Obstacle>) {
+        match (kernel, &region.loops[..]) {
+            (Ok(mut kernel), _) => {
+                for capture in &mut kernel.captures {
+                    *capture = self.replaced.get(capture).copied().unwrap_or(*capture);
+                }
+                self.replaced.extend(outline::attach(module, &region, &kernel));
+                for (&nest, outcome) in region.loops.iter().zip(kernel.outcomes) {
+                    self.report(module, region.function, nest, outcome);
+                }
+            }
+            (Err(obstacle), &[nest]) => {
+                // The loops inside may do better alone: the counters and whatever else this one computes are then
+                // their parameters.
+                if obstacle.reason != kernel::TOO_SMALL {
+                    self.pending.extend(region::find(module, region.function, nest));
+                }
+                self.report(module, region.function, nest, Outcome::Unchanged(obstacle));
+            }
+            (Err(_), nests) => self.pending.extend(nests.iter().map(|&nest| Region { loops: vec![nest], ..region })),
+        }
+    }
+
+    fn report(&mut self, module: &Module, function: func::Func, nest: Op, outcome: Outcome) {
+        let function = String::from_utf8_lossy(function.name(module)).into();
+        self.reports.push(NestReport { position: module.position(nest), function, outcome });
+    }
+}

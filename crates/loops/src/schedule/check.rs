@@ -1,0 +1,69 @@
+//! The proof that a finished schedule is legal. It trusts neither isl's scheduler nor the choices made after it.
+
+use loopwright_isl::Result;
+
+use super::{Member, Tree};
+use crate::model::{Dependences, Distance};
+
+/// Whether every statement runs once, every dependence is kept in order, and every loop can play its role.
+pub fn is_legal(tree: &Tree, dependences: &Dependences) -> Result<bool> {
+    let mut statements = tree.statements();
+    statements.sort_unstable();
+    Ok(statements == dependences.model.all_statements() && orders(tree, dependences)?)
+}
+
+/// `dependences` are those between the statements of `tree` that the loops around it leave unordered.
+fn orders(tree: &Tree, dependences: &Dependences) -> Result<bool> {
+    match tree {
+        Tree::Statement(_) => Ok(dependences.ends().next().is_none()),
+        Tree::Sequence(children) => {
+            let mut earlier = Vec::new();
+            for child in children {
+                let own = child.statements();
+                if dependences.between(&own, &earlier).ends().next().is_some()
+                    || !orders(child, &dependences.within(&own))?
+                {
+                    return Ok(false);
+                }
+                earlier.extend(own);
+            }
+            Ok(true)
+        }
+        Tree::Band(members, child) => {
+            let mut unordered = dependences.clone();
+            for (position, member) in members.iter().enumerate() {
+                let must_be_parallel = member.role.threads.is_some() || member.role.is_vector;
+                if unordered.any_at(Distance::Negative, &member.rows)?
+                    || must_be_parallel && unordered.any_at(Distance::Positive, &member.rows)?
+                    || member.role.jam.is_some() && !can_jam(member, &members[position + 1..], child, &unordered)?
+                {
+                    return Ok(false);
+                }
+                unordered = unordered.at(Distance::Zero, &member.rows)?;
+            }
+            orders(child, &unordered)
+        }
+    }
+}
+
+/// Jamming moves part of a loop inside all the loops that it holds, so they must form one permutable nest with it.
+/// The copies then share the innermost loop, whose role must hold for them together.
+fn can_jam(member: &Member, rest_of_band: &[Member], child: &Tree, dependences: &Dependences) -> Result<bool> {
+    let paths = child.paths();
+    let inner = &paths[0].1;
+    let same_loops =
+        |other: &[&Member]| other.len() == inner.len() && other.iter().zip(inner).all(|(a, b)| std::ptr::eq(*a, *b));
+    if !paths.iter().all(|(_, loops)| same_loops(loops)) {
+        return Ok(false);
+    }
+    for each in rest_of_band.iter().chain(inner.iter().copied()) {
+        if dependences.any_at(Distance::Negative, &each.rows)?
+            || each.role.threads.is_some()
+            || each.role.is_vector && dependences.any_at(Distance::Positive, &each.rows)?
+            || each.role.promotes && dependences.any_at(Distance::Positive, &member.rows)?
+        {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}

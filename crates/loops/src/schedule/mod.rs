@@ -1,0 +1,102 @@
+//! The order in which statement instances run, as a tree of loops and sequences.
+
+mod check;
+mod compute;
+mod notation;
+
+pub use check::is_legal;
+pub use compute::{by_isl, source_order};
+pub use notation::generate_loops;
+
+use crate::model::{Estimate, Model, Rows, StatementId};
+
+#[derive(Clone, Debug)]
+pub enum Tree {
+    Statement(StatementId),
+    Sequence(Vec<Tree>),
+    /// Nested loops, outermost first. They may be permuted and tiled freely.
+    Band(Vec<Member>, Box<Tree>),
+}
+
+/// One loop.
+#[derive(Clone, Debug)]
+pub struct Member {
+    pub rows: Rows,
+    pub role: Role,
+}
+
+/// How a loop is to be run. [`is_legal`] proves what each choice needs.
+#[derive(Clone, Debug, Default)]
+pub struct Role {
+    /// For a loop over tiles: their size along it.
+    pub tile: Option<u32>,
+    /// Whether it steps through wavefronts of tiles.
+    pub is_wavefront: bool,
+    /// Run on threads, when the first estimate is at least the second.
+    pub threads: Option<(Estimate, Estimate)>,
+    pub is_vector: bool,
+    /// Run this many iterations together, inside the loops that it holds.
+    pub jam: Option<u32>,
+    /// Keep the elements that it writes in every iteration in registers.
+    pub promotes: bool,
+}
+
+impl Tree {
+    pub fn sequence(children: impl IntoIterator<Item = Self>) -> Self {
+        let flat = |child| if let Self::Sequence(inner) = child { inner } else { vec![child] };
+        let mut children: Vec<_> = children.into_iter().flat_map(flat).collect();
+        if children.len() == 1 { children.remove(0) } else { Self::Sequence(children) }
+    }
+
+    /// Puts `self` inside one loop for each member.
+    pub fn inside(self, members: Vec<Member>) -> Self {
+        members.into_iter().rev().fold(self, |child, member| Self::Band(vec![member], Box::new(child)))
+    }
+
+    pub fn statements(&self) -> Vec<StatementId> {
+        self.paths().into_iter().map(|(statement, _)| statement).collect()
+    }
+
+    /// Each statement in order, with the loops around it.
+    pub fn paths(&self) -> Vec<(StatementId, Vec<&Member>)> {
+        match self {
+            Self::Statement(statement) => vec![(*statement, Vec::new())],
+            Self::Sequence(children) => children.iter().flat_map(Self::paths).collect(),
+            Self::Band(members, child) => {
+                let prefixed = |(statement, inner)| (statement, members.iter().chain(inner).collect());
+                child.paths().into_iter().map(prefixed).collect()
+            }
+        }
+    }
+
+    pub fn has_loops(&self) -> bool {
+        self.paths().iter().any(|(_, members)| !members.is_empty())
+    }
+}
+
+impl Member {
+    pub fn new(rows: Rows) -> Self {
+        Self { rows, role: Role::default() }
+    }
+
+    pub fn statements(&self) -> Vec<StatementId> {
+        self.rows.keys().copied().collect()
+    }
+
+    pub fn restricted(&self, statements: &[StatementId]) -> Self {
+        let rows = statements.iter().map(|statement| (*statement, self.rows[statement].clone())).collect();
+        Self { rows, role: self.role.clone() }
+    }
+
+    /// The loop that steps through this one in strips of `size` iterations.
+    pub fn strips(&self, size: u32) -> Self {
+        let rows = self.rows.iter().map(|(&statement, row)| (statement, row.floor(size.into()))).collect();
+        Self { rows, role: Role { tile: Some(size), ..Role::default() } }
+    }
+
+    /// Roughly how many values the loop takes, over all iterations of the loops around it.
+    pub fn extent(&self, model: &Model) -> Estimate {
+        let statement = model.deepest(&self.statements())[0];
+        Estimate::Count(self.rows[&statement].range(&model.counter_ranges(statement)).count())
+    }
+}
