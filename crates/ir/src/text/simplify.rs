@@ -76,15 +76,12 @@ fn as_remainder(lhs: &AffineExpr, rhs: &AffineExpr) -> Option<AffineExpr> {
         let (dividend, divisor) = parts(FloorDiv, quotient)?;
         return (divisor == multiplier && dividend == lhs).then(|| join(Mod, lhs.clone(), divisor.clone()));
     }
-    let (dividend, divisor) = by_constant(FloorDiv, left)?;
-    if divisor <= 0 || *factor != Constant(-divisor) {
-        return None;
+    let (dividend, divisor) = parts(FloorDiv, left)?;
+    if dividend == lhs && divisor.as_constant().is_some_and(|divisor| divisor > 0 && *factor == Constant(-divisor)) {
+        return Some(join(Mod, lhs.clone(), divisor.clone()));
     }
-    if dividend == lhs {
-        return Some(with(Mod, lhs, divisor));
-    }
-    let (other, _) = parts(Add, lhs).filter(|(_, last)| last == dividend)?;
-    Some(join(Add, other.clone(), with(Mod, dividend, divisor)))
+    let (others, last) = parts(Add, lhs)?;
+    Some(join(Add, others.clone(), sum(last, rhs)?))
 }
 
 fn product(lhs: &AffineExpr, rhs: &AffineExpr) -> Option<AffineExpr> {
