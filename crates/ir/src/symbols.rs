@@ -118,16 +118,29 @@ impl SymbolTables {
         self.0.entry(owner).or_insert_with(|| SymbolTable::new(module, owner))
     }
 
-    /// What `@name` means to `user`.
+    /// What `@name` means to `user`. An unknown operation around it counts as a table for the names that it holds.
     pub fn lookup(&mut self, module: &Module, user: Op, name: &[u8]) -> Option<Op> {
-        self.table(module, module.nearest_symbol_table(user)?).lookup(name)
+        for owner in module.ancestors(user) {
+            if module.has(owner, Traits::SYMBOL_TABLE) {
+                return self.table(module, owner).lookup(name);
+            }
+            if let Some(symbol) = self.lookup_in(module, owner, name) {
+                return Some(symbol);
+            }
+        }
+        None
     }
 
     /// What the [`Attribute::Symbol`] `@outer::@inner` means to `user`.
     pub fn resolve(&mut self, module: &Module, user: Op, reference: &Attribute) -> Option<Op> {
         let Attribute::Symbol(path) = reference else { return None };
-        path.iter().try_fold(module.nearest_symbol_table(user)?, |owner, name| {
-            module.has(owner, Traits::SYMBOL_TABLE).then(|| self.table(module, owner).lookup(name))?
-        })
+        let (outer, inner) = path.split_first()?;
+        inner.iter().try_fold(self.lookup(module, user, outer)?, |owner, name| self.lookup_in(module, owner, name))
+    }
+
+    fn lookup_in(&mut self, module: &Module, owner: Op, name: &[u8]) -> Option<Op> {
+        let is_unknown_holder = module.def(owner).is_none() && module.regions(owner).len() == 1;
+        (is_unknown_holder || module.has(owner, Traits::SYMBOL_TABLE))
+            .then(|| self.table(module, owner).lookup(name))?
     }
 }

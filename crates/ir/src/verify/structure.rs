@@ -25,15 +25,17 @@ pub(super) fn check(module: &Module, op: Op, dominance: &Dominance) -> Result<()
 fn misuse(module: &Module, user: Op, value: Value, dominance: &Dominance) -> Option<String> {
     let Some(home) = module.defining_block(value) else { return Some("whose definition has been erased".into()) };
     let region = module.parent_region(home);
+    let mut barrier = None;
     for op in module.ancestors(user) {
-        if op != user && module.has(op, Traits::ISOLATED) {
-            return Some(format!("from outside the `{}` around it", module.name(op)));
+        barrier = barrier.or(Some(op).filter(|&op| op != user && module.has(op, Traits::ISOLATED)));
+        let Some(block) = module.parent_block(op).filter(|&block| module.parent_region(block) == region) else {
+            continue;
+        };
+        if let Some(barrier) = barrier {
+            return Some(format!("from outside the `{}` around it", module.name(barrier)));
         }
-        let Some(block) = module.parent_block(op) else { break };
-        if module.parent_region(block) == region {
-            let is_defined = !dominance.is_reachable(block) || dominance.value_dominates(module, value, op);
-            return (!is_defined).then(|| "whose definition does not dominate this use".into());
-        }
+        let is_defined = !dominance.is_reachable(block) || dominance.value_dominates(module, value, op);
+        return (!is_defined).then(|| "whose definition does not dominate this use".into());
     }
     Some("that is defined in another region".into())
 }

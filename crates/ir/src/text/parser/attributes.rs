@@ -198,12 +198,16 @@ fn integer(number: Number, ty: Type, width: u32, signedness: Signedness) -> Resu
         return Ok(Attribute::integer(if number.is_negative { magnitude.wrapping_neg() } else { magnitude }, ty));
     }
     if width > MAX_CONSTANT_WIDTH {
-        return Err(format!("an integer constant has at most {MAX_CONSTANT_WIDTH} bits"));
+        return Err(too_wide());
     }
     let magnitude =
         number.wide_magnitude().filter(|value| fits(value.bits(), value.count_ones() == 1)).ok_or_else(too_large)?;
     let is_negative = number.is_negative && magnitude != BigUint::ZERO;
     Ok(Attribute::Wide(Arc::new(if is_negative { (BigUint::from(1_u8) << width) - magnitude } else { magnitude }), ty))
+}
+
+pub(super) fn too_wide() -> String {
+    format!("an integer constant has at most {MAX_CONSTANT_WIDTH} bits")
 }
 
 /// As in MLIR, a decimal number is first rounded to an `f64`, and a hexadecimal one gives the bits.

@@ -6,7 +6,7 @@ use super::locations::TrailingLocation;
 use super::{ParseResult, Parser};
 use crate::definition::{EnumDef, EnumStorage};
 use crate::text::DYNAMIC;
-use crate::{Attribute, Attributes, FunctionType, Module, OpState, Region, Type};
+use crate::{Attribute, Attributes, FunctionType, Module, OpState, Position, Region, Type};
 
 /// `%name` or `%name#1`, whose type is not known yet.
 #[derive(Clone, Copy, Debug)]
@@ -24,7 +24,7 @@ pub struct Argument {
     pub ty: Type,
     /// The dictionary behind a function's argument. The region ignores it.
     pub attributes: Attributes,
-    pub(super) location: Option<TrailingLocation>,
+    pub(super) location: Option<(Position, TrailingLocation)>,
 }
 
 impl Argument {
@@ -204,13 +204,17 @@ impl Parser<'_> {
     /// `%name loc(...)?`: an argument whose type the text does not give here, such as an induction variable.
     pub fn argument(&mut self, ty: Type) -> ParseResult<Argument> {
         let name = self.operand()?;
-        Ok(Argument { location: self.trailing_location()?, ..Argument::new(name, ty) })
+        Ok(Argument { location: self.argument_location(name)?, ..Argument::new(name, ty) })
     }
 
     /// `%name: type {attributes}? loc(...)?`
     pub fn typed_argument(&mut self) -> ParseResult<Argument> {
         let (name, ty) = (self.operand()?, self.colon_type()?);
-        Ok(Argument { name, ty, attributes: self.optional_dictionary()?, location: self.trailing_location()? })
+        Ok(Argument { name, ty, attributes: self.optional_dictionary()?, location: self.argument_location(name)? })
+    }
+
+    pub(super) fn argument_location(&mut self, name: Operand) -> ParseResult<Option<(Position, TrailingLocation)>> {
+        Ok(self.trailing_location()?.map(|location| (self.position_at(name.offset), location)))
     }
 
     /// `(%argument = %operand, ...)`. The arguments are of type `index` until the caller sets their types.

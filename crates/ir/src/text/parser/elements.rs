@@ -4,8 +4,10 @@
 
 use std::sync::Arc;
 
+use super::attributes::too_wide;
 use super::tokens::hex_byte;
 use super::{ParseResult, Parser};
+use crate::text::limits::MAX_CONSTANT_WIDTH;
 use crate::{Attribute, DenseElements, SparseElements, Type, TypeKind};
 
 /// A literal whose values have not been read.
@@ -155,6 +157,7 @@ impl Parser<'_> {
         let behind = self.place();
         self.go_to(literal.start);
         let elements = match DenseElements::scalar_type(ty) {
+            Some(scalar) if scalar.width() > Some(MAX_CONSTANT_WIDTH) => return Err(self.error(too_wide())),
             Some(scalar) if literal.shape.is_none() && self.peek("\"") => self.hex_elements(ty, scalar, shape)?,
             Some(scalar) => self.number_elements(literal, ty, scalar)?,
             None => self.string_elements(literal, ty)?,

@@ -200,7 +200,7 @@ impl Parser<'_> {
         if self.peek("(") {
             self.list("(", ")", |parser| {
                 let argument = Argument::new(parser.operand()?, parser.colon_type()?);
-                let location = parser.trailing_location()?;
+                let location = parser.argument_location(argument.name)?;
                 parser.declare_argument(block, &Argument { location, ..argument })
             })?;
         }
@@ -209,8 +209,8 @@ impl Parser<'_> {
 
     fn declare_argument(&mut self, block: Block, argument: &Argument) -> ParseResult<()> {
         let value = self.module.add_argument(block, argument.ty);
-        if let Some(location) = &argument.location {
-            self.locate(Located::Argument(value, self.position_at(argument.name.offset)), location.clone());
+        if let Some((position, location)) = &argument.location {
+            self.locate(Located::Argument(value, *position), location.clone());
         }
         self.define(argument.name, value, 1)
     }

@@ -5,7 +5,7 @@ use num_bigint::BigUint;
 use super::Writer;
 use crate::{Attribute, DenseArray, DenseElements, SparseElements, Type};
 
-/// More elements than this are written as one hexadecimal string.
+/// More elements or dimensions than this are written as one hexadecimal string.
 const MAX_LISTED: usize = 100;
 
 impl Writer {
@@ -38,7 +38,8 @@ impl Writer {
             Attribute::Dense(dense) if dense.data.is_empty() => {}
             Attribute::Dense(dense) if dense.is_splat => self.element(dense.ty, &dense.data),
             Attribute::Dense(dense) => {
-                let is_long = sizes(dense.ty).iter().product::<usize>() > MAX_LISTED;
+                let sizes = sizes(dense.ty);
+                let is_long = sizes.len().max(sizes.iter().product()) > MAX_LISTED;
                 if !allows_hex || !is_long {
                     self.listed_numbers(dense);
                 } else if dense.ty.element_or_self().width() == Some(1) {
