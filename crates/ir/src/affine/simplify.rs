@@ -189,7 +189,8 @@ impl Simplifier<'_> {
                     (AffineBinary::Mul, _, Some(constant)) => return sum.add(&lhs, factor.checked_mul(constant)?),
                     (AffineBinary::Mul, Some(constant), _) => return sum.add(&rhs, factor.checked_mul(constant)?),
                     (_, _, Some(divisor @ 1..)) => self.divide(*operator, lhs, divisor)?,
-                    _ => Sum::atom(semi_affine(*operator, lhs.to_expression(), rhs.to_expression())),
+                    (AffineBinary::Mul, ..) => Sum::atom(product(lhs.to_expression(), rhs.to_expression())),
+                    _ => self.divide_by_symbols(*operator, lhs, rhs.to_expression())?,
                 }
             }
         };
@@ -201,6 +202,23 @@ impl Simplifier<'_> {
         let (whole, rest) = dividend.partition(|_, coefficient| coefficient % divisor == 0);
         let mut result = if operator == AffineBinary::Mod { Sum::default() } else { whole.divided(divisor) };
         result.add(&self.divide_rest(operator, rest, divisor)?, 1)?;
+        Some(result)
+    }
+
+    /// Like [`Self::divide`], for a divisor that is no positive constant but may be a factor of some terms.
+    fn divide_by_symbols(&self, operator: AffineBinary, dividend: Sum, divisor: AffineExpr) -> Option<Sum> {
+        let (mut result, mut rest) = (Sum::default(), Sum { terms: Vec::new(), constant: dividend.constant });
+        for (atom, coefficient) in dividend.terms {
+            match cofactor(&atom, &divisor) {
+                Some(_) if operator == AffineBinary::Mod => {}
+                Some(quotient) => result.add(&Self::terms_of(&quotient)?, coefficient)?,
+                None => rest.terms.push((atom, coefficient)),
+            }
+        }
+        // A division by zero stays, so that it is still reported.
+        if rest.as_constant() != Some(0) || divisor.as_constant().is_some() {
+            result.terms.push((AffineExpr::verbatim(operator, rest.to_expression(), divisor), 1));
+        }
         Some(result)
     }
 
@@ -297,12 +315,20 @@ fn as_division(expression: &AffineExpr, operator: AffineBinary) -> Option<(&Affi
     Some((&parts.0, parts.1.as_constant().filter(|&divisor| *actual == operator && divisor > 0)?))
 }
 
-/// A product, with its symbolic factor on the right, or a division by something that is not a positive constant.
-fn semi_affine(operator: AffineBinary, lhs: AffineExpr, rhs: AffineExpr) -> AffineExpr {
-    if operator == AffineBinary::Mul && lhs.is_symbolic() && !rhs.is_symbolic() {
-        return AffineExpr::verbatim(operator, rhs, lhs);
+/// A product of two that are not constant, with its symbolic factor on the right.
+fn product(lhs: AffineExpr, rhs: AffineExpr) -> AffineExpr {
+    let (lhs, rhs) = if lhs.is_symbolic() && !rhs.is_symbolic() { (rhs, lhs) } else { (lhs, rhs) };
+    AffineExpr::verbatim(AffineBinary::Mul, lhs, rhs)
+}
+
+/// What `factor` is multiplied by to give `atom`, if that is plain to see.
+fn cofactor(atom: &AffineExpr, factor: &AffineExpr) -> Option<AffineExpr> {
+    match atom {
+        _ if atom == factor => Some(1.into()),
+        AffineExpr::Binary(AffineBinary::Mul, parts) if parts.1 == *factor => Some(parts.0.clone()),
+        AffineExpr::Binary(AffineBinary::Mul, parts) if parts.0 == *factor => Some(parts.1.clone()),
+        _ => None,
     }
-    AffineExpr::verbatim(operator, lhs, rhs)
 }
 
 /// The greatest common divisor of a positive number and any other.
@@ -335,6 +361,7 @@ mod tests {
             (divide(FloorDiv, divide(Mod, Dim(0), 4), 4), 0.into()),
             (divide(FloorDiv, Dim(0), 4) * 4 + divide(Mod, Dim(0), 4), Dim(0)),
             (Dim(0) - divide(FloorDiv, Dim(0), 4) * 4, divide(Mod, Dim(0), 4)),
+            (AffineExpr::verbatim(CeilDiv, Dim(0) * Symbol(0) + Symbol(0), Symbol(0)), Dim(0) + 1),
             (divide(FloorDiv, Dim(0), 0), divide(FloorDiv, Dim(0), 0)),
             (Dim(0) * i64::MAX + Dim(0), Dim(0) * i64::MAX + Dim(0)),
         ];
@@ -352,7 +379,7 @@ mod tests {
         };
         let rhs = match operator {
             Add => random_expression(next, depth - 1),
-            _ if next(12) == 0 => Symbol(0),
+            _ if next(5) == 0 => Symbol(0),
             Mul => (next(17) - 8).into(),
             _ => (next(8) + 1).into(),
         };

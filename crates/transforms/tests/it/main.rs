@@ -1,11 +1,14 @@
 //! Tests of the passes: a small input, and the program that it must become.
 
+mod canonicalize_affine;
 mod canonicalize_arith;
 mod canonicalize_branches;
 mod canonicalize_driver;
 mod canonicalize_memref;
+mod canonicalize_scf;
 mod cse;
 mod inline;
+mod lower;
 mod scaling;
 mod symbol_dce;
 

@@ -2,10 +2,10 @@
 
 use loopwright_dialects::arith::{Constant, IntBinary, IntBinaryKind, Select};
 use loopwright_dialects::scf::{ExecuteRegion, If, IndexSwitch, Yield};
-use loopwright_ir::{Block, Builder, Module, Op, OpView, Pattern, Rewritten, Traits, Use, Value, Walk, require};
+use loopwright_ir::{Block, Builder, Module, Op, OpView, Pattern, Rewritten, Traits, Use, Value, ValueDef, Walk, require};
 
 use crate::canonicalize::structured::{
-    drop_empty_else, drop_needless_results, is_unused, replace_by_block, take_branch,
+    drop_empty_else, drop_needless_results, is_empty, is_unused, replace_by_block, take_branch,
 };
 use crate::lower::inline_execute_region;
 use crate::regions::move_blocks;
@@ -88,12 +88,20 @@ fn assume_condition(builder: &mut Builder, branch: If) -> Rewritten {
 fn merge_nested(builder: &mut Builder, outer: If) -> Rewritten {
     let inner = builder.cast::<If>(builder.first_op(outer.then_block(builder))?)?;
     require(builder.next_op(inner.op()) == builder.last_op(outer.then_block(builder)))?;
-    require(outer.else_block(builder).is_none() && inner.else_block(builder).is_none())?;
+    let elses = [outer, inner].map(|branch| branch.else_block(builder));
+    require(elses.iter().flatten().all(|&block| is_empty(builder, block)))?;
+    // Each result must be one of the inner branch, with the same value whichever condition fails.
+    let results = yielded(builder, outer.then_block(builder));
+    let [outer_else, inner_else] = elses.map(|block| block.map(|block| yielded(builder, block)).unwrap_or_default());
+    require(results.iter().zip(outer_else).all(|(&result, otherwise)| match builder.value_def(result) {
+        ValueDef::Result(op, position) => op == inner.op() && inner_else[position as usize] == otherwise,
+        ValueDef::Argument(..) => false,
+    }))?;
     let never = Constant::bool(builder, false);
     let both = Select::build(builder, outer.condition(builder), inner.condition(builder), never);
     builder.set_operands(inner.op(), &[both]);
     builder.insert(inner.op());
-    builder.erase_op(outer.op());
+    builder.replace_op(outer.op(), &results);
     Some(())
 }
 

@@ -1,8 +1,8 @@
 //! Patterns for `scf.for` and `scf.while`.
 
-use loopwright_dialects::arith::Constant;
+use loopwright_dialects::arith::{Constant, IntBinary, IntBinaryKind, Overflow};
 use loopwright_dialects::scf::{For, While};
-use loopwright_ir::{Builder, Module, OpView, Pattern, Rewritten, ValueDef, require};
+use loopwright_ir::{Builder, Module, OpView, Pattern, Rewritten, Value, ValueDef, require};
 use rustc_hash::FxHashMap;
 
 use crate::canonicalize::structured::{CountedLoop, Trips, is_unused, retain_last_operands, retain_results};
@@ -19,12 +19,25 @@ pub(super) fn patterns() -> Vec<Pattern> {
 
 fn counted(module: &Module, old: For) -> CountedLoop {
     let range = [old.lower_bound(module), old.upper_bound(module), old.step(module)];
-    let [lower, upper, step] = range.map(|value| {
+    let constant = |value| {
         let signed = i128::from(module.constant_integer(value)?);
         Some(if old.is_unsigned(module) { signed & ((1 << module.ty(value).width()?) - 1) } else { signed })
-    });
-    let trips = if range[0] == range[1] { Trips::None } else { Trips::of(lower, upper, step) };
+    };
+    let [lower, upper, step] = range.map(constant);
+    let trips = match exact_length(module, old) {
+        _ if range[0] == range[1] => Trips::None,
+        Some(length) => Trips::of(Some(0), constant(length), step),
+        None => Trips::of(lower, upper, step),
+    };
     CountedLoop { op: old.op(), body: old.body(module), inits: old.inits(module).to_vec(), trips }
+}
+
+/// The `length` of a loop whose upper bound is `lower + length`, in a sum that is promised not to wrap.
+fn exact_length(module: &Module, old: For) -> Option<Value> {
+    let sum = module.defined_by::<IntBinary>(old.upper_bound(module))?;
+    let promise = if old.is_unsigned(module) { Overflow::NUW } else { Overflow::NSW };
+    require(sum.kind(module) == IntBinaryKind::AddI && sum.overflow(module)?.contains(promise))?;
+    (sum.lhs(module) == old.lower_bound(module)).then(|| sum.rhs(module))
 }
 
 fn unroll_short_loop(builder: &mut Builder, old: For) -> Rewritten {
