@@ -1,3 +1,4 @@
 //! Tests of each dialect through its text.
 
 mod scalars;
+mod structured;

@@ -68,7 +68,10 @@ fn a_symbol_that_turns_out_to_vary_stops_being_one() {
              }}"
         )
     };
-    becomes(&around("s0 + 1"), "affine.for %i = 0 to %n { %a = affine.apply affine_map<(d0) -> (d0 + 1)>(%i)  use(%a); }");
+    becomes(
+        &around("s0 + 1"),
+        "affine.for %i = 0 to %n { %a = affine.apply affine_map<(d0) -> (d0 + 1)>(%i)  use(%a); }",
+    );
     becomes(&around("s0 * s0"), "affine.for %i = 0 to %n { %a = arith.muli %i, %i : index  use(%a); }");
 }
 
@@ -115,7 +118,9 @@ fn short_and_empty_loops_go() {
     stays(&sum("3 to 8 step 4"));
     stays(&sum("-9223372036854775807 to 9223372036854775807 step 4"));
 
-    let last = |upper: &str| format!("%r = affine.for %i = 0 to {upper} iter_args(%x = %n) -> index {{ affine.yield %k : index }}  use(%r);");
+    let last = |upper: &str| {
+        format!("%r = affine.for %i = 0 to {upper} iter_args(%x = %n) -> index {{ affine.yield %k : index }}  use(%r);")
+    };
     becomes(&last("9"), "use(%k);");
     stays(&last("%n"));
 }

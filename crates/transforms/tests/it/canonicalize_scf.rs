@@ -24,7 +24,10 @@ fn stays(input: &str) {
 
 #[test]
 fn constants_choose_a_region() {
-    becomes("%no = arith.constant false  scf.if %no { use(%n); } else { use(%k); }  scf.if %no { use(%n); }", "use(%k);");
+    becomes(
+        "%no = arith.constant false  scf.if %no { use(%n); } else { use(%k); }  scf.if %no { use(%n); }",
+        "use(%k);",
+    );
     let switch = |selector: i64| {
         format!(
             "%s = arith.constant {selector} : index
@@ -90,7 +93,10 @@ fn neighbouring_branches_merge() {
 
 #[test]
 fn regions_are_inlined() {
-    becomes("%r = scf.execute_region -> index { %a = make()  scf.yield %a : index }  use(%r);", "%a = make()  use(%a);");
+    becomes(
+        "%r = scf.execute_region -> index { %a = make()  scf.yield %a : index }  use(%r);",
+        "%a = make()  use(%a);",
+    );
     stays("%r = scf.execute_region -> index no_inline { scf.yield %n : index }  use(%r);");
     let blocks = "scf.execute_region { cf.cond_br %c, ^a, ^b  ^a: use(%n); scf.yield  ^b: use(%k); scf.yield }";
     becomes(blocks, "cf.cond_br %c, ^a, ^b  ^a: use(%n); cf.br ^end  ^b: use(%k); cf.br ^end  ^end:");
@@ -108,7 +114,9 @@ fn trips_are_counted_with_the_sign_of_the_loop() {
     becomes(&counted(""), "");
     becomes(&counted("unsigned"), "use(%n);");
     let one_more = |flags: &str| {
-        format!("%one = arith.constant 1 : index  %to = arith.addi %n, %one {flags} : index  scf.for %i = %n to %to step %one {{ use(%i); }}")
+        format!(
+            "%one = arith.constant 1 : index  %to = arith.addi %n, %one {flags} : index  scf.for %i = %n to %to step %one {{ use(%i); }}"
+        )
     };
     becomes(&one_more("overflow<nsw>"), "use(%n);");
     stays(&one_more(""));

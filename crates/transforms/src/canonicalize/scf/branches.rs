@@ -2,7 +2,9 @@
 
 use loopwright_dialects::arith::{Constant, IntBinary, IntBinaryKind, Select};
 use loopwright_dialects::scf::{ExecuteRegion, If, IndexSwitch, Yield};
-use loopwright_ir::{Block, Builder, Module, Op, OpView, Pattern, Rewritten, Traits, Use, Value, ValueDef, Walk, require};
+use loopwright_ir::{
+    Block, Builder, Module, Op, OpView, Pattern, Rewritten, Traits, Use, Value, ValueDef, Walk, require,
+};
 
 use crate::canonicalize::structured::{
     drop_empty_else, drop_needless_results, is_empty, is_unused, replace_by_block, take_branch,
