@@ -36,6 +36,15 @@ pub fn is_valid_dim(module: &Module, value: Value) -> bool {
     Roles::default().of(module, value) >= Role::Dimension
 }
 
+/// Like [`verify_roles`], but accepts only what is proved. It is for a pass that has moved `ops`.
+pub fn have_valid_roles(module: &Module, ops: &[Op]) -> bool {
+    let mut roles = Roles::default();
+    ops.iter().all(|&op| match KnownOp::of(module, op) {
+        Some(KnownOp::Affine(view)) => roles.check(module, view).is_ok(),
+        _ => true,
+    })
+}
+
 /// Checks that the operands of the maps and sets of `ops` have the roles that they are given. Others than those of the
 /// `affine` dialect are passed over. The error is a phrase that follows the name of the operation.
 pub fn verify_roles(module: &Module, ops: &[Op]) -> Result<(), (Op, String)> {

@@ -1,6 +1,6 @@
 //! Puts a copy of a function's body in the place of a call.
 
-use loopwright_dialects::affine::verify_roles;
+use loopwright_dialects::affine;
 use loopwright_dialects::cf::Br;
 use loopwright_dialects::func::{Call, Func, Return};
 use loopwright_ir::{Block, Builder, Mapping, Module, Op, OpView, Traits, Value};
@@ -24,8 +24,9 @@ pub(super) fn inline_call(
 
     let copy = Func::wrap(module.clone_op(callee.op(), &mut Mapping::default()));
     let wanted: FxHashSet<Op> = inner_calls.iter().map(|site| site.call.op()).collect();
-    let pairs = module.descendants(callee.op()).into_iter().zip(module.descendants(copy.op()));
-    let copied_calls = pairs.filter(|(old, _)| wanted.contains(old)).map(|(_, new)| Call::wrap(new)).collect();
+    let copied = module.descendants(copy.op());
+    let pairs = module.descendants(callee.op()).into_iter().zip(&copied);
+    let copied_calls = pairs.filter(|(old, _)| wanted.contains(old)).map(|(_, &new)| Call::wrap(new)).collect();
     for (argument, value) in copy.arguments(module).to_vec().into_iter().zip(call.arguments(module).to_vec()) {
         module.replace_uses(argument, value);
     }
@@ -34,7 +35,8 @@ pub(super) fn inline_call(
     blocks.iter().for_each(|&each| module.insert_block(each, region, next));
     module.erase_op(copy.op());
 
-    if !module.has(parent, Traits::AFFINE_SCOPE) && !is_valid_here(module, &blocks) {
+    // A function's arguments and top-level values are affine symbols, which inside the caller's loop they need not be.
+    if !module.has(parent, Traits::AFFINE_SCOPE) && !affine::have_valid_roles(module, &copied[1..]) {
         blocks.iter().for_each(|&each| module.erase_block(each));
         return None;
     }
@@ -46,13 +48,6 @@ pub(super) fn inline_call(
         connect(module, call, &blocks);
     }
     Some(copied_calls)
-}
-
-/// Whether the affine operations still pass their checks: the arguments and the top-level values of a function are
-/// symbols, which they need not be inside the caller's loop.
-fn is_valid_here(module: &Module, blocks: &[Block]) -> bool {
-    let ops = blocks.iter().flat_map(|&block| module.ops(block)).flat_map(|op| module.descendants(op));
-    verify_roles(module, &ops.collect::<Vec<_>>()).is_ok()
 }
 
 /// Splits the call's block around `blocks`, which follow it, and turns their returns into branches to the second half.

@@ -3,7 +3,7 @@
 use loopwright_ir::{Module, Op};
 use loopwright_transforms::{CanonicalizeOptions, canonicalize};
 
-use crate::{canonical, check, check_unchanged, parse, run};
+use crate::{canonical, check, check_unchanged, parse, run, text};
 
 const SUMS: &str = "func.func @f(%x: i32) -> i32 {
     %one = arith.constant 1 : i32
@@ -49,11 +49,11 @@ fn unknown_operations_stay_and_keep_their_constants() {
 }
 
 #[test]
-fn an_operation_may_be_its_own_operand_in_a_graph() {
-    check_unchanged(
-        canonical,
-        "%zero = arith.constant 0 : i32  %x = arith.addi %x, %zero : i32  \"test.use\"(%x) : (i32) -> ()",
-    );
+fn the_budget_ends_a_rewrite_that_never_would() {
+    let endless = "%one = arith.constant 1 : i32  %x = arith.addi %x, %one : i32  \"test.use\"(%x) : (i32) -> ()";
+    let options = CanonicalizeOptions { max_iterations: None, ..Default::default() };
+    let module = run(|module: &mut Module, root: Op| canonicalize(module, root, &options), endless);
+    assert_eq!(text(&module).matches("arith.addi").count(), 1);
 }
 
 #[test]
