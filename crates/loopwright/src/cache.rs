@@ -21,7 +21,7 @@ const SMALLEST_ENTRY: u64 = 64 << 10;
 const ENTRY_SUFFIX: &str = ".lw-entry";
 const TEMPORARY_PREFIX: &str = "loopwright-temporary-";
 /// The age at which a temporary file is taken to be left by a process that was killed.
-const ABANDONED_AFTER: Duration = Duration::from_hours(7 * 24);
+const ABANDONED_AFTER: Duration = Duration::from_hours(24);
 
 /// Everything that an entry depends on.
 #[derive(Clone)]

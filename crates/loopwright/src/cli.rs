@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 
+use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 use loopwright_loops::{Cpu, FloatingPoint, Options};
 
@@ -31,12 +32,16 @@ pub enum Command {
 }
 
 pub fn parse(mut arguments: Vec<OsString>) -> Result<Command, Failure> {
-    if let [_, command, flags @ ..] = &mut arguments[..]
-        && command == "opt"
-    {
-        opt::double_the_dashes(flags);
+    let is_opt = arguments.get(1).is_some_and(|command| command == "opt");
+    if is_opt {
+        opt::double_the_dashes(&mut arguments[2..]);
     }
-    CommandLine::try_parse_from(arguments).map(|line| line.command).map_err(|message| {
+    CommandLine::try_parse_from(arguments).map(|line| line.command).map_err(|mut message| {
+        if is_opt && message.kind() == ErrorKind::UnknownArgument {
+            let tip =
+                "`loopwright opt --help` lists the passes and flags; a file name that starts with - goes after --";
+            message.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+        }
         _ = message.print();
         Failure::Exit(if message.use_stderr() { BAD_INPUT } else { 0 })
     })

@@ -19,6 +19,9 @@ pub use flags::{Flags, double_the_dashes};
 use passes::Invocation;
 use schedule::Step;
 
+/// Keeps a line of very many markers from costing the square of its length.
+const INDENT_LIMIT: usize = 200;
+
 pub fn opt(flags: &Flags) -> Result<(), Failure> {
     let steps = schedule::read(flags)?;
     let source = Source::read(&flags.file)?;
@@ -62,6 +65,7 @@ fn split<'a>(source: &'a Source, marker: Option<&str>) -> Result<Vec<Part<'a>>> 
     if marker.is_empty() {
         return Err(error("the marker of --split-input-file is empty"));
     }
+    warn_of_near_misses(source, marker);
     let mut offset = 0;
     let parts = source.text.split(marker).map(|text| {
         let start = source.position(offset);
@@ -78,8 +82,16 @@ fn split<'a>(source: &'a Source, marker: Option<&str>) -> Result<Vec<Part<'a>>> 
     Ok(parts.collect())
 }
 
-/// Keeps a line of very many markers from costing the square of its length.
-const INDENT_LIMIT: usize = 200;
+/// A line that is the marker without its last character or two was surely meant to be one.
+fn warn_of_near_misses(source: &Source, marker: &str) {
+    for (line, text) in (1..).zip(source.text.lines().map(str::trim)) {
+        if text.len() > 2 && marker.strip_prefix(text).is_some_and(|missing| matches!(missing.len(), 1 | 2)) {
+            let position = Position { file: source.name, line, column: 1 };
+            let message = format!("the file is not split here, because the marker is '{marker}'");
+            show(&Diagnostic::new(Severity::Warning, Some(position), message), Some(source));
+        }
+    }
+}
 
 /// The module after the passes, unless an error was added to `diagnostics`.
 fn process(part: &Part, steps: &[Step], flags: &Flags, diagnostics: &mut Vec<Diagnostic>) -> Option<Module> {

@@ -1,11 +1,16 @@
 /* The `main` of the programs that `loopwright run` starts: it reads arguments from the file argv[1], calls the entry,
    and writes what came of it to the file argv[2]. native.rs is the other end, and describes both files. */
 
-#define _POSIX_C_SOURCE 200809L
+#define _GNU_SOURCE 1
+#include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
+#include <unistd.h>
+#ifdef __linux__
+#include <sys/prctl.h>
+#endif
 
 void loopwright_entry(void **arguments, void **results);
 
@@ -116,14 +121,40 @@ static int64_t nanoseconds(void) {
   return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
+/* fflush is not safe in a handler, but the process is lost anyway. If another thread is printing, it waits. */
+static void flush_and_crash(int number) {
+  fflush(stdout);
+  raise(number);
+}
+
+static void keep_output_on_crash(void) {
+  /* Off the heap, which a faulty program overwrites, and off the stack, which it may have exhausted. */
+  static char buffer[1 << 14], stack[1 << 17];
+  static const int crashes[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT};
+  struct sigaction action;
+  /* A sanitizer has its own handlers, which do not flush. */
+  int is_sanitized = sigaction(SIGSEGV, NULL, &action) == 0 && action.sa_handler != SIG_DFL;
+  setvbuf(stdout, buffer, is_sanitized || isatty(STDOUT_FILENO) ? _IOLBF : _IOFBF, sizeof buffer);
+  if (is_sanitized) return;
+  sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL);
+  action = (struct sigaction){.sa_handler = flush_and_crash, .sa_flags = SA_ONSTACK | SA_RESETHAND};
+  for (size_t i = 0; i < sizeof crashes / sizeof *crashes; i++) sigaction(crashes[i], &action, NULL);
+}
+
 /* Reachable to the end, so that a leak checker reports only the program's own leaks. */
 static struct slot *volatile slots;
 static void **volatile values;
 
 int main(int count, char **paths) {
   require(count == 3 && (request = fopen(paths[1], "rb")) && (reply = fopen(paths[2], "wb")), "error: cannot start");
-  /* What was printed before a crash must not be lost in a buffer. */
-  setvbuf(stdout, NULL, _IOLBF, BUFSIZ);
+  /* They may be large, and nobody else removes them if the run is interrupted. */
+  remove(paths[1]);
+  remove(paths[2]);
+#ifdef __linux__
+  /* Whoever kills `loopwright run` means to stop the program. */
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+#endif
+  keep_output_on_crash();
 
   int64_t arguments = take_number(), total = arguments + take_number();
   slots = allocate(total * sizeof *slots);
@@ -137,6 +168,7 @@ int main(int count, char **paths) {
   loopwright_entry(values, values + arguments);
   int64_t elapsed = nanoseconds() - start;
 
+  require(fflush(stdout) == 0 && !ferror(stdout), "error: cannot write to standard output");
   give(&elapsed, sizeof elapsed);
   for (int64_t i = 0; i < total; i++)
     if (slots[i].is_wanted) give_slot(&slots[i]);

@@ -43,16 +43,18 @@ pub fn run(program: Program, call: Call) -> Result<Finished, Failure> {
     let executable = put(&workspace, "program", code)?;
     let (request, reply) = (workspace.path().join("request"), workspace.path().join("reply"));
     write_request(&request, &call).map_err(|cause| cannot("write", &request, &cause))?;
+    // It is opened first because the launcher removes its name.
+    let answer = File::create_new(&reply).map_err(|cause| cannot("write", &reply, &cause))?;
     let status = fs::set_permissions(&executable, Permissions::from_mode(0o700))
         .and_then(|()| Command::new(&executable).arg(&request).arg(&reply).status())
         .map_err(|cause| {
             cannot("run", &executable, &cause).with_help("set LOOPWRIGHT_CACHE_DIR to a folder where programs may run")
         })?;
     // A program that calls `exit(0)` leaves the reply empty, and has no results.
-    if !status.success() || fs::metadata(&reply).is_ok_and(|metadata| metadata.len() == 0) {
+    if !status.success() || answer.metadata().is_ok_and(|metadata| metadata.len() == 0) {
         return Err(explain_ending(status));
     }
-    Ok(read_reply(&reply, &call, started).map_err(|cause| cannot("read", &reply, &cause))?)
+    Ok(read_reply(answer, &call, started).map_err(|cause| cannot("read", &reply, &cause))?)
 }
 
 fn explain_ending(status: ExitStatus) -> Failure {
@@ -109,8 +111,8 @@ fn write_request(path: &Path, call: &Call) -> io::Result<()> {
     file.flush()
 }
 
-fn read_reply(path: &Path, call: &Call, started: Instant) -> io::Result<Finished> {
-    let mut file = BufReader::new(File::open(path)?);
+fn read_reply(file: File, call: &Call, started: Instant) -> io::Result<Finished> {
+    let mut file = BufReader::new(file);
     let elapsed = Duration::from_nanos(read_number(&mut file)? as u64);
     let mut read_all = |types: &[Type], is_argument| -> io::Result<Vec<_>> {
         let wanted = types.iter().enumerate().filter(|&(_, &ty)| is_wanted(call, ty, is_argument));

@@ -78,6 +78,7 @@ fn mistakes_in_passes_are_explained() {
     let folder = folder();
     for (flags, phrase) in [
         ("--canonicalise", "--canonicalize"),
+        ("--frobnicate-loops", "lists the passes"),
         ("--pass-pipeline='builtin.module(canonicalise)'", "did you mean 'canonicalize'?"),
         ("--pass-pipeline='builtin.module(cse'", "missing ')'"),
         ("--pass-pipeline='func.func(cse)'", "builtin.module(func.func(cse))"),

@@ -11,3 +11,6 @@ func.func @second() -> i32 {
 // -----
 
 func.func private @first()
+
+// ----
+func.func private @same_part()
