@@ -1,1 +1,56 @@
-fn main() {}
+//! The project's own tasks, run as `cargo xtask`. `docs/testing.md` describes them.
+
+mod bench;
+mod project;
+mod random;
+mod references;
+mod upstream;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use project::Project;
+
+type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
+
+/// Tests and measures Loopwright
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+struct CommandLine {
+    #[command(subcommand)]
+    task: Task,
+    /// Use a release build of loopwright, as the full benchmark always does
+    #[arg(long, global = true)]
+    release: bool,
+    /// Use this program instead of building one
+    #[arg(long, global = true, value_name = "PROGRAM", conflicts_with = "release")]
+    loopwright: Option<PathBuf>,
+}
+
+#[derive(Subcommand)]
+enum Task {
+    /// Compare the interpreter, -O0 and the optimiser on random programs
+    Random(random::Arguments),
+    /// Check Loopwright against upstream MLIR and clang, installing them if need be
+    References,
+    /// Time the kernels in benchmarks/ against upstream's lowering through clang
+    Bench(bench::Arguments),
+}
+
+fn main() -> ExitCode {
+    let Err(error) = run(CommandLine::parse()) else { return ExitCode::SUCCESS };
+    eprintln!("error: {error}");
+    ExitCode::FAILURE
+}
+
+fn run(line: CommandLine) -> Result {
+    let project = |release| Project::new(line.loopwright.as_deref(), release || line.release);
+    match &line.task {
+        Task::Random(random::Arguments { show: Some(seed), .. }) => random::show(*seed),
+        Task::Random(arguments) => random::run(&project(false)?, arguments),
+        Task::References => references::run(&project(false)?),
+        Task::Bench(arguments) => bench::run(&project(!arguments.small)?, arguments),
+    }
+}

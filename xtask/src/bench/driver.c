@@ -1,0 +1,127 @@
+/* Times one call of a library's `kernel`, and prints the seconds and a checksum of all its arrays.
+
+   Usage: driver LIBRARY ARGUMENT...
+   An argument is a size, such as 900, or an array, such as f64[900][900] or f64[900][900]+diagonal. */
+
+#include <dlfcn.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+enum { MOST_ARGUMENTS = 12, MOST_DIMENSIONS = 4, ALIGNMENT = 64 };
+
+enum element { I8, I32, F32, F64, ELEMENTS };
+static const struct {
+  const char *prefix;
+  size_t size;
+} elements[ELEMENTS] = {{"i8[", 1}, {"i32[", 4}, {"f32[", 4}, {"f64[", 8}};
+
+struct array {
+  /* MLIR's descriptor: `shape` holds the sizes, then the strides. */
+  void *allocated, *aligned;
+  int64_t offset, shape[2 * MOST_DIMENSIONS];
+
+  enum element element;
+  size_t length;
+};
+
+/* Sizes and descriptors' addresses are all passed as integer words, and the caller removes any that are not used. So
+   in the x86-64 and AArch64 conventions one type serves for every kernel. */
+typedef intptr_t word;
+typedef void kernel_function(word, word, word, word, word, word, word, word, word, word, word, word);
+
+static _Noreturn void fail(const char *problem, const char *subject) {
+  (void)fprintf(stderr, "%s: %s\n", problem, subject);
+  exit(1);
+}
+
+static uint64_t mix(uint64_t state, uint64_t input) {
+  uint64_t product = (state + input) * UINT64_C(0x2545f4914f6cdd1d);
+  return product ^ product >> 29;
+}
+
+/* Floats lie in [0, 1), an i32 in [0, 100), and an i8 in [0, 4). A float at each multiple of `period` is made larger
+   than the sum of a row, which keeps solvers stable. */
+static void fill(const struct array *array, size_t period) {
+  static uint64_t state = 1;
+  for (size_t i = 0; i < array->length; i++) {
+    state = mix(state, i);
+    double real = (double)(state >> 11) * 0x1p-53 + (period && i % period == 0 ? (double)period : 0);
+    switch (array->element) {
+      case I8: ((int8_t *)array->aligned)[i] = (int8_t)(real * 4); break;
+      case I32: ((int32_t *)array->aligned)[i] = (int32_t)(real * 100); break;
+      case F32: ((float *)array->aligned)[i] = (float)real; break;
+      default: ((double *)array->aligned)[i] = real; break;
+    }
+  }
+}
+
+static void make_array(struct array *array, const char *text) {
+  int element = 0, rank = 0;
+  while (strncmp(text, elements[element].prefix, strlen(elements[element].prefix)) != 0)
+    if (++element == ELEMENTS) fail("unknown element type", text);
+  char *rest = strchr(text, '[');
+  for (; *rest == '[' && rank < MOST_DIMENSIONS; rest++) {
+    array->shape[rank] = strtoll(rest + 1, &rest, 10);
+    if (array->shape[rank++] <= 0 || *rest != ']') fail("bad extent", text);
+  }
+  int diagonal = rank == 2 && element >= F32 && strcmp(rest, "+diagonal") == 0;
+  if (*rest && !diagonal) fail("bad array", text);
+
+  array->element = (enum element)element;
+  array->length = 1;
+  for (int dimension = rank - 1; dimension >= 0; dimension--) {
+    array->shape[rank + dimension] = (int64_t)array->length;
+    array->length *= (size_t)array->shape[dimension];
+  }
+  if (posix_memalign(&array->allocated, ALIGNMENT, array->length * elements[element].size)) fail("no memory", text);
+  array->aligned = array->allocated;
+  fill(array, diagonal ? (size_t)array->shape[1] + 1 : 0);
+}
+
+/* An infinity or a NaN would make wrong results look alike. */
+static uint64_t checksum(uint64_t state, const struct array *array, const char *text) {
+  for (size_t i = 0; i < array->length; i++) {
+    if (array->element == F32 && !isfinite(((float *)array->aligned)[i])) fail("result is not finite", text);
+    if (array->element == F64 && !isfinite(((double *)array->aligned)[i])) fail("result is not finite", text);
+  }
+  for (size_t i = 0; i < array->length * elements[array->element].size; i++)
+    state = mix(state, ((unsigned char *)array->aligned)[i]);
+  return state;
+}
+
+static double now(void) {
+  struct timespec time;
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
+}
+
+int main(int argc, char **argv) {
+  int count = argc - 2;
+  if (count < 0 || count > MOST_ARGUMENTS) fail("usage", "driver LIBRARY ARGUMENT...");
+  void *library = dlopen(argv[1], RTLD_NOW);
+  kernel_function *kernel = library ? (kernel_function *)dlsym(library, "_mlir_ciface_kernel") : NULL;
+  if (!kernel) fail("cannot load the kernel", dlerror());
+
+  static struct array arrays[MOST_ARGUMENTS];
+  word w[MOST_ARGUMENTS] = {0};
+  for (int i = 0; i < count; i++) {
+    char *rest;
+    w[i] = (word)strtoll(argv[i + 2], &rest, 10);
+    if (!*rest) continue;
+    make_array(&arrays[i], argv[i + 2]);
+    w[i] = (word)&arrays[i];
+  }
+
+  double start = now();
+  kernel(w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10], w[11]);
+  double seconds = now() - start;
+
+  uint64_t state = 0;
+  for (int i = 0; i < count; i++) state = checksum(state, &arrays[i], argv[i + 2]);
+  printf("%.9f %016" PRIx64 "\n", seconds, state);
+  return 0;
+}

@@ -1,0 +1,58 @@
+//! `cargo xtask bench`: times Loopwright and upstream in turns, and reports their ratios.
+
+mod kernels;
+mod text;
+
+use clap::Args;
+
+use crate::project::Project;
+use crate::{Result, upstream};
+
+/// The name of the row that is no kernel.
+const TEXT: &str = "opt";
+
+#[derive(Args)]
+pub struct Arguments {
+    /// Kernels in benchmarks/, or "opt" for reading and printing a large module; all by default
+    names: Vec<String>,
+    /// Use tiny sizes and --always, which checks the results and measures nothing of interest
+    #[arg(long)]
+    pub small: bool,
+    /// How often each side runs; the best time counts
+    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
+    rounds: u32,
+}
+
+pub fn run(project: &Project, arguments: &Arguments) -> Result {
+    let mut kernels = kernels::all(arguments.small)?;
+    let known: Vec<&str> = kernels.iter().map(|kernel| kernel.name.as_str()).chain([TEXT]).collect();
+    if let Some(name) = arguments.names.iter().find(|name| !known.contains(&name.as_str())) {
+        return Err(format!("there is no benchmark '{name}'; there are {}", known.join(", ")).into());
+    }
+    let wanted = |name: &str| arguments.names.is_empty() || arguments.names.iter().any(|wanted| wanted == name);
+    kernels.retain(|kernel| wanted(&kernel.name));
+
+    upstream::install(&["time"])?;
+    if !kernels.is_empty() {
+        kernels::report(project, &kernels, arguments)?;
+    }
+    if wanted(TEXT) {
+        text::report(project, arguments)?;
+    }
+    Ok(())
+}
+
+/// Measures the two sides in turns, so that a change in the machine's load falls on both.
+fn alternate<S, T>(rounds: u32, mut sides: [S; 2], measure: impl Fn(&mut S) -> Result<T>) -> Result<[Vec<T>; 2]> {
+    let mut results = [Vec::new(), Vec::new()];
+    for _ in 0..rounds {
+        for (side, results) in sides.iter_mut().zip(&mut results) {
+            results.push(measure(side)?);
+        }
+    }
+    Ok(results)
+}
+
+fn least(values: impl Iterator<Item = f64>) -> f64 {
+    values.fold(f64::INFINITY, f64::min)
+}

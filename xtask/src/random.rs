@@ -1,0 +1,83 @@
+//! `cargo xtask random`: runs many random programs in every way, and counts how far the optimiser got with them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::io::{self, Write};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use random_programs::compare::{OPTIMISE, all_ways, output};
+use random_programs::generate;
+use rayon::prelude::*;
+use serde_json::Value;
+
+use crate::Result;
+use crate::project::{Project, write};
+
+#[derive(Args)]
+pub struct Arguments {
+    /// The seeds to run, without B
+    #[arg(long, value_name = "A..B", default_value = "0..2000", value_parser = parse_range)]
+    seeds: Range<u64>,
+    /// Save each failing program here, with its expected output and optimised IR
+    #[arg(long, value_name = "DIR")]
+    keep: Option<PathBuf>,
+    /// Print one program instead
+    #[arg(long, value_name = "SEED", conflicts_with_all = ["seeds", "keep"])]
+    pub show: Option<u64>,
+}
+
+fn parse_range(text: &str) -> Result<Range<u64>> {
+    let (start, end) = text.split_once("..").ok_or("write a range, such as 0..100")?;
+    let range = start.parse()?..end.parse()?;
+    if range.is_empty() { Err("the range is empty".into()) } else { Ok(range) }
+}
+
+pub fn show(seed: u64) -> Result {
+    Ok(io::stdout().write_all(generate(seed).text.as_bytes())?)
+}
+
+pub fn run(project: &Project, arguments: &Arguments) -> Result {
+    let attempt = |seed| {
+        let outcome = try_seed(project, seed, arguments.keep.as_deref());
+        (seed, outcome.map_err(|error| eprintln!("seed {seed}: {error}\n")).ok())
+    };
+    let outcomes: BTreeMap<_, _> = arguments.seeds.clone().par_bridge().map(attempt).collect();
+
+    let mut counts = BTreeMap::from(["optimised", "threaded", "tiled", "vectorised"].map(|kind| (kind, 0)));
+    for kind in outcomes.values().flatten().flatten() {
+        *counts.entry(kind).or_default() += 1;
+    }
+    println!("{} of {} programs agree; of those:", outcomes.values().flatten().count(), outcomes.len());
+    counts.iter().for_each(|(kind, count)| println!("{count:7} {kind}"));
+
+    let failed: Vec<_> =
+        outcomes.iter().filter(|(_, kinds)| kinds.is_none()).map(|(seed, _)| seed.to_string()).collect();
+    if failed.is_empty() { Ok(()) } else { Err(format!("these seeds fail: {}", failed.join(" ")).into()) }
+}
+
+/// Checks one program, and gives the kinds of thing that were done to any of its nests.
+fn try_seed(project: &Project, seed: u64, keep: Option<&Path>) -> Result<BTreeSet<String>> {
+    let (program, folder) = (generate(seed), project.folder()?);
+    let file = write(&folder, &format!("{seed}.mlir"), &program.text)?;
+    write(&folder, &format!("{seed}.out"), &program.output)?;
+    let agreement = all_ways(|| project.loopwright(), &file, &program.output);
+    if let (Err(_), Some(keep)) = (&agreement, keep) {
+        fs::create_dir_all(keep)?;
+        for entry in fs::read_dir(&folder)? {
+            let entry = entry?;
+            fs::copy(entry.path(), keep.join(entry.file_name()))?;
+        }
+    }
+    agreement?;
+
+    let remarks = output(project.loopwright().args(["explain", "--json"]).args(OPTIMISE).arg(&file))?;
+    let remarks: Vec<Value> = serde_json::from_str(&remarks)?;
+    let optimised = remarks.iter().filter(|remark| remark["outcome"] == "optimised");
+    let kinds = optimised.flat_map(|remark| {
+        let steps = remark["steps"].as_array().into_iter().flatten();
+        steps.filter_map(|step| step["kind"].as_str()).chain(["optimised"])
+    });
+    Ok(kinds.map(String::from).collect())
+}

@@ -1,0 +1,151 @@
+//! `cargo xtask references`: the tests that need upstream MLIR or clang.
+
+use std::fs;
+use std::ops::Range;
+use std::path::Path;
+
+use random_programs::compare::{OPTIMISE, output, prints, same};
+use random_programs::generate;
+use rayon::prelude::*;
+
+use crate::project::{Project, mlir_files, root, write};
+use crate::{Result, upstream};
+
+/// The random programs that upstream runs. Those that go through every other check too are the first few of them.
+const SEEDS: Range<u64> = 0..100;
+const THOROUGH_SEEDS: usize = 20;
+
+const PASSES: [&str; 7] = [
+    "--canonicalize",
+    "--cse",
+    "--inline --symbol-dce",
+    "--lower-affine",
+    "--lower-affine --convert-scf-to-cf",
+    "--inline --canonicalize --cse --symbol-dce",
+    "--lower-affine --convert-scf-to-cf --inline --canonicalize --cse",
+];
+
+#[derive(Clone)]
+struct Case {
+    name: String,
+    text: String,
+    /// What a plain `loopwright run` prints, if the case is meant for that and succeeds.
+    output: Option<String>,
+}
+
+/// Checks a case, of which it is given a copy in a folder of its own.
+type Check = fn(&Project, &Case, &Path) -> Result;
+
+pub fn run(project: &Project) -> Result {
+    upstream::install(&[])?;
+    let random: Vec<Case> = SEEDS.into_par_iter().map(random_case).collect();
+    let modules = [&project_cases()?, &random[..THOROUGH_SEEDS]].concat();
+    let programs: Vec<Case> = modules.iter().filter(|case| case.output.is_some()).cloned().collect();
+    let portable: Vec<Case> = programs.iter().filter(|case| !case.text.contains(NOT_UPSTREAM)).cloned().collect();
+
+    let checks: [(&str, &[Case], Check); 5] = [
+        ("random programs print the same under upstream", &random, runs_alike),
+        ("mlir-opt reads our printing as the same module", &modules, prints_alike),
+        ("mlir-opt reads the optimised IR likewise", &programs, optimised_prints_alike),
+        ("our passes keep results under upstream", &portable, passes_keep_results),
+        ("generated C works with clang", &programs, works_with_clang),
+    ];
+    let mut failed = 0;
+    for (claim, cases, check) in checks {
+        let attempt = |case: &Case| {
+            let folder = project.folder()?;
+            check(project, case, &write(&folder, "case.mlir", &case.text)?)
+        };
+        let failure = |case: &Case| attempt(case).err().map(|error| format!("{}: {error}\n", case.name));
+        let failures: Vec<String> = cases.par_iter().filter_map(failure).collect();
+        failures.iter().for_each(|failure| eprintln!("{failure}"));
+        println!("{claim}: {} of {}", cases.len() - failures.len(), cases.len());
+        failed += failures.len();
+    }
+    if failed == 0 { Ok(()) } else { Err(format!("{failed} reference checks failed").into()) }
+}
+
+/// Opens a comment that says why upstream cannot run a test program, or prints something else for it.
+const NOT_UPSTREAM: &str = "// Upstream differs:";
+
+fn random_case(seed: u64) -> Case {
+    let program = generate(seed);
+    Case { name: format!("seed {seed}"), text: program.text, output: Some(program.output) }
+}
+
+fn project_cases() -> Result<Vec<Case>> {
+    let mut cases = Vec::new();
+    for folder in ["benchmarks", "crates", "examples"] {
+        for file in mlir_files(&root().join(folder))? {
+            let (name, text) = (file.strip_prefix(root())?.display().to_string(), fs::read_to_string(&file)?);
+            let output =
+                text.starts_with("// loopwright run\n").then(|| fs::read_to_string(file.with_extension("out")));
+            let output = output.transpose()?.filter(|output| !output.lines().any(|line| line.starts_with("--- ")));
+            let parts: Vec<&str> = text.split("\n// -----\n").collect();
+            cases.extend(parts.iter().zip(1..).map(|(part, number)| Case {
+                name: if parts.len() == 1 { name.clone() } else { format!("{name}, part {number}") },
+                text: part.to_string(),
+                output: output.clone(),
+            }));
+        }
+    }
+    Ok(cases)
+}
+
+impl Case {
+    fn expected(&self) -> &str {
+        self.output.as_deref().expect("only programs are run")
+    }
+}
+
+fn runs_alike(project: &Project, case: &Case, file: &Path) -> Result {
+    same(case.expected(), &upstream::run(file)?).map_err(|difference| format!("upstream {difference}"))?;
+    Ok(prints(project.loopwright().args(["run", "--check"]).arg(file), case.expected())?)
+}
+
+/// A test of an error message passes if upstream refuses the file too.
+fn prints_alike(project: &Project, _: &Case, file: &Path) -> Result {
+    const UNREGISTERED: &str = "--allow-unregistered-dialect";
+    const GENERIC: &str = "--mlir-print-op-generic";
+    let read =
+        |file| output(upstream::tool("mlir-opt").args([UNREGISTERED, GENERIC, "--mlir-print-local-scope"]).arg(file));
+    let (original, printed) = (read(file), file.with_extension("printed"));
+    for form in [None, Some(GENERIC)] {
+        let ours =
+            output(project.loopwright().args(["opt", UNREGISTERED]).args(form).arg(file).arg("-o").arg(&printed));
+        if ours.is_err() && original.is_err() {
+            return Ok(());
+        }
+        ours?;
+        let form = if form.is_some() { "generic" } else { "custom" };
+        same(&original.clone()?, &read(&printed)?).map_err(|difference| format!("our {form} form {difference}"))?;
+    }
+    Ok(())
+}
+
+fn optimised_prints_alike(project: &Project, case: &Case, file: &Path) -> Result {
+    let optimised = file.with_extension("optimised.mlir");
+    output(project.loopwright().args(["build", "--emit", "mlir"]).args(OPTIMISE).arg(file).arg("-o").arg(&optimised))?;
+    output(project.loopwright().arg("opt").arg(&optimised))?;
+    prints_alike(project, case, &optimised)
+}
+
+fn passes_keep_results(project: &Project, case: &Case, file: &Path) -> Result {
+    let transformed = file.with_extension("transformed.mlir");
+    for passes in PASSES {
+        output(project.loopwright().arg("opt").args(passes.split(' ')).arg(file).arg("-o").arg(&transformed))?;
+        let actual = upstream::run(&transformed).map_err(|error| format!("after {passes}, {error}"))?;
+        same(case.expected(), &actual).map_err(|difference| format!("after {passes}, the output {difference}"))?;
+    }
+    Ok(())
+}
+
+fn works_with_clang(project: &Project, case: &Case, file: &Path) -> Result {
+    for way in [&["-O0"][..], &OPTIMISE] {
+        prints(
+            project.loopwright().env("LOOPWRIGHT_CC", upstream::CLANG).arg("run").args(way).arg(file),
+            case.expected(),
+        )?;
+    }
+    Ok(())
+}

@@ -1,0 +1,48 @@
+//! Upstream MLIR 22 and clang 22, from Debian's packages.
+
+use std::path::Path;
+use std::process::Command;
+
+use random_programs::compare::output;
+
+use crate::Result;
+use crate::project::root;
+
+const LLVM: &str = "/usr/lib/llvm-22";
+pub const CLANG: &str = "clang-22";
+
+/// The passes that take our dialects to `llvm`, without optimising.
+const LOWERING: &str = "--expand-realloc --convert-vector-to-scf --expand-strided-metadata --lower-affine \
+    --convert-scf-to-cf --arith-expand --convert-vector-to-llvm --convert-math-to-llvm --convert-math-to-libm \
+    --finalize-memref-to-llvm --convert-func-to-llvm --convert-arith-to-llvm --convert-index-to-llvm \
+    --convert-cf-to-llvm --convert-ub-to-llvm --reconcile-unrealized-casts";
+
+/// Makes sure of the tools here, and of the `extra` packages.
+pub fn install(extra: &[&str]) -> Result {
+    let mut install = Command::new(root().join(".ci/install"));
+    let status = install.args(["mlir-22-tools", "libmlir-22", CLANG]).args(extra).status()?;
+    if status.success() { Ok(()) } else { Err("the reference tools are missing, and could not be installed".into()) }
+}
+
+pub fn tool(name: &str) -> Command {
+    Command::new(format!("{LLVM}/bin/{name}"))
+}
+
+/// Runs the `@main` of `file`, which returns nothing. The lowered module is left beside `file`.
+pub fn run(file: &Path) -> Result<String> {
+    let lowered = file.with_extension("lowered");
+    output(tool("mlir-opt").args(LOWERING.split_whitespace()).arg(file).arg("-o").arg(&lowered))?;
+    let libraries = ["runner", "c_runner"].map(|name| format!("--shared-libs={LLVM}/lib/libmlir_{name}_utils.so.22.1"));
+    Ok(output(tool("mlir-runner").args(["-O0", "--entry-point-result=void"]).args(libraries).arg(lowered))?)
+}
+
+/// Compiles `file` for this processor, with `_mlir_ciface_` entry points.
+pub fn build_shared(file: &Path, library: &Path) -> Result {
+    let (lowered, translated) = (library.with_extension("lowered"), library.with_extension("ll"));
+    let mut lower = tool("mlir-opt");
+    output(lower.arg("--llvm-request-c-wrappers").args(LOWERING.split_whitespace()).arg(file).arg("-o").arg(&lowered))?;
+    output(tool("mlir-translate").arg("--mlir-to-llvmir").arg(lowered).arg("-o").arg(&translated))?;
+    let flags = ["-O3", "-march=native", "-shared", "-fPIC"];
+    output(Command::new(CLANG).args(flags).arg(translated).args(["-lm", "-o"]).arg(library))?;
+    Ok(())
+}
