@@ -4,7 +4,7 @@
 typedef void (*lw_function)(void);
 
 /* Generated code holds an unranked memref by value, so its descriptor lives as long as it does. */
-typedef struct {
+typedef struct __attribute__((may_alias)) {
   int64_t rank;
   void *allocated, *aligned;
   int64_t offset, extents[2 * LW_MOST_DIMENSIONS];

@@ -115,7 +115,9 @@ impl Declarations {
     pub fn stored(&mut self, ty: Type) -> String {
         let whole = self.whole(ty);
         let name = format!("lw_stored_{}", whole.trim_start_matches("lw_").trim_start_matches('_'));
-        self.once(name, |name| format!("typedef {whole} {name} __attribute__((may_alias, aligned(1)));"))
+        // A struct can be given `may_alias` only where it is defined.
+        let aliasing = if ty.is_memref() { "" } else { "may_alias, " };
+        self.once(name, |name| format!("typedef {whole} {name} __attribute__(({aliasing}aligned(1)));"))
     }
 
     pub fn vector(&mut self, vector: Vector) -> String {
@@ -138,7 +140,7 @@ impl Declarations {
     pub fn descriptor(&mut self, rank: usize) -> String {
         let extents = if rank == 0 { String::new() } else { format!(", sizes[{rank}], strides[{rank}]") };
         self.once(format!("lw_memref{rank}"), |name| {
-            format!("typedef struct {{ void *allocated, *aligned; int64_t offset{extents}; }} {name};")
+            format!("typedef struct __attribute__((may_alias)) {{ void *allocated, *aligned; int64_t offset{extents}; }} {name};")
         })
     }
 

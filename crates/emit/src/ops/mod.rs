@@ -55,6 +55,7 @@ impl Printer<'_> {
             return Ok(());
         }
         if let [result] = *module.results(op)
+            && module.ty(result).as_function().is_none()
             && let Some(constant) = module.constant(result)
         {
             return self.constant(op, result, &constant);
