@@ -7,7 +7,6 @@ use loopwright_transforms::{self as transforms, CanonicalizeOptions, InlineOptio
 use super::options::{Kind, PassOption, Settings};
 use crate::cli::{Fp, TILE_LIMIT};
 use crate::host::{Host, NATIVE};
-use crate::pipeline::optimise_loops;
 
 pub struct Pass {
     pub name: &'static str,
@@ -159,6 +158,6 @@ fn optimize_loops(Invocation { module, settings, remarks, .. }: Invocation) -> R
         always: settings.switch("always").unwrap_or(false),
         tile: settings.number("tile"),
     };
-    remarks.extend(optimise_loops(module, &options).iter().map(|report| report.remark()));
+    remarks.extend(loopwright_loops::optimise(module, &options).iter().map(|report| report.remark()));
     Ok(())
 }

@@ -5,7 +5,6 @@ mod remarks;
 use loopwright_dialects::func::{Func, Visibility};
 use loopwright_emit::Entry;
 use loopwright_ir::{Diagnostic, Module, OpView, ParseOptions};
-use loopwright_loops::{NestReport, Options};
 use loopwright_transforms::{CanonicalizeOptions, InlineOptions, canonicalize, cse, inline};
 
 use crate::cli::Compilation;
@@ -60,7 +59,7 @@ impl<'a> Program<'a> {
         canonicalize(module, root, &CanonicalizeOptions::default())?;
         cse(module, root)?;
         loops.note_survivors(module);
-        let reports = optimise_loops(module, &options);
+        let reports = loopwright_loops::optimise(module, &options);
         verify_after("-O3", module)?;
         Ok(loops.complete(reports))
     }
@@ -78,7 +77,7 @@ impl<'a> Program<'a> {
     pub fn link(mut self, host: &Host, entry: Entry, artifact: Artifact) -> Result<Vec<u8>> {
         let Compilation { level, remarks, .. } = *self.compilation;
         let settings = format!("{:?} {entry:?} {artifact:?}", self.compilation.optimiser_options(host.cpu()));
-        let key = host.key().with(loopwright_isl::version()).with(settings);
+        let key = host.key().with(loopwright_loops::isl_version()).with(settings);
         // The file's name is in the messages that the program can end with.
         let key = key.with(self.source.name.as_str()).with(&self.source.text);
         if let Entry::Main(name) | Entry::Packed(name) = &entry {
@@ -93,11 +92,6 @@ impl<'a> Program<'a> {
         }
         host.cache.get_or_make(&key, || finish(self.optimised(host)?))
     }
-}
-
-pub fn optimise_loops(module: &mut Module, options: &Options) -> Vec<NestReport> {
-    _ = (module, options);
-    Vec::new()
 }
 
 /// Verifies a module that was valid before `stage`, so that a mistake of ours never becomes wrong code.
