@@ -1,4 +1,5 @@
 //! Tests of each dialect through its text.
 
+mod memref;
 mod scalars;
 mod structured;

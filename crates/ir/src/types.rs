@@ -254,7 +254,12 @@ impl MemRefType {
     /// The layout as strides and an offset, if it has that form.
     pub fn strided(&self) -> Option<Strided> {
         match &self.layout {
-            Layout::Identity => Some(Strided::row_major(&self.shape)),
+            Layout::Identity => {
+                // MLIR takes the strides outside an empty dimension to be dynamic, and derives views' types from them.
+                let mut strided = Strided::row_major(&self.shape);
+                strided.strides.iter_mut().for_each(|stride| *stride = stride.filter(|&stride| stride != 0));
+                Some(strided)
+            }
             Layout::Strided(strided) => Some(strided.clone()),
             Layout::Map(map) => {
                 let [address] = map.results() else { return None };

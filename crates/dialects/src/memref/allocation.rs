@@ -5,7 +5,9 @@ use loopwright_ir::definition::{EffectKind, Effects, Flow, FlowPoint, Syntax};
 use loopwright_ir::{Attribute, Block, Builder, Layout, Module, Op, OpState, Traits, Type, Value, op};
 
 use super::Mixed;
-use super::constraints::{AlignmentAttr, RANK_ONE, check_dynamic_sizes, check_same_element_and_space, ranked};
+use super::constraints::{
+    AlignmentAttr, RANK_ONE, check_dynamic_sizes, check_same_element_and_space, has_identity_layout, ranked,
+};
 
 /// Heap and stack allocations have one shape, but few users treat them alike, so each has its own view.
 macro_rules! allocation {
@@ -132,7 +134,7 @@ impl Realloc {
 
     fn verify(module: &Module, op: Op) -> Result<(), String> {
         let (source, result) = (Self(op).source(module), Self(op).result(module));
-        if [source, result].iter().any(|&memref| ranked(module, memref).layout != Layout::Identity) {
+        if [source, result].iter().any(|&memref| !has_identity_layout(ranked(module, memref))) {
             return Err("needs a source and a result with the identity layout".into());
         }
         check_same_element_and_space(module.ty(source), module.ty(result))?;

@@ -50,9 +50,7 @@ impl Cast {
 
 fn layouts_may_agree(a: &MemRefType, b: &MemRefType) -> bool {
     let (Some(first), Some(second)) = (a.strided(), b.strided()) else { return a.layout == b.layout };
-    let is_unit = |dimension: usize| a.shape[dimension] == Some(1) || b.shape[dimension] == Some(1);
-    let mut strides = first.strides.iter().zip(&second.strides).enumerate();
-    may_agree(first.offset, second.offset) && strides.all(|(dimension, (&x, &y))| is_unit(dimension) || may_agree(x, y))
+    may_agree(first.offset, second.offset) && shapes_may_agree(&first.strides, &second.strides)
 }
 
 /// A cast to the source's own type, or back to the type from which a cast of the same kind came.

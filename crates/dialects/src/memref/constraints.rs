@@ -1,7 +1,7 @@
 //! The kinds of type and attribute that several memref operations demand, and the checks that they share.
 
 use loopwright_ir::definition::{AttributeKind, TypeConstraint};
-use loopwright_ir::{Attribute, Dim, MemRefType, Module, Type, TypeKind, Value};
+use loopwright_ir::{Attribute, Dim, Layout, MemRefType, Module, Type, TypeKind, Value};
 
 pub(super) const STRIDED: TypeConstraint =
     TypeConstraint::new("a memref with a strided layout", |ty| ty.as_memref().is_some_and(|ty| ty.strided().is_some()));
@@ -48,6 +48,14 @@ impl AttributeKind for ReassociationAttr {
 /// The type of a value that is constrained to be a ranked memref.
 pub(super) fn ranked(module: &Module, value: Value) -> &'static MemRefType {
     module.ty(value).as_memref().expect("the operation takes only a ranked memref here")
+}
+
+/// As upstream has it, `strided<[1]>` counts, because its map is `(d0) -> (d0)`.
+pub(super) fn has_identity_layout(ty: &MemRefType) -> bool {
+    match &ty.layout {
+        Layout::Strided(strided) => strided.strides == [Some(1)] && strided.offset == Some(0),
+        layout => *layout == Layout::Identity,
+    }
 }
 
 pub(super) fn memory_space(ty: Type) -> Option<&'static Attribute> {

@@ -9,7 +9,8 @@ use loopwright_ir::{
 
 use super::Mixed;
 use super::constraints::{
-    ReassociationAttr, STRIDED, check_same_element_and_space, may_agree, product, ranked, spell, spell_list,
+    ReassociationAttr, STRIDED, check_same_element_and_space, has_identity_layout, may_agree, product, ranked, spell,
+    spell_list,
 };
 
 const SHAPE: TypeConstraint = TypeConstraint::new("a memref of signless integers or indices with rank 1", |ty| {
@@ -41,7 +42,7 @@ impl Reshape {
         if source.element() != result.element() {
             return Err("cannot change the element type".into());
         }
-        if [source, result].iter().filter_map(|ty| ty.as_memref()).any(|ty| ty.layout != Layout::Identity) {
+        if [source, result].iter().filter_map(|ty| ty.as_memref()).any(|ty| !has_identity_layout(ty)) {
             return Err("needs a source and a result with the identity layout".into());
         }
         let length = ranked(module, Self(op).shape(module)).shape[0];
@@ -89,7 +90,7 @@ impl ExpandShape {
     }
 
     fn layout(source: &MemRefType, groups: &[Vec<usize>], shape: &[Dim]) -> Layout {
-        let Some(outer) = source.strided().filter(|_| source.layout != Layout::Identity) else {
+        let Some(outer) = source.strided().filter(|_| !has_identity_layout(source)) else {
             return Layout::Identity;
         };
         let mut strides = vec![Some(1); shape.len()];
@@ -170,7 +171,7 @@ impl CollapseShape {
 
     /// `None` if a group is known not to be contiguous.
     fn layout(source: &MemRefType, groups: &[Vec<usize>]) -> Option<Layout> {
-        if source.layout == Layout::Identity {
+        if has_identity_layout(source) {
             return Some(Layout::Identity);
         }
         let (outer, shape) = (source.strided()?, &source.shape);

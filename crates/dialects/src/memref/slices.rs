@@ -9,7 +9,8 @@ use loopwright_ir::{
 };
 
 use super::constraints::{
-    STRIDED, check_dynamic_sizes, check_same_element_and_space, check_same_space, product, ranked, spell, spell_list,
+    STRIDED, check_dynamic_sizes, check_same_element_and_space, check_same_space, has_identity_layout, product, ranked,
+    spell, spell_list,
 };
 use super::{Mixed, Slice};
 
@@ -241,7 +242,7 @@ impl View {
 
     fn verify(module: &Module, op: Op) -> Result<(), String> {
         let (source, result) = (Self(op).source(module), Self(op).result(module));
-        if [source, result].iter().any(|&memref| ranked(module, memref).layout != Layout::Identity) {
+        if [source, result].iter().any(|&memref| !has_identity_layout(ranked(module, memref))) {
             return Err("needs a source and a result with the identity layout".into());
         }
         check_same_space(module.ty(source), module.ty(result))?;

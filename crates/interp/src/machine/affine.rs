@@ -17,7 +17,7 @@ enum Stuck<'v> {
 }
 
 impl Machine<'_> {
-    #[inline]
+    #[inline(always)]
     fn evaluate(&self, expression: &Expression) -> Result<i64, Stuck<'_>> {
         let mut sum = expression.constant;
         for &(factor, slot) in &expression.terms {

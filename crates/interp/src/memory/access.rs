@@ -13,7 +13,7 @@ use crate::value::Value;
 
 impl Memory<'_> {
     /// The position of an element whose indices must lie within the sizes.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn locate(&self, view: &View, indices: &[i64], op: Op) -> Outcome<i64> {
         match view.shape.outside(indices) {
             None => Ok(view.shape.position(indices)),
@@ -21,14 +21,14 @@ impl Memory<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn load(&self, view: &View, position: i64, access: Access, op: Op) -> Outcome<Value> {
         let bytes = self.touch(view, position, 1, access, op)?;
         let value = view.buffer.contents.borrow().read(bytes.start, view.element, op);
         value.ok_or_else(|| self.unset(view, bytes.start, op))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn store(&self, view: &View, position: i64, value: &Value, access: Access, op: Op) -> Outcome {
         let bytes = self.touch(view, position, 1, access, op)?;
         view.buffer.contents.borrow_mut().write(bytes.start, view.element, value);
@@ -91,7 +91,7 @@ impl Memory<'_> {
         Ok(all)
     }
 
-    #[inline]
+    #[inline(always)]
     fn touch(&self, view: &View, position: i64, count: i64, access: Access, op: Op) -> Outcome<Range<usize>> {
         let (bytes, buffer) = (self.live_bytes(view, position, count, op)?, &*view.buffer);
         if buffer.storage == Storage::Constant {
@@ -105,17 +105,14 @@ impl Memory<'_> {
         Ok(bytes)
     }
 
-    #[inline]
+    #[inline(always)]
     fn live_bytes(&self, view: &View, position: i64, count: i64, op: Op) -> Outcome<Range<usize>> {
         let (start, length) = (view.byte(position) as usize, (count as usize).saturating_mul(view.element.size));
         let end = start.saturating_add(length);
         if view.buffer.ended.get().is_none() && end <= view.buffer.size {
             return Ok(start..end);
         }
-        self.check_alive(view, op)?;
-        let (start, size) = (start as i64, view.buffer.size);
-        let message = format!("access out of bounds: {length} bytes at offset {start} of a buffer of {size} bytes");
-        Err(FaultKind::OutOfBounds.with(self.with_origin(self.module.error(op, message), view)))
+        Err(self.check_alive(view, op).err().unwrap_or_else(|| self.outside_buffer(view, start as i64, length, op)))
     }
 
     pub(crate) fn check_alive(&self, view: &View, op: Op) -> Outcome {
@@ -140,6 +137,13 @@ impl Memory<'_> {
     fn outside_dimension(&self, view: &View, indices: &[i64], dimension: usize, op: Op) -> Box<Error> {
         let (index, size) = (indices[dimension], view.shape.sizes[dimension]);
         let message = format!("access out of bounds: index {index} in dimension {dimension}, whose size is {size}");
+        FaultKind::OutOfBounds.with(self.with_origin(self.module.error(op, message), view))
+    }
+
+    #[cold]
+    fn outside_buffer(&self, view: &View, start: i64, length: usize, op: Op) -> Box<Error> {
+        let size = view.buffer.size;
+        let message = format!("access out of bounds: {length} bytes at offset {start} of a buffer of {size} bytes");
         FaultKind::OutOfBounds.with(self.with_origin(self.module.error(op, message), view))
     }
 

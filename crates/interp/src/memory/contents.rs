@@ -81,22 +81,21 @@ impl Contents {
     }
 
     /// `None` if a byte is unset. What was stored as an object of another type is poison that begins at `op`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn read(&self, at: usize, element: Element, op: Op) -> Option<Value> {
         match element.form {
             Form::Number(ty) => self.read_number(at, ty, element.size, op),
-            Form::Vector(ty, count) => {
-                let size = size_of_number(ty);
-                (0..count)
-                    .map(|lane| self.read_number(at + lane * size, ty, size, op))
-                    .collect::<Option<_>>()
-                    .map(Value::Lanes)
-            }
+            Form::Vector(ty, count) => self.read_vector(at, ty, count, op),
             Form::Object => self.read_object(at..at + element.size, Some(element.ty), op),
         }
     }
 
-    #[inline]
+    fn read_vector(&self, at: usize, ty: ScalarType, count: usize, op: Op) -> Option<Value> {
+        let size = size_of_number(ty);
+        (0..count).map(|lane| self.read_number(at + lane * size, ty, size, op)).collect::<Option<_>>().map(Value::Lanes)
+    }
+
+    #[inline(always)]
     fn read_number(&self, at: usize, ty: ScalarType, size: usize, op: Op) -> Option<Value> {
         let bits = match size {
             4 => self.set_bytes(at).map(|bytes| u32::from_le_bytes(bytes).into()),
