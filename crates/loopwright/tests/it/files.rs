@@ -41,7 +41,7 @@ fn files_give_their_expected_output() {
     assert!(failures.is_empty(), "{} of {} files failed\n\n{}", failures.len(), files.len(), failures.join("\n"));
 }
 
-fn inputs(folder: &Path) -> Vec<PathBuf> {
+pub fn inputs(folder: &Path) -> Vec<PathBuf> {
     let paths = fs::read_dir(folder).unwrap().map(|item| item.unwrap().path());
     let files = paths.flat_map(|path| if path.is_dir() { inputs(&path) } else { vec![path] });
     files.filter(|path| path.extension().is_some_and(|extension| extension == "mlir")).collect()

@@ -8,4 +8,5 @@ mod files;
 mod harness;
 mod input;
 mod opt;
+mod passes;
 mod run;
