@@ -3,3 +3,4 @@
 mod memref;
 mod scalars;
 mod structured;
+mod text;

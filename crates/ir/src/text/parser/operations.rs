@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::locations::Located;
 use super::{Argument, Operand, ParseError, ParseResult, Parser};
-use crate::definition::{Arity, Syntax};
+use crate::definition::{Arity, OPERAND_SEGMENT_SIZES, Syntax};
 use crate::text::format::Format;
 use crate::{Attribute, Block, Name, Op, OpDef, OpName, OpState, Position, Region, Traits};
 
@@ -122,6 +122,7 @@ impl Parser<'_> {
         self.expect(":")?;
         let ty = self.function_type()?;
         self.add_typed_operands(&mut state, &operands, &ty.inputs)?;
+        supply_segments(&mut state);
         Ok(state.results(&ty.results))
     }
 
@@ -234,6 +235,17 @@ impl Parser<'_> {
             state.regions.extend(regions.map(|_| module.create_body(&[]).0));
             let op = module.create_op(state, position.into());
             module.insert_op(op, block, None);
+        }
+    }
+}
+
+/// MLIR also reads segment sizes under their former name, and takes them to be zero where they are missing.
+fn supply_segments(state: &mut OpState) {
+    let Some(def) = state.name.def().filter(|def| def.has_operand_segments()) else { return };
+    if state.attributes.get(OPERAND_SEGMENT_SIZES).is_none() {
+        match state.attributes.remove("operand_segment_sizes") {
+            Some(sizes) => drop(state.attributes.set(OPERAND_SEGMENT_SIZES, sizes)),
+            None => state.set_segments(def.operands.iter().map(|_| 0)),
         }
     }
 }
