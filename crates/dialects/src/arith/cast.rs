@@ -9,7 +9,8 @@ use super::integer::OVERFLOW_FLAGS;
 use super::{FastMath, Overflow, RoundingMode};
 use crate::scalar::fold;
 
-const FASTMATH: AttributeDef = AttributeDef::new::<FastMath>("fastmath", "fastmath", true);
+const FASTMATH: AttributeDef =
+    AttributeDef { keeps_empty: true, ..AttributeDef::new::<FastMath>("fastmath", "fastmath", true) };
 const ROUNDING: AttributeDef = AttributeDef::new::<RoundingMode>("roundingmode", "rounding_mode", true);
 
 op! {

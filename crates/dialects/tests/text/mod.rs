@@ -53,3 +53,11 @@ fn segment_sizes_may_be_missing_or_have_their_former_name() {
     let former = "%n = index.constant 1 \"memref.alloc\"(%n) {operand_segment_sizes = array<i32: 1, 0>} : (index) -> memref<?xi8>";
     assert!(reprint(former, false).unwrap().contains("memref.alloc(%idx1) : memref<?xi8>"));
 }
+
+#[test]
+fn empty_flags_are_written_only_where_mlir_keeps_them() {
+    let text = "#none = #arith.fastmath<none> %a = ub.poison : f16
+        arith.negf %a fastmath #none : f16 arith.extf %a fastmath<none> : f16 to f32";
+    let printed = reprint(text, false).unwrap();
+    assert!(printed.contains("arith.negf %0 : f16") && printed.contains("arith.extf %0 fastmath<none> :"), "{printed}");
+}

@@ -8,6 +8,8 @@ pub struct AttributeDef {
     /// The name of the view's accessor, by which formats and type rules know it.
     pub accessor: &'static str,
     pub is_optional: bool,
+    /// For optional flags: whether MLIR tells an empty set from none at all, so that a format must write it.
+    pub keeps_empty: bool,
     /// Completes "must be ...".
     pub description: &'static str,
     pub accepts: fn(&Attribute) -> bool,
@@ -47,6 +49,7 @@ impl AttributeDef {
             name,
             accessor,
             is_optional,
+            keeps_empty: false,
             description: K::DESCRIPTION,
             accepts: |a| K::read(a).is_some(),
             spelling: K::SPELLING,

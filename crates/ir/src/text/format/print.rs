@@ -150,6 +150,7 @@ impl<'m> Writing<'_, 'm> {
 /// Whether `value` is an optional set of flags with none set.
 fn is_default(declared: &AttributeDef, value: &Attribute) -> bool {
     declared.is_optional
+        && !declared.keeps_empty
         && matches!(declared.spelling, Spelling::Enum(cases) if cases.is_flags && cases.decode(value) == Some(0))
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::locations::TrailingLocation;
-use super::{ParseResult, Parser};
+use super::{ParseError, ParseResult, Parser};
 use crate::definition::{EnumDef, EnumStorage};
 use crate::text::DYNAMIC;
 use crate::{Attribute, Attributes, FunctionType, Module, OpState, Position, Region, Type};
@@ -168,9 +168,14 @@ impl Parser<'_> {
         Ok(attributes)
     }
 
-    /// `keyword`, `keyword, keyword` for flags, or either in `<>`, as the storage of `cases` has it.
+    /// `keyword`, `keyword, keyword` for flags, or either in `<>`, as the storage of `cases` has it. The whole
+    /// attribute may stand for the last.
     pub fn enumeration(&mut self, cases: &EnumDef) -> ParseResult<Attribute> {
         let is_bracketed = matches!(cases.storage, EnumStorage::Bracketed(_));
+        if is_bracketed && self.peek("#") {
+            let (offset, value) = (self.offset(), cases.decode(&self.attribute()?));
+            return value.map(|value| cases.encode(value)).ok_or_else(|| self.unknown_case(cases, offset));
+        }
         if is_bracketed {
             self.expect("<")?;
         }
@@ -186,10 +191,15 @@ impl Parser<'_> {
 
     fn enumeration_case(&mut self, cases: &EnumDef) -> ParseResult<u64> {
         let offset = self.offset();
-        self.word_or_string().ok().and_then(|word| cases.value_of(&word)).ok_or_else(|| {
-            let keywords: Vec<_> = cases.cases.iter().map(|&(keyword, _)| keyword).collect();
-            self.error_at(offset, format!("expected one of {}", keywords.join(", ")))
-        })
+        self.word_or_string()
+            .ok()
+            .and_then(|word| cases.value_of(&word))
+            .ok_or_else(|| self.unknown_case(cases, offset))
+    }
+
+    fn unknown_case(&self, cases: &EnumDef, offset: usize) -> ParseError {
+        let keywords: Vec<_> = cases.cases.iter().map(|&(keyword, _)| keyword).collect();
+        self.error_at(offset, format!("expected one of {}", keywords.join(", ")))
     }
 
     /// `@name` or `@"name"`
