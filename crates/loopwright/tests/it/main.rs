@@ -10,3 +10,4 @@ mod input;
 mod opt;
 mod passes;
 mod run;
+mod scalars;
