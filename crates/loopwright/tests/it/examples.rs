@@ -20,7 +20,7 @@ fn folder_with(names: &[&str]) -> Folder {
 fn matmul() {
     let sum_over = |element: &dyn Fn(u64) -> u64| (0..600).map(element).sum::<u64>();
     let checksum = sum_over(&|k| sum_over(&|i| (3 * i + k) % 7) * sum_over(&|j| (3 * k + j) % 11));
-    let printed = folder_with(&["matmul.mlir"]).run("run matmul.mlir").succeeds();
+    let printed = folder_with(&["matmul.mlir"]).run("run matmul.mlir --remarks").ends(0, &["@matmul optimised"]);
     assert_eq!(printed, format!("checksum, as expected: {checksum}\n"));
 }
 

@@ -112,3 +112,14 @@ fn printing_flags_change_the_form() {
     assert!(!print("--mlir-print-op-generic=false").contains("\"builtin.module\""));
     assert!(print("--mlir-print-debuginfo").contains("loc(\"a.mlir\":1:1)"));
 }
+
+#[test]
+fn the_loop_optimiser_is_a_pass_whose_output_reads_back() {
+    let folder = Folder::with(&[("a.mlir", include_str!("../../../../examples/matmul.mlir"))]);
+    let line = "opt a.mlir --lw-optimize-loops='always tile=4 threads=false' -o out.mlir";
+    folder.run(&format!("{line} --remarks")).ends(0, &["remark: nest in @matmul optimised"]);
+    folder.run(line).succeeds();
+    let printed = folder.run("opt out.mlir").succeeds();
+    assert!(printed.contains("lw.enabled") && !printed.contains("lw.launch"));
+    folder.run("opt a.mlir --pass-pipeline='any(func.func(lw-optimize-loops))'").ends(1, &["the top module"]);
+}
