@@ -37,8 +37,14 @@ fn outcomes(flags: &str) -> Vec<String> {
 
 #[test]
 fn loops_that_never_reach_the_optimiser_have_remarks() {
-    assert_eq!(outcomes("--always"), ["2 main dissolved", "4 main unchanged", "10 clear optimised", "17 clear_row dissolved"]);
-    assert_eq!(outcomes("-O0"), ["2 main unchanged", "4 main unchanged", "10 clear unchanged", "17 clear_row unchanged"]);
+    assert_eq!(
+        outcomes("--always"),
+        ["2 main dissolved", "4 main unchanged", "10 clear optimised", "17 clear_row dissolved"]
+    );
+    assert_eq!(
+        outcomes("-O0"),
+        ["2 main unchanged", "4 main unchanged", "10 clear unchanged", "17 clear_row unchanged"]
+    );
 }
 
 #[test]
