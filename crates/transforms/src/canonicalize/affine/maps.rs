@@ -9,9 +9,13 @@ use loopwright_ir::{AffineExpr, KnownValues, Module, Value, ValueDef};
 /// Maps are not composed into an expression with more leaves, because composing can double the size at each step.
 const MAX_COMPOSED_SIZE: usize = 64;
 
+/// The same limit before simplification, which saves the work on what is unlikely to shrink enough.
+const MAX_SUBSTITUTED_SIZE: usize = 2 * MAX_COMPOSED_SIZE;
+
 /// How many definitions are looked at to find the role of one operand.
 pub(super) const ROLE_BUDGET: usize = 64;
 
+/// A form that has not settled after this many steps is left as it is.
 const MAX_STEPS: usize = 8;
 
 /// The canonical form of `applied`, or `None` if it has that form already.
@@ -32,7 +36,7 @@ pub(super) fn canonical(module: &Module, applied: &AppliedMap) -> Option<Applied
 fn step(module: &Module, applied: &AppliedMap, compose: bool) -> Option<AppliedMap> {
     let mut rewriter = Rewriter { module, operands: MapOperands::default(), has_composed: false };
     let results = rewriter.results(applied, false, compose)?;
-    let is_too_large = rewriter.has_composed && results.iter().any(|result| result.size() > MAX_COMPOSED_SIZE.pow(2));
+    let is_too_large = rewriter.has_composed && results.iter().any(|result| result.size() > MAX_SUBSTITUTED_SIZE);
     if is_too_large || !results.iter().all(AffineExpr::is_affine) {
         return None;
     }
