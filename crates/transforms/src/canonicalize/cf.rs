@@ -6,11 +6,11 @@ use loopwright_ir::{Attribute, Block, Builder, Mapping, Module, Op, OpView, Patt
 use rustc_hash::FxHashSet;
 
 use super::edges::{Edge, edges, set_edges};
+use super::flow_order::FlowOrder;
 
 pub(super) fn patterns() -> Vec<Pattern> {
     vec![
         Pattern::new(erase_true_assertion),
-        Pattern::new(join_blocks),
         Pattern::new(skip_forwarding_blocks::<Br>),
         Pattern::new(decide_condition),
         Pattern::new(skip_forwarding_blocks::<CondBr>),
@@ -29,19 +29,23 @@ fn erase_true_assertion(builder: &mut Builder, assert: Assert) -> Rewritten {
 }
 
 /// Moves a block that has one edge, from a `cf.br`, to the place of that branch.
-fn join_blocks(builder: &mut Builder, branch: Br) -> Rewritten {
-    let (block, target) = (builder.point.block, branch.target(builder));
-    let follows_branch = |block| only_edge_to(builder, block).and_then(|op| builder.cast::<Br>(op)).is_some();
+///
+/// Only a loop that has become unreachable has no other way in than the edge that goes back. Joining there would make
+/// its values their own operands.
+pub(super) fn join_blocks(module: &mut Module, op: Op, order: &FlowOrder) -> Rewritten {
+    let branch: Br = module.cast(op)?;
+    let (block, target) = (module.parent_block(op)?, branch.target(module));
+    let follows_branch = |block| only_edge_to(module, block).and_then(|op| module.cast::<Br>(op)).is_some();
     // A chain is joined from its head, so that no operation moves twice.
-    require(follows_branch(target) && !follows_branch(block))?;
-    for (argument, value) in builder.arguments(target).to_vec().into_iter().zip(branch.arguments(builder).to_vec()) {
-        builder.replace_uses(argument, value);
+    require(follows_branch(target) && !order.goes_back(block, target) && !follows_branch(block))?;
+    for (argument, value) in module.arguments(target).to_vec().into_iter().zip(branch.arguments(module).to_vec()) {
+        module.replace_uses(argument, value);
     }
-    while let Some(op) = builder.first_op(target) {
-        builder.insert_op(op, block, None);
+    while let Some(op) = module.first_op(target) {
+        module.insert_op(op, block, None);
     }
-    builder.erase_op(branch.op());
-    builder.erase_block(target);
+    module.erase_op(branch.op());
+    module.erase_block(target);
     Some(())
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::hash_map::Entry;
 
-use loopwright_dialects::{KnownOp, arith, index};
+use loopwright_dialects::{KnownOp, arith, index, llvm};
 use loopwright_ir::{Attribute, Block, Builder, Module, Op, OpName, Traits, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -15,12 +15,12 @@ pub(super) fn build(builder: &mut Builder, folded: Op, value: Attribute, ty: Typ
     }
 }
 
-/// Merges the equal constants among `ops`, and moves the others to the start of their home blocks.
+/// Merges the equal constants and undefined values among `ops`, and moves the others to the start of their home blocks.
 pub(super) fn gather(module: &mut Module, root: Op, ops: &[Op]) {
     let mut known: FxHashMap<(Block, OpName, Type, _), Value> = FxHashMap::default();
     let mut settled = FxHashSet::default();
     for &op in ops {
-        if module.def(op).is_none_or(|def| def.constant.is_none()) {
+        if module.def(op).is_none_or(|def| def.constant.is_none()) && module.cast::<llvm::Undefined>(op).is_none() {
             continue;
         }
         let (&[result], Some(home)) = (module.results(op), home(module, root, op)) else { continue };

@@ -5,18 +5,12 @@ use loopwright_ir::{Block, Module, Op, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::edges::{edges, is_branch, set_edges};
+use super::flow_order::reachable_blocks;
 
 pub(super) fn erase_unreachable_blocks(module: &mut Module, root: Op) -> bool {
     let mut unreachable: Vec<Block> = Vec::new();
     for region in module.descendants(root).into_iter().flat_map(|op| module.regions(op)) {
-        let Some(entry) = module.entry_block(*region).filter(|&entry| module.next_block(entry).is_some()) else {
-            continue;
-        };
-        let (mut reached, mut pending) = (FxHashSet::from_iter([entry]), vec![entry]);
-        while let Some(block) = pending.pop() {
-            let successors = module.last_op(block).map_or(&[][..], |last| module.successors(last));
-            pending.extend(successors.iter().filter(|&&successor| reached.insert(successor)));
-        }
+        let reached = FxHashSet::from_iter(reachable_blocks(module, *region));
         unreachable.extend(module.blocks(*region).filter(|block| !reached.contains(block)));
     }
     unreachable.iter().rev().for_each(|&block| module.erase_block(block));

@@ -5,7 +5,8 @@ use loopwright_ir::definition::Folded;
 use loopwright_ir::{Attribute, Builder, Change, Module, Op, Pattern, Rewritten, Traits, Value, ValueDef, require};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::constants;
+use super::flow_order::FlowOrder;
+use super::{cf, constants};
 
 /// Patterns, found by the name of the operation that they start from.
 pub(super) struct Patterns {
@@ -31,7 +32,14 @@ impl Patterns {
 }
 
 /// Simplifies `ops`, last first, and whatever that affects in `root`. Returns the number of rewrites, at most `limit`.
-pub(super) fn rewrite(module: &mut Module, root: Op, ops: Vec<Op>, patterns: &Patterns, limit: usize) -> usize {
+pub(super) fn rewrite(
+    module: &mut Module,
+    root: Op,
+    ops: Vec<Op>,
+    patterns: &Patterns,
+    order: &FlowOrder,
+    limit: usize,
+) -> usize {
     let mut worklist = Worklist { root, urgent: Stack::default(), enclosing: Stack::default() };
     ops.into_iter().for_each(|op| worklist.urgent.push(op));
     let (mut rewrites, mut changes) = (0, Vec::new());
@@ -39,7 +47,7 @@ pub(super) fn rewrite(module: &mut Module, root: Op, ops: Vec<Op>, patterns: &Pa
         && let Some(op) = worklist.pop(module)
     {
         changes.clear();
-        if module.watch(&mut changes, |module| simplify(module, op, patterns)).is_some() {
+        if module.watch(&mut changes, |module| simplify(module, op, patterns, order)).is_some() {
             rewrites += 1;
             changes.iter().for_each(|&change| worklist.follow(module, change));
         }
@@ -47,12 +55,15 @@ pub(super) fn rewrite(module: &mut Module, root: Op, ops: Vec<Op>, patterns: &Pa
     rewrites
 }
 
-fn simplify(module: &mut Module, op: Op, patterns: &Patterns) -> Rewritten {
+fn simplify(module: &mut Module, op: Op, patterns: &Patterns, order: &FlowOrder) -> Rewritten {
     if is_trivially_dead(module, op) {
         module.erase_op(op);
         return Some(());
     }
-    fold(module, op).or_else(|| move_constants_right(module, op)).or_else(|| patterns.apply(module, op))
+    fold(module, op)
+        .or_else(|| move_constants_right(module, op))
+        .or_else(|| cf::join_blocks(module, op, order))
+        .or_else(|| patterns.apply(module, op))
 }
 
 fn fold(module: &mut Module, op: Op) -> Rewritten {

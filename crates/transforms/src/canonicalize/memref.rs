@@ -33,6 +33,7 @@ pub(super) fn patterns() -> Vec<Pattern> {
         Pattern::new(static_view),
         Pattern::new(static_subview),
         Pattern::new(whole_subview),
+        Pattern::new(idle_reinterpret_cast),
         Pattern::new(reinterpret_base),
         Pattern::new(static_reinterpret_cast),
         Pattern::new(inline_idle_scope),
@@ -52,15 +53,15 @@ fn cast_source(module: &Module, memref: Value) -> Option<Value> {
 /// The memref that `memref` is a cast of, if the cast only forgets sizes, strides or the offset.
 fn more_static_source(module: &Module, memref: Value) -> Option<Value> {
     let source = cast_source(module, memref)?;
-    let facts = |memref| {
-        let (ty, layout) = (ranked(module, memref), ranked(module, memref).strided()?);
-        Some([&ty.shape[..], &layout.strides, &[layout.offset]].concat())
-    };
-    facts(source)?
-        .iter()
-        .zip(facts(memref)?)
-        .all(|(&before, after)| after.is_none() || before == after)
-        .then_some(source)
+    let mut pairs = stated(module, source)?.into_iter().zip(stated(module, memref)?);
+    pairs.all(|(before, after)| after.is_none() || before == after).then_some(source)
+}
+
+/// The offset, the sizes and the strides in the type of a strided memref.
+fn stated(module: &Module, memref: Value) -> Option<Vec<Option<i64>>> {
+    let ty = ranked(module, memref);
+    let layout = ty.strided()?;
+    Some([&[layout.offset], &ty.shape[..], &layout.strides].concat())
 }
 
 fn replace_operand(module: &mut Module, op: Op, old: Value, new: Value) -> Rewritten {
@@ -104,11 +105,9 @@ fn metadata_before_cast(builder: &mut Builder, metadata: ExtractStridedMetadata)
 
 /// The offset, sizes and strides that the type states are constants.
 fn constant_metadata(builder: &mut Builder, metadata: ExtractStridedMetadata) -> Rewritten {
-    let ty = ranked(builder, metadata.source(builder));
-    let layout = ty.strided()?;
     let results = [&[metadata.offset(builder)], metadata.sizes(builder), metadata.strides(builder)].concat();
     let mut changed = false;
-    for (result, stated) in results.into_iter().zip([&[layout.offset], &ty.shape[..], &layout.strides].concat()) {
+    for (result, stated) in results.into_iter().zip(stated(builder, metadata.source(builder))?) {
         if let Some(number) = stated.filter(|_| !builder.uses(result).is_empty()) {
             let constant = arith::Constant::index(builder, number);
             builder.replace_uses(result, constant);
@@ -246,6 +245,14 @@ fn whole_subview(builder: &mut Builder, subview: SubView) -> Rewritten {
     require(Cast::is_compatible(builder.ty(source), ty))?;
     let new = Cast::build(builder, source, ty);
     builder.replace_op(subview.op(), &[new]);
+    Some(())
+}
+
+/// A type that states the offset and all sizes and strides leaves nothing to reinterpret.
+fn idle_reinterpret_cast(builder: &mut Builder, cast: ReinterpretCast) -> Rewritten {
+    let (source, result) = (cast.source(builder), cast.result(builder));
+    require(builder.ty(source) == builder.ty(result) && stated(builder, source)?.iter().all(Option::is_some))?;
+    builder.replace_op(cast.op(), &[source]);
     Some(())
 }
 

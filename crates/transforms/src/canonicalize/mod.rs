@@ -6,6 +6,7 @@ mod cf;
 mod constants;
 mod dead_code;
 mod edges;
+mod flow_order;
 mod func;
 mod greedy;
 mod identical_blocks;
@@ -15,6 +16,7 @@ mod structured;
 
 use loopwright_ir::{Diagnostic, Module, Op, Pattern};
 
+use flow_order::FlowOrder;
 use greedy::Patterns;
 
 /// A run may make this many rewrites for each operation that it starts with.
@@ -99,11 +101,12 @@ impl<'o> Canonicalizer<'o> {
             let mut ops = if options.top_down { module.descendants(root) } else { post_order(module, root) };
             ops.retain(|&op| op != root);
             constants::gather(module, root, &ops);
+            let order = FlowOrder::new(module, root);
             if options.top_down {
-                ops.reverse();
+                ops = order.ops.iter().rev().copied().collect();
             }
             let limit = budget.min(options.max_rewrites.unwrap_or(usize::MAX));
-            let rewrites = greedy::rewrite(module, root, ops, &self.patterns, limit);
+            let rewrites = greedy::rewrite(module, root, ops, &self.patterns, &order, limit);
             changed |= rewrites > 0;
             changed |= self.simplify_regions(module, root);
             budget = budget.saturating_sub(rewrites.max(1));

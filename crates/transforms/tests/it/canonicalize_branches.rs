@@ -98,3 +98,13 @@ fn a_call_of_a_constant_is_direct() {
     let input = "%g = constant @g : (i32) -> ()  call_indirect %g(%x) : (i32) -> ()  return %x : i32";
     check(canonical, &function(input), &function("call @g(%x) : (i32) -> ()  return %x : i32"));
 }
+
+#[test]
+fn a_loop_that_is_never_entered_goes() {
+    let input = "%no = arith.constant false  %one = arith.constant 1 : i32
+                 cf.cond_br %no, ^head(%x : i32), ^end
+                 ^head(%i: i32): %next = arith.addi %i, %one : i32  cf.cond_br %c, ^latch, ^end
+                 ^latch: call @g(%next) : (i32) -> ()  cf.br ^head(%next : i32)
+                 ^end: return %y : i32";
+    check(canonical, &function(input), &function("return %y : i32"));
+}

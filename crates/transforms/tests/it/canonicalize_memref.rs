@@ -87,3 +87,18 @@ fn a_buffer_that_is_only_written_goes_unless_it_escapes() {
         }",
     );
 }
+
+#[test]
+fn a_reinterpretation_is_idle_only_if_its_type_says_all() {
+    let function = |ty: &str, size: &str| {
+        format!(
+            "func.func @f(%m: {ty}, %n: index) -> {ty} {{
+                %r = memref.reinterpret_cast %m to offset: [0], sizes: [{size}], strides: [1] : {ty} to {ty}
+                return %r : {ty}
+            }}"
+        )
+    };
+    let expected = "func.func @f(%m: memref<4xf32>, %n: index) -> memref<4xf32> { return %m : memref<4xf32> }";
+    check(canonical, &function("memref<4xf32>", "4"), expected);
+    check_unchanged(canonical, &function("memref<?xf32>", "%n"));
+}

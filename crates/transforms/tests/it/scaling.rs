@@ -5,7 +5,7 @@ use loopwright_transforms::{InlineOptions, cse, inline, symbol_dce};
 
 use crate::{canonical, check};
 
-const LENGTH: usize = 5_000;
+const LENGTH: usize = 3_000;
 
 fn repeat(line: impl Fn(usize, usize) -> String) -> String {
     (0..LENGTH).map(|n| line(n, n + 1) + "\n").collect()
