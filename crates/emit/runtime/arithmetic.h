@@ -14,6 +14,25 @@ typedef unsigned __int128 lw_uint128;
 #define LW_ROUNDED(value) (value)
 #endif
 
+/* Holds a loaded vector of so many bytes in a register. gcc 12 would load it again for each use, which leaves a
+   register tile waiting for loads. */
+#define LW_IN_REGISTER(vector) __asm__("" : "+v"(vector))
+#if defined __SSE2__ && !defined __clang__
+#define LW_IN_REGISTER_16 LW_IN_REGISTER
+#else
+#define LW_IN_REGISTER_16 (void)
+#endif
+#if defined __AVX__ && !defined __clang__
+#define LW_IN_REGISTER_32 LW_IN_REGISTER
+#else
+#define LW_IN_REGISTER_32 (void)
+#endif
+#if defined __AVX512F__ && !defined __clang__
+#define LW_IN_REGISTER_64 LW_IN_REGISTER
+#else
+#define LW_IN_REGISTER_64 (void)
+#endif
+
 /* The fast paths are for the constant divisors of loop bounds and subscripts. */
 #define LW_DIVISIONS(suffix, T, U)                                                                                     \
   LW_INLINE T lw_floordiv##suffix(T a, T b) {                                                                          \
@@ -115,6 +134,7 @@ LW_INLINE void lw_put_lane(uint8_t *bytes, int lane, int width, lw_uint128 value
 
 LW_INLINE lw_uint128 lw_get_lane(const uint8_t *bytes, int lane, int width) {
   lw_uint128 value = 0;
-  for (int bit = 0, at = lane * width; bit < width; bit++, at++) value |= (lw_uint128)(bytes[at / 8] >> at % 8 & 1) << bit;
+  for (int bit = 0, at = lane * width; bit < width; bit++, at++)
+    value |= (lw_uint128)(bytes[at / 8] >> at % 8 & 1) << bit;
   return value;
 }

@@ -20,7 +20,8 @@ LW_INLINE size_t lw_descriptor_bytes(int64_t rank) { return sizeof(lw_descriptor
 
 LW_INLINE lw_unranked lw_receive_unranked(lw_unranked_reference outer, const char *place) {
   lw_unranked memref = {.rank = lw_checked_rank(outer.rank, place)};
-  __builtin_memcpy((char *)&memref + offsetof(lw_unranked, allocated), outer.descriptor, lw_descriptor_bytes(outer.rank));
+  __builtin_memcpy((char *)&memref + offsetof(lw_unranked, allocated), outer.descriptor,
+                   lw_descriptor_bytes(outer.rank));
   return memref;
 }
 

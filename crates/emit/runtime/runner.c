@@ -17,8 +17,8 @@ static int64_t nanoseconds(void) {
 
 BOTH_FORMS(void, printI64, (int64_t value), lw_print_signed(value))
 BOTH_FORMS(void, printU64, (uint64_t value), lw_print_unsigned(value))
-BOTH_FORMS(void, printF16, (lw_passed_half value), lw_print_float(lw_f16_widen(LW_BITCAST(lw_passed_half, uint16_t, value))))
-BOTH_FORMS(void, printBF16, (lw_passed_half value), lw_print_float(lw_bf16_widen(LW_BITCAST(lw_passed_half, uint16_t, value))))
+BOTH_FORMS(void, printF16, (uint16_t bits), lw_print_float(lw_f16_widen(bits)))
+BOTH_FORMS(void, printBF16, (uint16_t bits), lw_print_float(lw_bf16_widen(bits)))
 BOTH_FORMS(void, printF32, (float value), lw_print_float(value))
 BOTH_FORMS(void, printF64, (double value), lw_print_float(value))
 BOTH_FORMS(void, printString, (const char *text), lw_print_text(text))
@@ -45,7 +45,7 @@ struct number {
 };
 
 static struct number element_at(struct buffer buffer, int64_t position) {
-#define AT(T) ({ T value; __builtin_memcpy(&value, (char *)buffer.descriptor->aligned + position * (int64_t)sizeof value, sizeof value); value; })
+#define AT(T) (((struct __attribute__((packed, may_alias)) { T value; } *)buffer.descriptor->aligned)[position].value)
   switch (buffer.element) {
   case I8: return (struct number){.integer = AT(int8_t)};
   case I16: return (struct number){.integer = AT(int16_t)};

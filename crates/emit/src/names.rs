@@ -11,7 +11,8 @@ const CALLED: &str = "abort aligned_alloc bcmp calloc clock_gettime close dladdr
 
 /// The functions of libm that may be called, each also with an `f` after it.
 const MATH: &str = "acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp2 expm1 fabs \
-    floor fma fmax fmin fmod log log10 log1p log2 nearbyint pow rint round roundeven sin sincos sinh sqrt tan tanh trunc";
+    floor fma fmax fmin fmod log log10 log1p log2 nearbyint pow rint round roundeven sin sincos sinh sqrt tan tanh \
+    trunc";
 
 /// The keywords of C and C++, and the lower-case macros of their compilers and common headers.
 const KEYWORDS: &str = "alignas alignof and and_eq asm assert auto bitand bitor bool break case catch char class \

@@ -177,13 +177,8 @@ impl Printer<'_> {
         match types[0].and_then(static_bytes).filter(|bytes| is_dense && (1..1 << 31).contains(bytes)) {
             Some(bytes) => emit!(self, "__builtin_memmove({first_written}, {first_read}, {bytes});"),
             None => {
-                let (rank, sizes) = (from.rank, from.sizes);
-                emit!(
-                    self,
-                    "lw_copy(sizeof({element}), {rank}, {sizes}, {first_read}, {}, {first_written}, {});",
-                    from.strides,
-                    to.strides
-                );
+                let sides = format!("{first_read}, {}, {first_written}, {}", from.strides, to.strides);
+                emit!(self, "lw_copy(sizeof({element}), {}, {}, {sides});", from.rank, from.sizes);
             }
         }
         Ok(())

@@ -35,7 +35,13 @@ impl Printer<'_> {
             return self.load(result, start);
         }
         match self.whole_vector(ty, start) {
-            Some(whole) => self.define(result, whole),
+            Some(whole) => {
+                self.define(result, whole);
+                let vector = vector_of(ty);
+                if self.module.uses(result).len() > 1 && vector.is_packed() && matches!(vector.bytes(), 16 | 32 | 64) {
+                    emit!(self, "LW_IN_REGISTER_{}({});", vector.bytes(), self.get(result));
+                }
+            }
             None => self.define_lanes(result, |lane| read(ty.element_or_self(), &lane_element(start, ty, lane))),
         }
     }

@@ -69,5 +69,7 @@ fn a_kernel_becomes_packed_instructions() {
     for (start, end) in [("vfmadd", "pd"), ("vsqrt", "pd"), ("vbroadcast", "sd"), ("vcmp", "pd"), ("vpmin", "sd")] {
         assert!(has(start, end), "no {start}{end} in\n{assembly}");
     }
+    let reloads = assembly.lines().any(|line| line.contains("vfmadd") && line.contains('('));
+    assert!(!reloads, "a vector is loaded for each use in\n{assembly}");
     assert!(!assembly.contains("vpack") && !assembly.contains("vpextr"), "a mask is packed to bytes in\n{assembly}");
 }
