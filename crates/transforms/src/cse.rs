@@ -73,7 +73,10 @@ impl<'d> Available<'d> {
 
     fn merge_or_add(&mut self, module: &mut Module, op: Op, signature: Rc<[Token]>) {
         match self.by_signature.entry(signature) {
-            Entry::Occupied(earlier) => module.replace_op(op, &module.results(*earlier.get()).to_vec()),
+            Entry::Occupied(earlier) => {
+                let results = module.results(*earlier.get()).to_vec();
+                module.replace_op(op, &results);
+            }
             Entry::Vacant(slot) => {
                 self.added.push(slot.key().clone());
                 slot.insert(op);
