@@ -115,7 +115,17 @@ impl Description<'_> {
             add("interchanged", format!("to ({})", list(&points, &name)));
         }
         if !tiles.is_empty() {
-            let size = |member: &Member| format!("{} by {}", name(member), member.role.tile.unwrap_or_default());
+            let size = |member: &Member| {
+                // A wavefront is the sum of its own loop over tiles and the next.
+                let next = members
+                    .iter()
+                    .skip_while(|other| !std::ptr::eq(**other, member))
+                    .nth(1)
+                    .filter(|_| member.role.is_wavefront);
+                let row =
+                    next.iter().fold(member.rows[statement].clone(), |row, next| row - next.rows[statement].clone());
+                format!("{} by {}", self.name(*statement, &row), member.role.tile.unwrap_or_default())
+            };
             add("tiled", list(&tiles, &size));
         }
         for (position, member) in members.iter().enumerate() {

@@ -13,7 +13,7 @@ use crate::prepare::prepare;
 use crate::schedule::{self, Member, Tree};
 use crate::{Obstacle, Options, Outcome, cpu};
 
-/// isl's steps for analysing a region, and again for each way of scheduling it.
+/// isl's steps for each stage: the analysis, a way of scheduling, and the generation of loops.
 const QUOTA: u32 = 6_000_000;
 
 /// With fewer instructions than this, the guard and the loops over tiles cost more than a kernel saves.
@@ -50,13 +50,11 @@ pub fn build(detached: Detached, options: &Options) -> Result<Kernel, Obstacle> 
     }
     let dependences = Dependences::compute(&model, &context)?;
 
-    // isl's scheduler finds more, but can run out of steps or make loops that are too intricate.
-    let mut attempt = |start: fn(&Dependences) -> loopwright_isl::Result<Tree>| -> Result<_, Obstacle> {
-        context.renew(QUOTA);
+    let mut emit = |tree: Tree| -> Result<_, Obstacle> {
         while let Some(leftover) = module.previous_op(source.op()) {
             module.erase_op(leftover);
         }
-        let tree = cpu::map(start(&dependences)?, &dependences, options)?;
+        context.renew(QUOTA);
         let (loops, members) = checked_loops(&tree, &dependences)?;
         let (kernel, scope) = generate(&mut module, source, &model, &loops)?;
         let achieved = cpu::apply_roles(&mut module, kernel, &scope, &members, options)?;
@@ -64,7 +62,9 @@ pub fn build(detached: Detached, options: &Options) -> Result<Kernel, Obstacle> 
             Description { module: &module, model: &model, tree: &tree, members: &members, achieved: &achieved };
         Ok((kernel, description.steps_of(&nests), description.is_gain()))
     };
-    let (kernel, steps, is_gain) = attempt(schedule::by_isl).or_else(|_| attempt(schedule::source_order))?;
+    let in_source_order = || mapped(schedule::source_order, &dependences, options);
+    let (kernel, steps, is_gain) =
+        best_schedule(&dependences, options).and_then(&mut emit).or_else(|_| emit(in_source_order()?))?;
     if !is_gain && !options.always {
         return Err(why_nothing_helps(&module, &dependences)?);
     }
@@ -77,6 +77,22 @@ pub fn build(detached: Detached, options: &Options) -> Result<Kernel, Obstacle> 
     module.erase_op(source.op());
     loopwright_transforms::cse(&mut module, entry.op())?;
     Ok(Kernel { module, block, entry, captures, outcomes })
+}
+
+/// isl's scheduler finds deeper bands, but may bury in them a loop that the source's order leaves free to be vectorised.
+fn best_schedule(dependences: &Dependences, options: &Options) -> Result<Tree, Obstacle> {
+    let (tree, model) = (mapped(schedule::by_isl, dependences, options)?, dependences.model);
+    let rival = cpu::has_slow_loop(&tree, model).then(|| mapped(schedule::source_order, dependences, options).ok());
+    Ok(rival.flatten().filter(|rival| cpu::is_clearly_faster(rival, &tree, model)).unwrap_or(tree))
+}
+
+fn mapped(
+    start: fn(&Dependences) -> loopwright_isl::Result<Tree>,
+    dependences: &Dependences,
+    options: &Options,
+) -> Result<Tree, Obstacle> {
+    dependences.context.renew(QUOTA);
+    Ok(cpu::map(start(dependences)?, dependences, options)?)
 }
 
 /// The test of the amount of work that is left for run time, if any is.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use loopwright_dialects::func;
-use loopwright_ir::{Module, Op, OpView, Value};
+use loopwright_ir::{Module, Op, OpView, Position, Value};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
@@ -23,6 +23,7 @@ pub fn optimise(module: &mut Module, options: &Options) -> Vec<NestReport> {
         symbols: ops.iter().filter_map(|&op| module.symbol_name(op)).map(|name| name.to_vec()).collect(),
         kernel_counts: FxHashMap::default(),
         replaced: FxHashMap::default(),
+        blamed: FxHashMap::default(),
         reports: Vec::new(),
         pending: Vec::new(),
     };
@@ -54,6 +55,8 @@ struct Driver {
     kernel_counts: FxHashMap<func::Func, usize>,
     /// The results of optimised loops, and what stands for them now. A detached region may still name the old ones.
     replaced: FxHashMap<Value, Value>,
+    /// What stopped each loop that was left alone. The loops inside it get no remark for the same thing.
+    blamed: FxHashMap<Op, Option<Position>>,
     reports: Vec<NestReport>,
     pending: Vec<Region>,
 }
@@ -94,7 +97,14 @@ impl Driver {
                 if obstacle.reason != kernel::TOO_SMALL {
                     self.pending.extend(region::find(module, region.function, nest));
                 }
-                self.report(module, region.function, nest, Outcome::Unchanged(obstacle));
+                let is_repeated = |outer| {
+                    self.blamed.get(&outer).is_some_and(|&blamed| blamed.is_some() && blamed == obstacle.position)
+                };
+                let is_repeated = module.ancestors(nest).any(is_repeated);
+                self.blamed.insert(nest, obstacle.position);
+                if !is_repeated {
+                    self.report(module, region.function, nest, Outcome::Unchanged(obstacle));
+                }
             }
             (Err(_), nests) => self.pending.extend(nests.iter().map(|&nest| Region { loops: vec![nest], ..region })),
         }

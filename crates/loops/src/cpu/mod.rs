@@ -8,12 +8,14 @@
 //! ```
 
 mod apply;
+mod cost;
 mod fuse;
 mod locality;
 mod points;
 mod tiles;
 
 pub use apply::{Achieved, apply_roles};
+pub use cost::{has_slow_loop, is_clearly_faster};
 use loopwright_isl::Result;
 
 use crate::Options;

@@ -36,9 +36,15 @@ impl Mapper<'_> {
 
         let sizes = self.options.tile.map_or_else(|| self.tile_sizes(nest, innermost), |size| vec![size; band.len()]);
         let mut tiles: Vec<_> =
-            band.iter().zip(sizes).map(|(member, size)| member.strips(size)).zip(parallel).collect();
-        // One tile that holds a whole loop needs no loop.
-        tiles.retain(|(tile, _)| tile.extent(model).known() != Some(1));
+            band.iter().zip(&sizes).map(|(member, &size)| member.strips(size)).zip(parallel).collect();
+        // One tile that holds a whole loop, or a whole strip of it, needs no loop.
+        let mut is_in_strip = band.iter().zip(&sizes).map(|(member, &size)| {
+            let is_strip = |outer: &Member| {
+                outer.role.tile.is_some_and(|own| own <= size && outer.rows == member.strips(own).rows)
+            };
+            self.outer.iter().any(is_strip)
+        });
+        tiles.retain(|(tile, _)| is_in_strip.next() == Some(false) && tile.extent(model).known() != Some(1));
         let count = |tile: &Member| tile.extent(model).typical();
         let widest_parallel =
             (0..tiles.len()).rev().filter(|&n| tiles[n].1).max_by_key(|&n| count(&tiles[n].0).min(16));

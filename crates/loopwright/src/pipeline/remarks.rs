@@ -3,9 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use loopwright_dialects::func::Func;
-use loopwright_dialects::{affine, scf};
 use loopwright_ir::{Diagnostic, Module, Op, Position, Severity, Walk};
-use loopwright_loops::{NestReport, Obstacle, Outcome};
+use loopwright_loops::{NestReport, Obstacle, Outcome, is_loop};
 
 #[derive(PartialEq)]
 pub enum Remark {
@@ -106,10 +105,4 @@ fn outermost_loops(module: &Module) -> Vec<(Op, Position)> {
         Walk::Skip
     });
     loops
-}
-
-fn is_loop(module: &Module, op: Op) -> bool {
-    let loops =
-        [affine::For::DEF, affine::Parallel::DEF, scf::For::DEF, scf::Parallel::DEF, scf::Forall::DEF, scf::While::DEF];
-    module.def(op).is_some_and(|def| loops.iter().any(|&each| std::ptr::eq(each, def)))
 }

@@ -1,0 +1,6 @@
+//! The optimiser against the checked interpreter, which also finds races and stray accesses in what it generates.
+
+mod guards;
+mod harness;
+mod obstacles;
+mod schedules;
