@@ -9,5 +9,6 @@ mod harness;
 mod input;
 mod opt;
 mod passes;
+mod random;
 mod run;
 mod scalars;
