@@ -25,8 +25,10 @@ pub fn all_ways(loopwright: impl Fn() -> Command, file: &Path, expected: &str) -
     prints(loopwright().args(["run", "--check"]).arg(optimised), expected)
 }
 
+/// Checks that `command` prints `expected`, and nothing on standard error.
 pub fn prints(command: &mut Command, expected: &str) -> Result<(), String> {
-    let actual = output(command)?;
+    let (stdout, stderr) = streams(command)?;
+    let actual = stdout + &stderr;
     same(expected, &actual).map_err(|difference| format!("`{}` {difference}", describe(command)))
 }
 
@@ -42,8 +44,12 @@ pub fn same(expected: &str, actual: &str) -> Result<(), String> {
 
 /// The standard output of `command`, which must succeed in time.
 pub fn output(command: &mut Command) -> Result<String, String> {
+    Ok(streams(command)?.0)
+}
+
+fn streams(command: &mut Command) -> Result<(String, String), String> {
     let problem = match capture(command) {
-        Ok((Some(status), stdout, _)) if status.success() => return Ok(stdout),
+        Ok((Some(status), stdout, stderr)) if status.success() => return Ok((stdout, stderr)),
         Ok((Some(status), _, stderr)) => {
             format!("ended with {status}\n{}", stderr.lines().take(20).collect::<Vec<_>>().join("\n"))
         }
@@ -87,6 +93,7 @@ mod tests {
         let shell = |script: &str| prints(Command::new("sh").args(["-c", script]), "1\n2\n");
         assert_eq!(shell("echo 1; echo 2"), Ok(()));
         assert!(shell("echo 1").unwrap_err().ends_with("line 2\n  expected: 2\n  actual:   (the end)"));
+        assert!(shell("echo 1; echo 2; echo noise >&2").unwrap_err().ends_with("actual:   noise"));
         assert!(shell("echo 1; echo 2; echo why >&2; exit 70").unwrap_err().ends_with("70\nwhy"));
     }
 }

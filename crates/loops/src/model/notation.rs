@@ -88,7 +88,9 @@ impl Model {
 }
 
 pub fn braces(parameters: usize, parts: impl IntoIterator<Item = String>) -> String {
-    format!("{} -> {{ {} }}", counters(parameters, 'p'), join(parts, "; "))
+    // In a band of a schedule, isl would take `[]` for the whole function, and drop the band's loops.
+    let prefix = if parameters == 0 { String::new() } else { counters(parameters, 'p') + " -> " };
+    format!("{prefix}{{ {} }}", join(parts, "; "))
 }
 
 /// `[i0, i1]`
