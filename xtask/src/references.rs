@@ -65,7 +65,7 @@ pub fn run(project: &Project) -> Result {
     if failed == 0 { Ok(()) } else { Err(format!("{failed} reference checks failed").into()) }
 }
 
-/// Opens a comment that says why upstream cannot run a test program, or prints something else for it.
+/// Opens a comment that says why upstream cannot read or run a test file, or prints something else for it.
 const NOT_UPSTREAM: &str = "// Upstream differs:";
 
 fn random_case(seed: u64) -> Case {
@@ -104,7 +104,7 @@ fn runs_alike(project: &Project, case: &Case, file: &Path) -> Result {
 }
 
 /// A test of an error message passes if upstream refuses the file too.
-fn prints_alike(project: &Project, _: &Case, file: &Path) -> Result {
+fn prints_alike(project: &Project, case: &Case, file: &Path) -> Result {
     const UNREGISTERED: &str = "--allow-unregistered-dialect";
     const GENERIC: &str = "--mlir-print-op-generic";
     let read =
@@ -113,7 +113,7 @@ fn prints_alike(project: &Project, _: &Case, file: &Path) -> Result {
     for form in [None, Some(GENERIC)] {
         let ours =
             output(project.loopwright().args(["opt", UNREGISTERED]).args(form).arg(file).arg("-o").arg(&printed));
-        if ours.is_err() && original.is_err() {
+        if original.is_err() && (ours.is_err() || case.text.contains(NOT_UPSTREAM)) {
             return Ok(());
         }
         ours?;

@@ -136,3 +136,5 @@ func.func @main() -> (f32, i32) {
   // > 3
   return %half, %three : f32, i32
 }
+
+// Upstream differs: it refuses a "maxs" reduction of a signless integer.
