@@ -8,7 +8,7 @@ const LIBRARY: &str = "libisl.so.23";
 
 fn main() -> ExitCode {
     println!("cargo::rerun-if-changed=build.rs");
-    if pkg_config::Config::new().atleast_version("0.23").probe("isl").is_ok() {
+    if pkg_config::Config::new().atleast_version("0.24").probe("isl").is_ok() {
         return ExitCode::SUCCESS;
     }
     if let Some(path) = library_known_to_cc()
@@ -19,7 +19,7 @@ fn main() -> ExitCode {
         return ExitCode::SUCCESS;
     }
     eprintln!(
-        "Loopwright needs the isl library, version 0.23 or later. Install it with one of:\n  \
+        "Loopwright needs the isl library, version 0.24 or later. Install it with one of:\n  \
          apt install libisl-dev\n  dnf install isl-devel\n  brew install isl pkg-config"
     );
     ExitCode::FAILURE

@@ -20,7 +20,7 @@ pub enum Node {
         otherwise: Option<Box<Node>>,
     },
     Block(Vec<Node>),
-    Mark(String, Box<Node>),
+
     /// One instance of a statement, with its coordinates.
     Statement(String, Vec<Expr>),
 }
@@ -63,10 +63,12 @@ const OPERATORS: [Operator; 22] = {
 };
 
 impl<'c> Set<'c> {
-    /// Loops that run the instances of `schedule` in its order, for parameters in this set.
-    pub fn generate_loops(&self, schedule: &Schedule<'c>) -> Result<Node> {
+    /// Loops that run the instances of `schedule` in its order, for parameters in this set. A loop that runs a member
+    /// of a band is named by `iterators`, at the member's depth.
+    pub fn generate_loops(&self, schedule: &Schedule<'c>, iterators: &[String]) -> Result<Node> {
         set_options!(self.context, isl_options_set_ast_build_detect_min_max = 1);
-        self.build()?.node(schedule)?.read()
+        let iterators = IdList::parse(self.context, &format!("({})", iterators.join(", ")))?;
+        self.build()?.with_iterators(&iterators)?.node(schedule)?.read()
     }
 
     /// A test of whether the parameters lie in `set`, given that they lie in this one.
@@ -79,9 +81,12 @@ methods! { Set:
     fn build(take) -> Build = isl_ast_build_from_context;
 }
 
-object! { Build: isl_ast_build_free }
+object! { Build: isl_ast_build_free, isl_ast_build_copy }
+
+object! { IdList: isl_id_list_free, isl_id_list_copy, isl_id_list_read_from_str }
 
 methods! { Build:
+    fn with_iterators(take, names: take IdList) -> Build = isl_ast_build_set_iterators;
     fn node(keep, schedule: take Schedule) -> AstNode = isl_ast_build_node_from_schedule;
     fn test(keep, set: take Set) -> AstExpr = isl_ast_build_expr_from_set;
 }
@@ -102,8 +107,6 @@ methods! { AstNode:
     fn has_otherwise(keep) -> bool = isl_ast_node_if_has_else_node;
     fn otherwise(keep) -> AstNode = isl_ast_node_if_get_else_node;
     fn children(keep) -> NodeList = isl_ast_node_block_get_children;
-    fn mark(keep) -> Id = isl_ast_node_mark_get_id;
-    fn marked(keep) -> AstNode = isl_ast_node_mark_get_node;
     fn call(keep) -> AstExpr = isl_ast_node_user_get_expr;
 }
 
@@ -124,7 +127,7 @@ impl AstNode<'_> {
                 otherwise: if self.has_otherwise()? { Some(Box::new(self.otherwise()?.read()?)) } else { None },
             },
             3 => Node::Block(self.children()?.items()?.iter().map(Self::read).collect::<Result<_>>()?),
-            4 => Node::Mark(self.mark()?.name()?, Box::new(self.marked()?.read()?)),
+            4 => return Err(Error::Unrepresentable("a mark")),
             _ => {
                 let call = self.call()?;
                 Node::Statement(call.argument(0)?.id()?.name()?, call.arguments_from(1)?)

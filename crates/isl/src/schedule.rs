@@ -45,6 +45,8 @@ impl<'c> UnionSet<'c> {
             self.context,
             isl_options_set_schedule_serialize_sccs = 1,
             isl_options_set_schedule_split_scaled = 0,
+            // Small coefficients rule out coalescing anyway, and its own treatment can take minutes on constant sizes.
+            isl_options_set_schedule_treat_coalescing = 0,
             isl_options_set_schedule_max_coefficient = MAX_COEFFICIENT,
             isl_options_set_schedule_max_constant_term = MAX_CONSTANT,
         );
@@ -71,6 +73,13 @@ methods! { Schedule:
     fn root(keep) -> TreeNode = isl_schedule_get_root;
 }
 
+impl Schedule<'_> {
+    /// The members of all the bands. isl reads past some mistakes in the notation, and this shows whether it lost any.
+    pub fn member_count(&self) -> Result<usize> {
+        self.root()?.members_below()
+    }
+}
+
 object! { TreeNode: isl_schedule_node_free }
 
 methods! { TreeNode:
@@ -88,6 +97,11 @@ const BAND: c_int = 0;
 const LEAF: c_int = 6;
 
 impl TreeNode<'_> {
+    fn members_below(&self) -> Result<usize> {
+        let own = if self.kind()? == BAND { self.member_count()? as usize } else { 0 };
+        (0..self.child_count()?).try_fold(own, |count, child| Ok(count + self.child(child)?.members_below()?))
+    }
+
     fn tree(&self) -> Result<ScheduleTree> {
         match self.kind()? {
             LEAF => Ok(ScheduleTree::Leaf(self.domain()?.names()?)),

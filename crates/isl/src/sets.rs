@@ -27,9 +27,38 @@ methods! { Map:
     pub fn is_empty(keep) -> bool = isl_map_is_empty;
     pub fn intersect(take, other: take Map) -> Map = isl_map_intersect;
     fn tuple_name(keep, side: int c_int) -> String = isl_map_get_tuple_name;
+    fn count(keep, side: int c_int) -> c_int = isl_map_dim;
+    fn unnamed(take, side: int c_int) -> Map = isl_map_reset_tuple_id;
+    fn union(take, other: take Map) -> Map = isl_map_union;
+    fn subtract(take, other: take Map) -> Map = isl_map_subtract;
+    fn distances(take) -> Set = isl_map_deltas;
+    fn pieces(keep) -> PieceList = isl_map_get_basic_map_list;
+}
+
+list! { PieceList of Piece: isl_basic_map_list_free, isl_basic_map_list_size, isl_basic_map_list_get_at }
+
+object! { pub(crate) Piece: isl_basic_map_free, isl_basic_map_copy }
+
+methods! { Piece:
+    fn equalities(take) -> Piece = isl_basic_map_affine_hull;
+    fn as_map(take) -> Map = isl_map_from_basic_map;
 }
 
 impl Map<'_> {
+    /// A larger relation, in which each piece that adds a constant to its points keeps only its equalities.
+    pub fn without_bounds_on_translations(&self) -> Result<Self> {
+        let has_one_depth = self.count(dimension::INPUT)? == self.count(dimension::OUTPUT)?;
+        self.pieces()?.items()?.iter().try_fold(self.subtract(self)?, |union, piece| {
+            let map = piece.as_map()?;
+            let distances =
+                || map.unnamed(dimension::INPUT)?.unnamed(dimension::OUTPUT)?.distances()?.for_any_parameters();
+            union.union(&if has_one_depth && distances()?.is_one_point()? {
+                piece.equalities()?.as_map()?
+            } else {
+                map
+            })
+        })
+    }
     /// The names of the two spaces.
     pub fn names(&self) -> Result<(String, String)> {
         Ok((self.tuple_name(dimension::INPUT)?, self.tuple_name(dimension::OUTPUT)?))
@@ -48,6 +77,8 @@ methods! { UnionSet:
 
 methods! { Set:
     fn name(keep) -> String = isl_set_get_tuple_name;
+    fn for_any_parameters(take) -> Set = isl_set_project_out_all_params;
+    fn is_one_point(keep) -> bool = isl_set_is_singleton;
 }
 
 list! { SetList of Set: isl_set_list_free, isl_set_list_size, isl_set_list_get_at }

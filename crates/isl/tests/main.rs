@@ -43,20 +43,20 @@ fn a_read_depends_on_the_last_write_alone() {
 }
 
 #[test]
-fn generated_loops_keep_their_marks() {
+fn generated_loops_have_the_given_names() {
     let context = Context::new(PLENTY);
-    let text = r#"{ domain: "[n] -> { S[i] : 0 <= i < n }", child: { mark: "m", child: { schedule: "[{ S[i] -> [(i)] }]" } } }"#;
+    let text = r#"{ domain: "[n] -> { S[i] : 0 <= i < n }", child: { schedule: "[{ S[i] -> [(i)] }]" } }"#;
     let everything = Set::parse(&context, "{ : }").unwrap();
-    let loops = everything.generate_loops(&Schedule::parse(&context, text).unwrap()).unwrap();
+    let loops = everything.generate_loops(&Schedule::parse(&context, text).unwrap(), &["d0".into()]).unwrap();
     let name = |name: &str| Expr::Name(name.into());
     let expected = Node::For {
-        iterator: "c0".into(),
+        iterator: "d0".into(),
         start: Expr::Integer(0),
-        condition: Expr::Apply(Operator::Less, vec![name("c0"), name("n")]),
+        condition: Expr::Apply(Operator::Less, vec![name("d0"), name("n")]),
         step: Expr::Integer(1),
-        body: Box::new(Node::Statement("S".into(), vec![name("c0")])),
+        body: Box::new(Node::Statement("S".into(), vec![name("d0")])),
     };
-    assert_eq!(loops, Node::Mark("m".into(), Box::new(expected)));
+    assert_eq!(loops, expected);
 }
 
 #[test]
@@ -65,4 +65,25 @@ fn a_number_past_64_bits_is_refused() {
     let set = Set::parse(&context, "[n] -> { : n >= 99999999999999999999 }").unwrap();
     let test = Set::parse(&context, "[n] -> { : }").unwrap().generate_test(&set);
     assert!(matches!(test, Err(Error::Unrepresentable(_))));
+}
+
+#[test]
+fn a_band_that_isl_misreads_shows_in_the_depth() {
+    let context = Context::new(PLENTY);
+    let depth = |band| {
+        let text = format!(r#"{{ domain: "{{ S[i] : 0 <= i < 9 }}", child: {{ schedule: "{band}" }} }}"#);
+        Schedule::parse(&context, &text).and_then(|schedule| schedule.member_count())
+    };
+    assert_eq!(depth("[{ S[i] -> [(i)] }]"), Ok(1));
+    assert_ne!(depth("[] -> [{ S[i] -> [(i)] }]"), Ok(1));
+}
+
+#[test]
+fn a_translation_loses_its_bounds_and_a_reflection_keeps_them() {
+    let context = Context::new(PLENTY);
+    let relaxed = |text| Map::parse(&context, text).unwrap().without_bounds_on_translations().unwrap();
+    let meets = |map: Map, text| !map.intersect(&Map::parse(&context, text).unwrap()).unwrap().is_empty().unwrap();
+    assert!(meets(relaxed("[n] -> { S[i] -> T[i + 1] : 0 <= i < n }"), "{ S[-5] -> T[-4] }"));
+    assert!(!meets(relaxed("{ S[i, j] -> S[j, i] : i < j }"), "{ S[2, 1] -> S[1, 2] }"));
+    assert!(!meets(relaxed("[n] -> { S[i] -> S[i + n] : n > 0 }"), "{ S[2] -> S[1] }"));
 }

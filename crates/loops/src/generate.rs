@@ -11,6 +11,7 @@ use crate::model::notation::number_in;
 use crate::model::{Array, Index, Model, Storage};
 use crate::outline::private_function;
 use crate::rewrite::{ElementAccess, new_scalar};
+use crate::schedule::Loops;
 
 /// Ties a loop, and every copy that is made of it, to its member of the schedule.
 const MEMBER: &str = "lw.member";
@@ -23,7 +24,7 @@ pub fn generate(
     module: &mut Module,
     source: func::Func,
     model: &Model,
-    loops: &Node,
+    loops: &Loops,
 ) -> Result<(func::Func, Scope), Obstacle> {
     let (name, old) = (source.name(module).to_vec(), source.arguments(module).to_vec());
     let inputs = module.types(&old).into_iter().chain(model.arrays.iter().filter_map(scratch_type)).collect();
@@ -44,8 +45,8 @@ pub fn generate(
         }
     }
     let scope = Scope::new(builder, model, &mapping, true);
-    let mut generator = Generator { model, scope, mapping, copies: 0 };
-    generator.node(builder, loops, None)?;
+    let mut generator = Generator { model, loops, scope, mapping, copies: 0 };
+    generator.node(builder, &loops.root)?;
 
     let end = builder.terminator(source.entry_block(builder).expect("a kernel has a body"));
     for result in builder.captures(&[end]) {
@@ -81,6 +82,7 @@ fn copy_definition(builder: &mut Builder, value: Value, mapping: &mut Mapping) {
 
 struct Generator<'m> {
     model: &'m Model,
+    loops: &'m Loops<'m>,
     scope: Scope,
     /// For the arguments and the arrays.
     mapping: Mapping,
@@ -88,11 +90,9 @@ struct Generator<'m> {
 }
 
 impl Generator<'_> {
-    /// `member` is the one whose mark stands above, with no loop between.
-    fn node(&mut self, builder: &mut Builder, node: &Node, member: Option<usize>) -> Result<(), Obstacle> {
+    fn node(&mut self, builder: &mut Builder, node: &Node) -> Result<(), Obstacle> {
         match node {
-            Node::Block(children) => children.iter().try_for_each(|child| self.node(builder, child, member)),
-            Node::Mark(name, child) => self.node(builder, child, Some(number_in(name))),
+            Node::Block(children) => children.iter().try_for_each(|child| self.node(builder, child)),
             Node::Statement(name, coordinates) => self.statement(builder, number_in(name), coordinates),
             Node::If { condition, then, otherwise } => {
                 let condition = self.scope.truth(builder, &self.scope.test(condition)?)?;
@@ -101,7 +101,7 @@ impl Generator<'_> {
                     builder.child_blocks(branch.op()).zip([Some(then), otherwise.as_ref()]).collect::<Vec<_>>()
                 {
                     let inside = &mut builder.inside(block);
-                    node.map(|node| self.node(inside, node, member)).transpose()?;
+                    node.map(|node| self.node(inside, node)).transpose()?;
                     scf::Yield::build(inside, &[]);
                 }
                 Ok(())
@@ -115,7 +115,7 @@ impl Generator<'_> {
                     _ => return Err(Obstacle::new("its new loops would have too large a step")),
                 };
                 let for_op = scf::For::build(builder, start, end, step, &[]);
-                if let Some(member) = member {
+                if let Some(member) = self.loops.member_of(iterator, body) {
                     builder.attributes_mut(for_op.op()).set(MEMBER, Attribute::index(member as i64));
                 }
                 self.scope.counters.push(Variable {
@@ -124,7 +124,7 @@ impl Generator<'_> {
                     magnitude,
                 });
                 let inside = &mut builder.inside(for_op.body(builder));
-                self.node(inside, body, None)?;
+                self.node(inside, body)?;
                 scf::Yield::build(inside, &[]);
                 self.scope.counters.pop();
                 Ok(())

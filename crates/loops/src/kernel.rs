@@ -2,7 +2,7 @@
 
 use loopwright_dialects::func;
 use loopwright_ir::{Block, Module, OpView, Value};
-use loopwright_isl::{Context, Node};
+use loopwright_isl::Context;
 
 use crate::describe::{Description, why_nothing_helps};
 use crate::generate::generate;
@@ -10,11 +10,14 @@ use crate::guard::Guard;
 use crate::model::{self, Dependences, Estimate, Model};
 use crate::outline::Detached;
 use crate::prepare::prepare;
-use crate::schedule::{self, Member, Tree};
+use crate::schedule::{self, Loops, Tree};
 use crate::{Obstacle, Options, Outcome, cpu};
 
-/// isl's steps for each stage: the analysis, a way of scheduling, and the generation of loops.
-const QUOTA: u32 = 6_000_000;
+/// isl's steps for each stage: the analysis, a mapping, and the check and generation of loops.
+const QUOTA: u32 = 1_500_000;
+
+/// The scheduler's steps are pivots in large tableaux, which take a hundred times as long as most.
+const SCHEDULER_QUOTA: u32 = 100_000;
 
 /// With fewer instructions than this, the guard and the loops over tiles cost more than a kernel saves.
 const LEAST_WORK: u32 = 4096;
@@ -55,14 +58,14 @@ pub fn build(detached: Detached, options: &Options) -> Result<Kernel, Obstacle> 
             module.erase_op(leftover);
         }
         context.renew(QUOTA);
-        let (loops, members) = checked_loops(&tree, &dependences)?;
+        let loops = checked_loops(&tree, &dependences)?;
         let (kernel, scope) = generate(&mut module, source, &model, &loops)?;
-        let achieved = cpu::apply_roles(&mut module, kernel, &scope, &members, options)?;
+        let achieved = cpu::apply_roles(&mut module, kernel, &scope, &loops.members, options)?;
         let description =
-            Description { module: &module, model: &model, tree: &tree, members: &members, achieved: &achieved };
+            Description { module: &module, model: &model, tree: &tree, members: &loops.members, achieved: &achieved };
         Ok((kernel, description.steps_of(&nests), description.is_gain()))
     };
-    let in_source_order = || mapped(schedule::source_order, &dependences, options);
+    let in_source_order = || mapped(schedule::source_order, QUOTA, &dependences, options);
     let (kernel, steps, is_gain) =
         best_schedule(&dependences, options).and_then(&mut emit).or_else(|_| emit(in_source_order()?))?;
     if !is_gain && !options.always {
@@ -81,18 +84,22 @@ pub fn build(detached: Detached, options: &Options) -> Result<Kernel, Obstacle> 
 
 /// isl's scheduler finds deeper bands, but may bury in them a loop that the source's order leaves free to be vectorised.
 fn best_schedule(dependences: &Dependences, options: &Options) -> Result<Tree, Obstacle> {
-    let (tree, model) = (mapped(schedule::by_isl, dependences, options)?, dependences.model);
-    let rival = cpu::has_slow_loop(&tree, model).then(|| mapped(schedule::source_order, dependences, options).ok());
+    let (tree, model) = (mapped(schedule::by_isl, SCHEDULER_QUOTA, dependences, options)?, dependences.model);
+    let rival =
+        cpu::has_slow_loop(&tree, model).then(|| mapped(schedule::source_order, QUOTA, dependences, options).ok());
     Ok(rival.flatten().filter(|rival| cpu::is_clearly_faster(rival, &tree, model)).unwrap_or(tree))
 }
 
 fn mapped(
     start: fn(&Dependences) -> loopwright_isl::Result<Tree>,
+    quota: u32,
     dependences: &Dependences,
     options: &Options,
 ) -> Result<Tree, Obstacle> {
+    dependences.context.renew(quota);
+    let tree = start(dependences)?;
     dependences.context.renew(QUOTA);
-    Ok(cpu::map(start(dependences)?, dependences, options)?)
+    Ok(cpu::map(tree, dependences, options)?)
 }
 
 /// The test of the amount of work that is left for run time, if any is.
@@ -106,7 +113,7 @@ fn size_test(model: &Model, options: &Options) -> Result<Option<(Estimate, Estim
     }
 }
 
-fn checked_loops<'t>(tree: &'t Tree, dependences: &Dependences) -> Result<(Node, Vec<&'t Member>), Obstacle> {
+fn checked_loops<'t>(tree: &'t Tree, dependences: &Dependences) -> Result<Loops<'t>, Obstacle> {
     if !schedule::is_legal(tree, dependences)? {
         return Err(Obstacle::new("its new order could not be proved to respect its dependences"));
     }

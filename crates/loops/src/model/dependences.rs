@@ -59,9 +59,10 @@ impl<'a> Dependences<'a> {
         Ok(Self { model, context, edges })
     }
 
-    pub fn union(&self) -> Result<UnionMap<'a>> {
+    /// All of them for the scheduler, which is much quicker without the bounds of those at a constant distance.
+    pub fn relaxed(&self) -> Result<UnionMap<'a>> {
         let nothing = UnionMap::parse(self.context, &self.model.braces([]))?;
-        self.edges.iter().try_fold(nothing, |union, edge| union.add(&edge.pairs))
+        self.edges.iter().try_fold(nothing, |union, edge| union.add(&edge.pairs.without_bounds_on_translations()?))
     }
 
     /// The source and sink of each relation.

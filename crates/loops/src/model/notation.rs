@@ -66,6 +66,11 @@ impl Model {
         braces(self.parameters.len(), parts)
     }
 
+    /// `[p0, p1] -> `
+    pub fn parameter_prefix(&self) -> String {
+        parameter_prefix(self.parameters.len())
+    }
+
     /// `S3[i0, i1]`
     pub fn instance(&self, statement: StatementId, letter: char) -> String {
         format!("S{statement}{}", counters(self.statements[statement].loops.len(), letter))
@@ -88,9 +93,12 @@ impl Model {
 }
 
 pub fn braces(parameters: usize, parts: impl IntoIterator<Item = String>) -> String {
+    format!("{}{{ {} }}", parameter_prefix(parameters), join(parts, "; "))
+}
+
+fn parameter_prefix(parameters: usize) -> String {
     // In a band of a schedule, isl would take `[]` for the whole function, and drop the band's loops.
-    let prefix = if parameters == 0 { String::new() } else { counters(parameters, 'p') + " -> " };
-    format!("{prefix}{{ {} }}", join(parts, "; "))
+    if parameters == 0 { String::new() } else { counters(parameters, 'p') + " -> " }
 }
 
 /// `[i0, i1]`

@@ -10,7 +10,7 @@ use crate::model::{Atom, Dependences, Distance, Index, StatementId};
 pub fn by_isl(dependences: &Dependences) -> Result<Tree> {
     let model = dependences.model;
     let domains = model.braces(model.all_statements().into_iter().map(|statement| model.instances(statement)));
-    convert(&UnionSet::parse(dependences.context, &domains)?.coalesce()?.schedule(&dependences.union()?)?)
+    convert(&UnionSet::parse(dependences.context, &domains)?.coalesce()?.schedule(&dependences.relaxed()?)?)
 }
 
 fn convert(tree: &ScheduleTree) -> Result<Tree> {

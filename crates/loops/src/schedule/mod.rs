@@ -6,7 +6,7 @@ mod notation;
 
 pub use check::is_legal;
 pub use compute::{by_isl, source_order};
-pub use notation::generate_loops;
+pub use notation::{Loops, generate_loops};
 
 use crate::model::{Estimate, Model, Rows, StatementId};
 
