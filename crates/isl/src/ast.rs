@@ -1,7 +1,6 @@
 //! isl's loop generator, and its result as a plain tree.
 
-use crate::binding::Val;
-use crate::schedule::Id;
+use crate::binding::{Id, Val};
 use crate::{Error, Result, Schedule, Set};
 
 #[derive(Clone, Debug, PartialEq, Eq)]

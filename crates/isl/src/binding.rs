@@ -218,3 +218,9 @@ impl Val<'_> {
         }
     }
 }
+
+object! { pub(crate) Id: isl_id_free, isl_id_copy }
+
+methods! { Id:
+    pub(crate) fn name(keep) -> String = isl_id_get_name;
+}

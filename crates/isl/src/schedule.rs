@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::{c_int, c_void};
 
-use crate::binding::{Raw, Returned, Val, dimension};
+use crate::binding::{Id, Raw, Returned, Val, dimension};
 use crate::{Error, Result, UnionMap, UnionSet};
 
 object! {
@@ -182,12 +182,6 @@ impl<'c> Piecewise<'c> {
         };
         pieces.pop().filter(|_| pieces.is_empty()).unwrap_or(Err(Error::Unrepresentable("a piecewise schedule")))
     }
-}
-
-object! { pub(crate) Id: isl_id_free }
-
-methods! { Id:
-    pub(crate) fn name(keep) -> String = isl_id_get_name;
 }
 
 object! { Affine: isl_aff_free }

@@ -1,7 +1,7 @@
 //! Sets and relations of integer points, and data-flow analysis on them.
 
 use crate::Result;
-use crate::binding::dimension;
+use crate::binding::{Id, dimension};
 
 object! {
     /// Points in one space, such as `[n] -> { S[i] : 0 <= i < n }`.
@@ -26,42 +26,35 @@ object! {
 methods! { Map:
     pub fn is_empty(keep) -> bool = isl_map_is_empty;
     pub fn intersect(take, other: take Map) -> Map = isl_map_intersect;
-    fn tuple_name(keep, side: int c_int) -> String = isl_map_get_tuple_name;
+
     fn count(keep, side: int c_int) -> c_int = isl_map_dim;
     fn unnamed(take, side: int c_int) -> Map = isl_map_reset_tuple_id;
-    fn union(take, other: take Map) -> Map = isl_map_union;
-    fn subtract(take, other: take Map) -> Map = isl_map_subtract;
     fn distances(take) -> Set = isl_map_deltas;
-    fn pieces(keep) -> PieceList = isl_map_get_basic_map_list;
-}
-
-list! { PieceList of Piece: isl_basic_map_list_free, isl_basic_map_list_size, isl_basic_map_list_get_at }
-
-object! { pub(crate) Piece: isl_basic_map_free, isl_basic_map_copy }
-
-methods! { Piece:
-    fn equalities(take) -> Piece = isl_basic_map_affine_hull;
-    fn as_map(take) -> Map = isl_map_from_basic_map;
+    fn tuple(keep, side: int c_int) -> Id = isl_map_get_tuple_id;
+    fn named(take, side: int c_int, name: take Id) -> Map = isl_map_set_tuple_id;
 }
 
 impl Map<'_> {
-    /// A larger relation, in which each piece that adds a constant to its points keeps only its equalities.
-    pub fn without_bounds_on_translations(&self) -> Result<Self> {
-        let has_one_depth = self.count(dimension::INPUT)? == self.count(dimension::OUTPUT)?;
-        self.pieces()?.items()?.iter().try_fold(self.subtract(self)?, |union, piece| {
-            let map = piece.as_map()?;
-            let distances =
-                || map.unnamed(dimension::INPUT)?.unnamed(dimension::OUTPUT)?.distances()?.for_any_parameters();
-            union.union(&if has_one_depth && distances()?.is_one_point()? {
-                piece.equalities()?.as_map()?
-            } else {
-                map
-            })
-        })
+    /// If all the pairs lie at a few short distances, as in a stencil: every pair at one of those distances.
+    pub fn as_stencil(&self, radius: u32) -> Result<Option<Self>> {
+        let depth = self.count(dimension::INPUT)?;
+        if depth != self.count(dimension::OUTPUT)? {
+            return Ok(None);
+        }
+        let distances =
+            self.unnamed(dimension::INPUT)?.unnamed(dimension::OUTPUT)?.distances()?.for_any_parameters()?;
+        let sides: Vec<_> = (0..depth).map(|_| format!("-{radius}:{radius}")).collect();
+        let near = Set::parse(self.context, &format!("{{ [{}] }}", sides.join(", ")))?;
+        if distances.is_one_point()? || !distances.is_subset(&near)? {
+            return Ok(None);
+        }
+        let named = |map: Self, side| map.named(side, &self.tuple(side)?);
+        [dimension::INPUT, dimension::OUTPUT].into_iter().try_fold(distances.translation()?, named).map(Some)
     }
+
     /// The names of the two spaces.
     pub fn names(&self) -> Result<(String, String)> {
-        Ok((self.tuple_name(dimension::INPUT)?, self.tuple_name(dimension::OUTPUT)?))
+        Ok((self.tuple(dimension::INPUT)?.name()?, self.tuple(dimension::OUTPUT)?.name()?))
     }
 }
 
@@ -78,6 +71,8 @@ methods! { UnionSet:
 methods! { Set:
     fn name(keep) -> String = isl_set_get_tuple_name;
     fn for_any_parameters(take) -> Set = isl_set_project_out_all_params;
+    fn is_subset(keep, other: keep Set) -> bool = isl_set_is_subset;
+    fn translation(take) -> Map = isl_set_translation;
     fn is_one_point(keep) -> bool = isl_set_is_singleton;
 }
 

@@ -79,11 +79,13 @@ fn a_band_that_isl_misreads_shows_in_the_depth() {
 }
 
 #[test]
-fn a_translation_loses_its_bounds_and_a_reflection_keeps_them() {
+fn only_pairs_at_several_short_distances_are_a_stencil() {
     let context = Context::new(PLENTY);
-    let relaxed = |text| Map::parse(&context, text).unwrap().without_bounds_on_translations().unwrap();
-    let meets = |map: Map, text| !map.intersect(&Map::parse(&context, text).unwrap()).unwrap().is_empty().unwrap();
-    assert!(meets(relaxed("[n] -> { S[i] -> T[i + 1] : 0 <= i < n }"), "{ S[-5] -> T[-4] }"));
-    assert!(!meets(relaxed("{ S[i, j] -> S[j, i] : i < j }"), "{ S[2, 1] -> S[1, 2] }"));
-    assert!(!meets(relaxed("[n] -> { S[i] -> S[i + n] : n > 0 }"), "{ S[2] -> S[1] }"));
+    let parse = |text| Map::parse(&context, text).unwrap();
+    let stencil = parse("[n] -> { S[i] -> T[j] : 0 <= i < n and i - 1 <= j <= i + 1 }").as_stencil(4).unwrap().unwrap();
+    let meets = |text| !stencil.intersect(&parse(text)).unwrap().is_empty().unwrap();
+    assert!(meets("{ S[-5] -> T[-4] }") && !meets("{ S[1] -> T[3] }"));
+    for other in ["{ S[i] -> S[i + 1] }", "{ S[i, j] -> S[j, i] : i < j }", "[n] -> { S[i] -> S[i + n] : n > 0 }"] {
+        assert!(parse(other).as_stencil(4).unwrap().is_none(), "{other}");
+    }
 }

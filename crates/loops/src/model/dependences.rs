@@ -8,6 +8,8 @@ use loopwright_isl::{Context, Map, Result, UnionMap};
 use super::notation::{FIRST, SECOND, join, number_in};
 use super::{Access, Index, Model, StatementId};
 
+const STENCIL_RADIUS: u32 = 4;
+
 /// One loop of a schedule: for each statement in it, the iteration that runs an instance.
 pub type Rows = BTreeMap<StatementId, Index>;
 
@@ -59,10 +61,12 @@ impl<'a> Dependences<'a> {
         Ok(Self { model, context, edges })
     }
 
-    /// All of them for the scheduler, which is much quicker without the bounds of those at a constant distance.
+    /// All of them for the scheduler, which is much quicker without the bounds of a stencil's.
     pub fn relaxed(&self) -> Result<UnionMap<'a>> {
         let nothing = UnionMap::parse(self.context, &self.model.braces([]))?;
-        self.edges.iter().try_fold(nothing, |union, edge| union.add(&edge.pairs.without_bounds_on_translations()?))
+        self.edges.iter().try_fold(nothing, |union, edge| {
+            union.add(edge.pairs.as_stencil(STENCIL_RADIUS)?.as_ref().unwrap_or(&edge.pairs))
+        })
     }
 
     /// The source and sink of each relation.
