@@ -180,6 +180,9 @@ fn only_if(
     types: &[Type],
     then: impl FnOnce(&mut Builder) -> Values,
 ) -> Values {
+    if builder.constant_integer(condition) == Some(-1) {
+        return then(builder);
+    }
     let branch = scf::If::build(builder, condition, types, true);
     let inside = &mut builder.inside(branch.then_block(builder));
     let values = then(inside)?;

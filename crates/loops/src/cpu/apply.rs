@@ -7,7 +7,7 @@ use loopwright_transforms::cse;
 use crate::arithmetic::Scope;
 use crate::generate::{forget_member, member_of};
 use crate::rewrite::{
-    hoist_invariants, promote_to_registers, remove_dead_code, run_on_threads, unroll_and_jam, vectorise,
+    forward_stores, hoist_invariants, promote_to_registers, remove_dead_code, run_on_threads, unroll_and_jam, vectorise,
 };
 use crate::schedule::Member;
 use crate::{Obstacle, Options};
@@ -53,6 +53,7 @@ pub fn apply_roles(
         }
         tidy(module, function)?;
         for (for_op, member) in marked_loops(module, function) {
+            forward_stores(module, for_op.body(module));
             if members[member].role.is_vector {
                 let lanes = vectorise(module, for_op, options.cpu.vector_bytes, options.always);
                 achieved[member].lanes = achieved[member].lanes.or(lanes);

@@ -94,7 +94,9 @@ impl Mapper<'_> {
         }
         let model = self.dependences.model;
         let work = model.work(&member.statements());
-        let runs = self.outer.iter().map(|outer| outer.extent(model));
+        // The first and last wavefronts have few tiles, and leave threads idle.
+        let idling = self.outer.iter().filter(|outer| outer.role.is_wavefront).map(|_| Estimate::number(2));
+        let runs = self.outer.iter().map(|outer| outer.extent(model)).chain(idling);
         let needed = Estimate::Product(runs.chain([Estimate::number(WORK_FOR_THREADS)]).collect());
         let too_little = work.known().zip(needed.known()).is_some_and(|(work, needed)| work < needed);
         let too_short = member.extent(model).known().is_some_and(|count| count < 2);

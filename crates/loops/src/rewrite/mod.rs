@@ -1,6 +1,7 @@
 //! Transformations of `scf.for` loops and their accesses. None asks whether it is legal: its caller has proved that.
 
 mod access;
+mod forward;
 mod hoist;
 mod jam;
 mod promote;
@@ -9,6 +10,7 @@ mod threads;
 mod vectorise;
 
 pub use access::{ElementAccess, is_number, new_scalar};
+pub use forward::forward_stores;
 pub use hoist::{hoist_invariants, is_hoistable, remove_dead_code};
 pub use jam::unroll_and_jam;
 pub use promote::promote_to_registers;
