@@ -7,6 +7,19 @@ use loopwright_ir::{Attribute, Builder, Layout, Module, Op, OpState, OpView, Typ
 
 dialect! { LwOp { Enabled, Launch, TryAlloc } }
 
+const IN_RANGE: &str = "lw.in_range";
+
+/// Records that an add, sub or mul is proved never to overflow as a signed number.
+///
+/// This says more than `overflow<nsw>`, under which an overflow is allowed and gives poison.
+pub fn set_in_range(module: &mut Module, op: Op) {
+    module.attributes_mut(op).set(IN_RANGE, Attribute::Unit);
+}
+
+pub fn is_in_range(module: &Module, op: Op) -> bool {
+    module.attributes(op).get(IN_RANGE).is_some()
+}
+
 op! {
     /// Whether guards may choose optimised code: false if the program was started with `LOOPWRIGHT_DISABLE=1`.
     Enabled = "lw.enabled"

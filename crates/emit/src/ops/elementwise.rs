@@ -2,7 +2,7 @@
 
 use loopwright_dialects::arith::{AtomicRmwKind, CastKind, RoundingMode, Select};
 use loopwright_dialects::scalar::{ScalarOp, elements};
-use loopwright_dialects::ub;
+use loopwright_dialects::{lw, ub};
 use loopwright_ir::{Attribute, Op, Type, Value};
 
 use super::{float, integer};
@@ -95,6 +95,11 @@ impl Printer<'_> {
             }
         }
         let operands: Vec<_> = module.operands(op).iter().map(|&value| self.operand(value)).collect();
+        if lw::is_in_range(module, op)
+            && let Some(value) = integer::in_range(operation, &operands)
+        {
+            return self.define(module.results(op)[0], value);
+        }
         for (number, &result) in module.results(op).iter().enumerate() {
             let value = self.apply(operation, number, module.ty(result), &operands);
             self.define(result, value);

@@ -1,17 +1,17 @@
 //! The operations on one integer, without undefined behaviour where the IR has a value or poison.
 
-use loopwright_dialects::arith::{IntBinaryKind, IntPredicate, MulExtendedKind, Overflow};
+use loopwright_dialects::arith::{IntBinaryKind, IntPredicate, MulExtendedKind};
 use loopwright_dialects::math::IntUnaryKind;
 use loopwright_dialects::scalar::ScalarOp;
 
-use super::elementwise::Lane;
-use crate::scalar::Integer;
+use super::elementwise::{Lane, Operand};
+use crate::scalar::{Integer, Scalar};
 
 /// Result number `number` of an operation whose operands have type `ty`.
 pub fn apply(operation: ScalarOp, number: usize, ty: Integer, operands: &[Lane]) -> String {
     let (a, b) = (&operands[0].text, &operands[operands.len() - 1].text);
     match (operation, number) {
-        (ScalarOp::IntBinary { kind, overflow, .. }, _) => binary(kind, overflow, ty, a, b),
+        (ScalarOp::IntBinary { kind, .. }, _) => binary(kind, ty, a, b),
         (ScalarOp::CmpI(predicate), _) => compare(predicate, ty, a, b),
         (ScalarOp::IntUnary(kind), _) => unary(kind, ty, a),
         (ScalarOp::IPowI, _) => ty.wrap(&format!("lw_ipowi({}, {})", ty.signed(a), ty.signed(b))),
@@ -47,10 +47,17 @@ pub fn choice(kind: IntBinaryKind) -> Option<IntPredicate> {
     })
 }
 
-fn binary(kind: IntBinaryKind, overflow: Overflow, ty: Integer, a: &str, b: &str) -> String {
+/// An operation that is proved not to overflow, in signed arithmetic, from which a C compiler can deduce more.
+pub fn in_range(operation: ScalarOp, operands: &[Operand]) -> Option<String> {
+    let (ScalarOp::IntBinary { kind, .. }, [a, b]) = (operation, operands) else { return None };
+    let Scalar::Integer(Integer(32 | 64 | 128)) = Scalar::of(a.ty)? else { return None };
+    Some(format!("({} {} {})", a.text, wrapping_operator(kind)?, b.text))
+}
+
+fn binary(kind: IntBinaryKind, ty: Integer, a: &str, b: &str) -> String {
     if let Some(operator) = wrapping_operator(kind) {
-        let is_exact = overflow.contains(Overflow::NSW) || "&|^".contains(operator);
-        return if is_exact && matches!(ty.0, 32 | 64 | 128) {
+        // Even `overflow<nsw>` wraps: its overflow is only poison, where C's is undefined behaviour.
+        return if "&|^".contains(operator) && matches!(ty.0, 32 | 64 | 128) {
             format!("({a} {operator} {b})")
         } else {
             ty.wrapping(a, operator, b)

@@ -1,7 +1,7 @@
 //! Arithmetic on a loop's iterations: how values change from one to the next, and how many there are.
 
-use loopwright_dialects::arith::{Constant, IntBinary, IntBinaryKind, Overflow};
-use loopwright_dialects::scf;
+use loopwright_dialects::arith::{Constant, IntBinary, IntBinaryKind};
+use loopwright_dialects::{lw, scf};
 use loopwright_ir::{Builder, Module, OpView, Value};
 use rustc_hash::FxHashMap;
 
@@ -45,7 +45,7 @@ impl Steps {
 pub fn exact(builder: &mut Builder, kind: IntBinaryKind, lhs: Value, rhs: Value) -> Value {
     let result = IntBinary::build(builder, kind, lhs, rhs);
     let op = builder.defining_op(result).expect("it was just built");
-    Overflow::NSW.set(builder, op);
+    lw::set_in_range(builder, op);
     result
 }
 

@@ -99,3 +99,13 @@ fn a_failure_changes_no_file() {
     assert_eq!((folder.read("a.mlir"), folder.read("out.so")), (PROGRAM.into(), "old".into()));
     assert_eq!(folder.list("."), ["a.mlir", "bad.mlir", "out.so"]);
 }
+
+#[test]
+fn only_arithmetic_that_is_proved_in_range_is_signed() {
+    let wraps = |promise: &str| {
+        let folder = Folder::with(&[("a.mlir", &LIBRARY.replace("%x, %x", &format!("%x, %x {promise}")))]);
+        let code = folder.run("build a.mlir --emit c -o -").succeeds();
+        !code.contains("(v1 + v1)")
+    };
+    assert_eq!(["", "overflow<nsw>", "{lw.in_range}"].map(wraps), [true, true, false]);
+}
