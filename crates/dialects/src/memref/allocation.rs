@@ -75,6 +75,13 @@ impl Alloc {
     }
 }
 
+/// Whether the stack buffers made in the loop `op` last until it ends, and not only until their iteration does.
+///
+/// They do if it carries a memref, since one iteration may then hand its buffer to the next.
+pub fn allocas_outlive_iterations(module: &Module, op: Op) -> bool {
+    module.results(op).iter().any(|&result| module.ty(result).is_memref())
+}
+
 impl Alloca {
     fn verify(module: &Module, op: Op) -> Result<(), String> {
         let may_be_scope = |outer| module.def(outer).is_none() || module.has(outer, Traits::ALLOCATION_SCOPE);

@@ -14,7 +14,7 @@ mod slices;
 mod syntax;
 
 pub use access::{Copy, Load, Prefetch, Store};
-pub use allocation::{Alloc, Alloca, AllocaScope, AllocaScopeReturn, Dealloc, Realloc};
+pub use allocation::{Alloc, Alloca, AllocaScope, AllocaScopeReturn, Dealloc, Realloc, allocas_outlive_iterations};
 pub use atomic::{AtomicRmw, AtomicYield, GenericAtomicRmw};
 pub use casts::{AssumeAlignment, Cast, DistinctObjects, MemorySpaceCast};
 pub use constraints::{AlignmentAttr, ReassociationAttr};

@@ -2,7 +2,7 @@
 
 use loopwright_dialects::affine;
 use loopwright_dialects::arith::AtomicRmwKind;
-use loopwright_dialects::memref::Mixed;
+use loopwright_dialects::memref::{Mixed, allocas_outlive_iterations};
 use loopwright_dialects::scalar::ScalarType;
 use loopwright_dialects::scf::{For, Forall, Parallel, While};
 use loopwright_ir::{Block, Op, OpView, Value};
@@ -129,8 +129,7 @@ impl Printer<'_> {
             self.loop_header(counter);
         }
         self.line("{");
-        // Upstream keeps an alloca until the function returns, so one that may leave the iteration is kept too.
-        if self.module.results(op).iter().any(|&result| self.module.ty(result).is_memref()) {
+        if allocas_outlive_iterations(self.module, op) {
             self.repeating(true, body)?;
         } else {
             self.allocation_scope(body)?;

@@ -2,7 +2,7 @@
 
 use loopwright_dialects::affine::{self, MinMaxKind};
 use loopwright_dialects::scalar::ScalarType;
-use loopwright_dialects::{lw, scf};
+use loopwright_dialects::{lw, memref, scf};
 use loopwright_ir::{self as ir, Block, Op, OpView};
 
 use super::Preparer;
@@ -77,12 +77,11 @@ impl Preparer<'_> {
         inits: &[ir::Value],
         carried: &[ir::Value],
     ) {
-        // A stack buffer may be handed to the next iteration, so a loop that carries memrefs keeps its own to the end.
-        let carries_memref = carried.iter().any(|&value| self.module.ty(value).is_memref());
-        let loop_scope = if carries_memref { self.begin_scope(op) } else { None };
+        let keeps_allocas = memref::allocas_outlive_iterations(self.module, op);
+        let loop_scope = if keeps_allocas { self.begin_scope(op) } else { None };
         self.assign(op, inits, carried);
         let open = self.open(op, counter, lower);
-        let iteration_scope = if carries_memref { None } else { self.begin_scope(op) };
+        let iteration_scope = if keeps_allocas { None } else { self.begin_scope(op) };
         let yielded = self.straight(body);
         self.assign(op, yielded, carried);
         self.end_scope(op, iteration_scope);

@@ -1,7 +1,7 @@
 //! Rewrites that apply alike to the loops and branches of `scf` and `affine`.
 
 use loopwright_analysis::is_removable;
-use loopwright_dialects::memref::Alloca;
+use loopwright_dialects::memref::{Alloca, allocas_outlive_iterations};
 use loopwright_ir::{Block, Builder, Module, Op, OpView, Rewritten, Traits, Use, Value, Walk, require};
 use rustc_hash::FxHashMap;
 
@@ -148,7 +148,14 @@ impl CountedLoop {
         let mut first_with = FxHashMap::default();
         let mut keep = vec![false; self.inits.len()];
         let mut changed = false;
+        // Without any carried memref, the loop's stack buffers would end sooner.
+        let needs_memref = allocas_outlive_iterations(builder, self.op) && allocates_on_stack(builder, self.op);
+        let pinned = self.inits.iter().position(|&init| needs_memref && builder.ty(init).is_memref());
         for (position, &init) in self.inits.iter().enumerate() {
+            if pinned == Some(position) {
+                keep[position] = true;
+                continue;
+            }
             let (argument, result) = (builder.arguments(self.body)[position + 1], builder.results(self.op)[position]);
             let yielded = Use { op: end, index: position as u32 };
             let next = builder.operands(end)[position];
