@@ -141,10 +141,10 @@ pub(crate) enum Target {
     External(External),
 }
 
-/// An affine expression over slots: a wrapping sum of a constant and of multiples.
+/// An affine expression over slots: a sum of a constant and of multiples.
 #[derive(Default)]
 pub(crate) struct Expression {
-    pub constant: i64,
+    pub constant: i128,
     pub terms: smallvec::SmallVec<[(i64, Slot); 2]>,
     /// Multiples of divisions and of products with a symbol.
     pub nonlinear: Vec<(i64, AffineBinary, [Expression; 2])>,

@@ -2,7 +2,7 @@
 
 use loopwright_dialects::affine::{AppliedMap, DelinearizeIndex, LinearizeIndex, MinMaxKind};
 use loopwright_dialects::memref::Mixed;
-use loopwright_ir::{Op, OpView};
+use loopwright_ir::{AffineBinary, AffineExpr, Op, OpView};
 
 use super::{Machine, Purpose};
 use crate::code::{Expression, Slot};
@@ -14,25 +14,60 @@ use crate::value::Value;
 enum Stuck<'v> {
     Poison(&'v Value),
     Divisor,
+    /// Its value is no `index`. Passes compose and simplify affine maps as if that never happened.
+    Overflow,
+    DividendOverflow,
+}
+
+fn narrow(value: i128) -> Result<i64, Stuck<'static>> {
+    value.try_into().map_err(|_| Stuck::Overflow)
+}
+
+#[inline(always)]
+fn apply(operator: AffineBinary, lhs: i128, rhs: i128) -> Result<i128, Stuck<'static>> {
+    match operator {
+        AffineBinary::Add => lhs.checked_add(rhs).ok_or(Stuck::Overflow),
+        AffineBinary::Mul => lhs.checked_mul(rhs).ok_or(Stuck::Overflow),
+        _ => {
+            let dividend = narrow(lhs).map_err(|_| Stuck::DividendOverflow)?;
+            operator.evaluate(dividend, narrow(rhs)?).map(i128::from).ok_or(Stuck::Divisor)
+        }
+    }
+}
+
+fn exact_value(expression: &AffineExpr, dims: &[i64], symbols: &[i64]) -> Result<i128, Stuck<'static>> {
+    match expression {
+        AffineExpr::Binary(operator, parts) => {
+            apply(*operator, exact_value(&parts.0, dims, symbols)?, exact_value(&parts.1, dims, symbols)?)
+        }
+        leaf => Ok(leaf.evaluate(dims, symbols).expect("it has no division").into()),
+    }
 }
 
 impl Machine<'_> {
     #[inline(always)]
     fn evaluate(&self, expression: &Expression) -> Result<i64, Stuck<'_>> {
+        narrow(self.sum(expression)?)
+    }
+
+    #[inline(always)]
+    fn sum(&self, expression: &Expression) -> Result<i128, Stuck<'_>> {
         let mut sum = expression.constant;
         for &(factor, slot) in &expression.terms {
             match self.at(slot) {
-                Value::Number(number) => sum = sum.wrapping_add(factor.wrapping_mul(number.bits() as i64)),
+                Value::Number(number) => {
+                    sum = apply(AffineBinary::Add, sum, i128::from(factor) * i128::from(number.bits() as i64))?
+                }
                 poison => return Err(Stuck::Poison(poison)),
             }
         }
         if expression.nonlinear.is_empty() { Ok(sum) } else { self.add_nonlinear(sum, expression) }
     }
 
-    fn add_nonlinear(&self, mut sum: i64, expression: &Expression) -> Result<i64, Stuck<'_>> {
+    fn add_nonlinear(&self, mut sum: i128, expression: &Expression) -> Result<i128, Stuck<'_>> {
         for (factor, operator, [lhs, rhs]) in &expression.nonlinear {
-            let value = operator.evaluate(self.evaluate(lhs)?, self.evaluate(rhs)?).ok_or(Stuck::Divisor)?;
-            sum = sum.wrapping_add(factor.wrapping_mul(value));
+            let value = apply(*operator, self.sum(lhs)?, self.sum(rhs)?)?;
+            sum = apply(AffineBinary::Add, sum, apply(AffineBinary::Mul, (*factor).into(), value)?)?;
         }
         Ok(sum)
     }
@@ -42,6 +77,8 @@ impl Machine<'_> {
         match stuck {
             Stuck::Poison(value) => self.poisoned(value, purpose, op),
             Stuck::Divisor => self.undefined(op, "affine division by a number that is not positive"),
+            Stuck::Overflow => self.undefined(op, "affine expression that overflows 64 bits"),
+            Stuck::DividendOverflow => self.undefined(op, "affine division of a number that overflows 64 bits"),
         }
     }
 
@@ -51,6 +88,7 @@ impl Machine<'_> {
             match self.evaluate(expression) {
                 Ok(value) => best = Some(best.map_or(value, |best| kind.choose(best, value))),
                 Err(Stuck::Poison(poison)) => return Ok(poison.clone()),
+                Err(Stuck::Overflow) => return Ok(Value::Poison(op)),
                 Err(stuck) => return Err(self.stuck(stuck, Purpose::Index, op)),
             }
         }
@@ -79,8 +117,8 @@ impl Machine<'_> {
     pub(super) fn subscripts(&self, applied: &AppliedMap, op: Op) -> Outcome<Extents> {
         let dims = self.integers(applied.dims(), Purpose::Index, op)?;
         let symbols = self.integers(applied.symbols(), Purpose::Index, op)?;
-        let indices = applied.results().iter().map(|result| result.evaluate(&dims, &symbols));
-        indices.collect::<Option<_>>().ok_or_else(|| self.stuck(Stuck::Divisor, Purpose::Index, op))
+        let indices = applied.results().iter().map(|result| narrow(exact_value(result, &dims, &symbols)?));
+        indices.collect::<Result<_, _>>().map_err(|stuck| self.stuck(stuck, Purpose::Index, op))
     }
 
     /// Gives every result of `op` the first poison among its operands, and returns whether there was any.

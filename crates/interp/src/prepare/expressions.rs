@@ -41,17 +41,21 @@ fn flatten(expression: &AffineExpr, dims: &[Slot], symbols: &[Slot]) -> Expressi
     let mut pending = vec![(1_i64, expression)];
     while let Some((factor, term)) = pending.pop() {
         match term {
-            AffineExpr::Constant(value) => sum.constant = sum.constant.wrapping_add(factor.wrapping_mul(*value)),
+            AffineExpr::Constant(value) => {
+                sum.constant = sum.constant.saturating_add(i128::from(factor) * i128::from(*value))
+            }
             AffineExpr::Dim(position) => sum.terms.push((factor, dims[*position as usize])),
             AffineExpr::Symbol(position) => sum.terms.push((factor, symbols[*position as usize])),
-            AffineExpr::Binary(operator, parts) => match (operator, parts.1.as_constant()) {
-                (AffineBinary::Add, _) => pending.extend([(factor, &parts.1), (factor, &parts.0)]),
-                (AffineBinary::Mul, Some(by)) => pending.push((factor.wrapping_mul(by), &parts.0)),
-                _ => {
-                    let parts = [flatten(&parts.0, dims, symbols), flatten(&parts.1, dims, symbols)];
-                    sum.nonlinear.push((factor, *operator, parts));
+            AffineExpr::Binary(operator, parts) => {
+                match (operator, parts.1.as_constant().and_then(|by| factor.checked_mul(by))) {
+                    (AffineBinary::Add, _) => pending.extend([(factor, &parts.1), (factor, &parts.0)]),
+                    (AffineBinary::Mul, Some(product)) => pending.push((product, &parts.0)),
+                    _ => {
+                        let parts = [flatten(&parts.0, dims, symbols), flatten(&parts.1, dims, symbols)];
+                        sum.nonlinear.push((factor, *operator, parts));
+                    }
                 }
-            },
+            }
         }
     }
     sum

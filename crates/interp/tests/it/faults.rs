@@ -232,3 +232,22 @@ fn endless_recursion_reaches_the_limit() {
     let text = "func.func @f() { // note\ncall @f() : () -> () // fault\nreturn\n}\n// main\ncall @f() : () -> ()";
     assert_eq!(faults(StackOverflow, text), "stack overflow: 100000 calls are under way");
 }
+
+#[test]
+fn affine_expressions_do_not_wrap() {
+    faults(
+        UndefinedBehaviour,
+        "%a = affine.apply affine_map<(d0) -> ((d0 * 6364136223846793005) mod 11)>(%c7) // fault",
+    );
+    faults(
+        UndefinedBehaviour,
+        "%m = memref.alloca() : memref<16xf32>
+         %v = affine.vector_load %m[(%c7 * 6364136223846793005) mod 11] : memref<16xf32>, vector<2xf32> // fault",
+    );
+    faults(
+        Poison,
+        "%a = affine.apply affine_map<(d0) -> (d0 * 6364136223846793005)>(%c7) // note
+         %b = affine.apply affine_map<(d0) -> (d0 mod 5)>(%a)
+         vector.print %b : index // fault",
+    );
+}
