@@ -45,13 +45,12 @@ pub(crate) fn size_of_number(ty: ScalarType) -> usize {
     (ty.width().div_ceil(8) as usize).next_power_of_two()
 }
 
-/// The sizes are those of upstream's lowering, which `memref.view` and addresses make visible.
+/// The sizes are those of compiled code, which `memref.view` and addresses make visible.
 fn size_of_type(ty: Type) -> usize {
     match ty.kind() {
         TypeKind::Vector(vector) => {
-            let row = vector.shape.last().map_or(1, |&last| last.max(1) as usize);
-            let rows = lanes(ty).map_or(1, |count| count / row).max(1);
-            row.next_power_of_two().saturating_mul(rows).saturating_mul(size_of_type(vector.element))
+            let padded = lanes(ty).unwrap_or(1).checked_next_power_of_two().unwrap_or(usize::MAX);
+            padded.saturating_mul(size_of_type(vector.element))
         }
         TypeKind::Complex(part) => 2 * size_of_type(*part),
         TypeKind::MemRef(memref) => 8 * (3 + 2 * memref.rank()),
