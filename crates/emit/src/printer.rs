@@ -7,7 +7,7 @@ use loopwright_ir::{Block, Diagnostic, Module, Op, SymbolTable, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::names;
-use crate::ops::Frame;
+use crate::ops::{Frame, may_recurse};
 use crate::scalar::INDEX;
 use crate::types::{self, Declarations, MOST_DIMENSIONS};
 
@@ -51,6 +51,8 @@ pub struct Printer<'m> {
     pub symbols: FxHashMap<Op, String>,
     /// The functions among them that are still to be printed.
     pub pending: VecDeque<Func>,
+    /// The functions that may be called again before they return.
+    pub recursive: FxHashSet<Op>,
 
     /// Names and literals, which cost nothing to repeat.
     values: FxHashMap<Value, Parts>,
@@ -70,6 +72,7 @@ impl<'m> Printer<'m> {
             table: SymbolTable::new(module, module.root()),
             symbols: FxHashMap::default(),
             pending: VecDeque::new(),
+            recursive: may_recurse(module),
             values: FxHashMap::default(),
             names_taken: 0,
             labels: FxHashMap::default(),

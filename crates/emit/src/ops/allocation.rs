@@ -1,11 +1,15 @@
 //! Buffers on the heap and on the stack.
 //!
 //! A small `memref.alloca` of static size that runs once per scope is an array of the function. Any other is on the
-//! heap, in a list that its scope frees, so that no size and no number of iterations overflows the stack.
+//! heap, in a list that its scope frees, so that no size and no number of iterations overflows the stack, and
+//! recursion takes little of it.
 
+use loopwright_analysis::CallGraph;
+use loopwright_dialects::func::{CallIndirect, Func};
 use loopwright_dialects::lw::TryAlloc;
 use loopwright_dialects::memref::{Alloc, Alloca, AllocaScope, Mixed, Realloc};
-use loopwright_ir::{Layout, MemRefType, OpView, Type, Value};
+use loopwright_ir::{Layout, MemRefType, Module, Op, OpView, Type, Value};
+use rustc_hash::FxHashSet;
 
 use super::affine::expression;
 use super::layout::{MemRef, is};
@@ -16,13 +20,17 @@ use crate::types::static_bytes;
 /// The most that the arrays of one function may take.
 const STACK_BUDGET: usize = 256 << 10;
 
+/// The same for a function that may have many calls under way.
+const RECURSIVE_STACK_BUDGET: usize = 256;
+
 const CACHE_LINE: i64 = 64;
 
 /// What the function being printed needs for its allocas.
 #[derive(Default)]
 pub struct Frame {
     arrays: Vec<String>,
-    stack_bytes: usize,
+    /// The bytes that more arrays may take.
+    budget: usize,
     /// The list of the innermost allocation scope, once it needs one.
     list: Option<String>,
     /// Whether the code being printed may run again before that scope ends.
@@ -41,7 +49,8 @@ struct Request {
 
 impl Printer<'_> {
     /// Prints a function's statements, and in front of them the arrays that they turn out to need.
-    pub(super) fn with_frame(&mut self, body: impl FnOnce(&mut Self) -> Result) -> Result {
+    pub(super) fn with_frame(&mut self, function: Func, body: impl FnOnce(&mut Self) -> Result) -> Result {
+        self.frame.budget = if self.recursive.contains(&function.op()) { RECURSIVE_STACK_BUDGET } else { STACK_BUDGET };
         let start = self.text.len();
         self.allocation_scope(body)?;
         let arrays = std::mem::take(&mut self.frame.arrays);
@@ -122,10 +131,7 @@ impl Printer<'_> {
         let bytes = static_bytes(ty).filter(|_| ty.layout == Layout::Identity && !self.frame.repeats)?;
         let alignment = alignment.or((bytes >= CACHE_LINE as usize).then_some(CACHE_LINE));
         let needed = bytes.saturating_add(alignment.unwrap_or(0) as usize);
-        if needed > STACK_BUDGET - self.frame.stack_bytes {
-            return None;
-        }
-        self.frame.stack_bytes += needed;
+        self.frame.budget = self.frame.budget.checked_sub(needed)?;
         let count = if bytes == 0 { 1 } else { ty.shape.iter().flatten().product() };
         let (element, name) = (self.declarations.whole(ty.element), self.fresh('a'));
         let attribute = alignment.map(|bytes| format!(" __attribute__((aligned({bytes})))")).unwrap_or_default();
@@ -184,6 +190,24 @@ impl Printer<'_> {
         }
         self.bind(result, &shape.into_parts());
     }
+}
+
+/// The functions on a cycle of calls, and those that lead to an indirect call, which may close one.
+pub fn may_recurse(module: &Module) -> FxHashSet<Op> {
+    let graph = CallGraph::new(module, module.root());
+    let (mut recursive, mut indirect) = (FxHashSet::default(), FxHashSet::default());
+    for component in graph.bottom_up() {
+        let is_indirect = component.members.iter().any(|&function| {
+            graph.callees(function).iter().any(|callee| indirect.contains(callee))
+                || module.descendants(function).into_iter().any(|op| module.cast::<CallIndirect>(op).is_some())
+        });
+        if is_indirect {
+            indirect.extend(component.members);
+        } else if component.is_cycle {
+            recursive.extend(component.members);
+        }
+    }
+    &recursive | &indirect
 }
 
 fn ranked(ty: Type) -> &'static MemRefType {

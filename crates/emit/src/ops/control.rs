@@ -17,7 +17,7 @@ impl Printer<'_> {
         let module = self.module;
         let arguments = module.child_blocks(function.op()).flat_map(|block| module.arguments(block));
         self.check_types(function.op(), arguments.map(|&value| module.ty(value)))?;
-        self.with_frame(|printer| printer.graph(function.body(module), Self::operation))
+        self.with_frame(function, |printer| printer.graph(function.body(module), Self::operation))
     }
 
     /// Prints a region of any number of blocks. Each follows those that dominate it, so C sees each variable

@@ -14,7 +14,7 @@ mod vector;
 mod vector_memory;
 mod views;
 
-pub use allocation::Frame;
+pub use allocation::{Frame, may_recurse};
 use loopwright_dialects::KnownOp;
 use loopwright_dialects::arith::ArithOp;
 use loopwright_dialects::scalar::ScalarOp;
