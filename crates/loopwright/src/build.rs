@@ -96,7 +96,7 @@ pub fn build(arguments: &Arguments) -> Result<(), Failure> {
 }
 
 /// The contents of the output, and the header that goes beside it.
-fn compile(program: Program, emit: Emit, path: &Path, is_file: bool) -> Result<(Vec<u8>, Option<String>)> {
+fn compile(mut program: Program, emit: Emit, path: &Path, is_file: bool) -> Result<(Vec<u8>, Option<String>)> {
     let header = || loopwright_emit::header(&program.module, &path.file_stem().unwrap_or_default().to_string_lossy());
     let beside = (is_file && matches!(emit, Emit::Shared | Emit::Object)).then(header).transpose()?;
     let host = || Host::new(&program.compilation.cpu);
@@ -114,6 +114,7 @@ fn compile(program: Program, emit: Emit, path: &Path, is_file: bool) -> Result<(
             let is_program = program.function("main").is_ok_and(|main| main.arguments(&program.module).is_empty());
             let entry = if is_program { Entry::Main(b"main".into()) } else { Entry::Library };
             let host = host()?;
+            program.keep(&entry)?;
             loopwright_emit::c(&program.optimised(&host)?, &loopwright_emit::Options { entry })?.into()
         }
         Emit::Mlir => {

@@ -73,6 +73,14 @@ impl<'a> Program<'a> {
         Ok(self.module)
     }
 
+    /// Makes the entry function public, since the passes may erase a private one.
+    pub fn keep(&mut self, entry: &Entry) -> Result<()> {
+        if let Entry::Main(name) | Entry::Packed(name) = entry {
+            self.function(&String::from_utf8_lossy(name))?.set_visibility(&mut self.module, Visibility::Public);
+        }
+        Ok(())
+    }
+
     /// The contents of the linked file. If the cache has it, neither the optimiser nor the C compiler runs.
     pub fn link(mut self, host: &Host, entry: Entry, artifact: Artifact) -> Result<Vec<u8>> {
         let Compilation { level, remarks, .. } = *self.compilation;
@@ -80,10 +88,7 @@ impl<'a> Program<'a> {
         let key = host.key().with(loopwright_loops::isl_version()).with(settings);
         // The file's name is in the messages that the program can end with.
         let key = key.with(self.source.name.as_str()).with(&self.source.text);
-        if let Entry::Main(name) | Entry::Packed(name) = &entry {
-            // The passes may erase a private function.
-            self.function(&String::from_utf8_lossy(name))?.set_visibility(&mut self.module, Visibility::Public);
-        }
+        self.keep(&entry)?;
         let options = loopwright_emit::Options { entry };
         let finish = |module: Module| host.link(&loopwright_emit::c(&module, &options)?, &module, level, artifact);
         if remarks {

@@ -109,3 +109,11 @@ fn only_arithmetic_that_is_proved_in_range_is_signed() {
     };
     assert_eq!(["", "overflow<nsw>", "{lw.in_range}"].map(wraps), [true, true, false]);
 }
+
+#[test]
+fn c_has_a_private_main() {
+    let folder = Folder::with(&[("a.mlir", &PROGRAM.replace("@main", "private @main"))]);
+    folder.run("build a.mlir -o a.c").succeeds();
+    folder.run("build --emit runtime -o runtime.o").succeeds();
+    assert_eq!(link_and_run(&folder, "a.c runtime.o"), PRINTED);
+}
