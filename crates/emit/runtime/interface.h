@@ -59,5 +59,6 @@ void lw_print_unsigned(unsigned __int128 value) LW_RUNTIME(print_unsigned);
 void lw_print_float(double value) LW_RUNTIME(print_float);
 void lw_print_float_result(double value) LW_RUNTIME(print_float_result);
 void lw_print_text(const char *text) LW_RUNTIME(print_text);
+void lw_print_bytes(const char *bytes, size_t count) LW_RUNTIME(print_bytes);
 /* Returns whether all that was printed has been written. */
 int lw_flush(void) LW_RUNTIME(flush);

@@ -28,4 +28,6 @@ LW_DEFINE void lw_print_float_result(double value) {
 
 LW_DEFINE void lw_print_text(const char *text) { fputs(text, stdout); }
 
+LW_DEFINE void lw_print_bytes(const char *bytes, size_t count) { fwrite(bytes, 1, count, stdout); }
+
 LW_DEFINE int lw_flush(void) { return fflush(stdout) == 0 && !ferror(stdout); }

@@ -247,7 +247,7 @@ impl Printer<'_> {
 
     pub fn print_text(&mut self, text: &[u8]) {
         if !text.is_empty() {
-            emit!(self, "lw_print_text({});", names::string(text));
+            emit!(self, "lw_print_bytes({}, {});", names::string(text), text.len());
         }
     }
 }

@@ -117,3 +117,11 @@ fn c_has_a_private_main() {
     folder.run("build --emit runtime -o runtime.o").succeeds();
     assert_eq!(link_and_run(&folder, "a.c runtime.o"), PRINTED);
 }
+
+#[test]
+fn a_printed_string_may_hold_a_nul() {
+    let folder = Folder::with(&[("a.mlir", r#"func.func @main() { vector.print str "a\00b" return }"#)]);
+    for way in crate::files::WAYS {
+        assert_eq!(folder.run(&format!("run a.mlir {way}")).succeeds(), "a\0b");
+    }
+}
