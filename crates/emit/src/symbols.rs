@@ -16,6 +16,9 @@ use crate::types::ALIGNED_PART;
 /// Code and static data must lie within 2 GiB of each other.
 const LARGEST_GLOBAL: usize = 1 << 30;
 
+/// The most that gcc accepts for ELF.
+const LARGEST_ALIGNMENT: i64 = 1 << 28;
+
 /// A larger global that repeats one element is filled when the program starts, to keep it out of the text.
 const LARGEST_WRITTEN_SPLAT: usize = 4096;
 
@@ -147,6 +150,10 @@ impl Printer<'_> {
         };
         let natural = if bytes >= 64 { 64 } else { 16 };
         let alignment = global.alignment(module).map_or(natural, |wanted| natural.max(wanted));
+        if alignment > LARGEST_ALIGNMENT {
+            let error = module.error(op, "cannot align a global to more than 256 MiB");
+            return Err(error.with_help("lower its `alignment`, or use `memref.alloc`"));
+        }
         let array = format!("unsigned char {symbol}[{}] __attribute__((aligned({alignment})))", bytes + 1);
         let (data, is_splat) = match global.initial_value(module) {
             None | Some(Attribute::Unit) => (Vec::new(), false),

@@ -39,3 +39,10 @@ fn boundaries() {
     let text = "func.func @f(%n: index) { return }";
     check(Entry::Main(b"f".into()), text, 1, "the entry of an executable cannot take arguments", "library");
 }
+
+#[test]
+fn globals() {
+    let text = "memref.global @g : memref<2xi8> = dense<1> {alignment = 1073741824}
+        func.func @f() { %g = memref.get_global @g : memref<2xi8>\n return }";
+    check(Entry::Library, text, 1, "cannot align a global to more than 256 MiB", "`alignment`");
+}
