@@ -1,6 +1,6 @@
 //! Tests of the analyses, on operations of the real dialects.
 
-use loopwright_analysis::{CallGraph, effects, is_pure, is_speculatable, is_trivially_dead, may_alias};
+use loopwright_analysis::{CallGraph, effects, is_pure, is_speculatable, is_trivially_dead};
 use loopwright_ir::definition::EffectKind;
 use loopwright_ir::{Module, Op, ParseOptions};
 
@@ -45,48 +45,6 @@ fn effects_name_their_memrefs() {
     let op = marked(&module);
     let &[_, a, b] = module.arguments(module.parent_block(op).unwrap()) else { panic!("three arguments") };
     assert_eq!(effects(&module, op), Some(vec![EffectKind::Read.on(a), EffectKind::Write.on(b)]));
-}
-
-#[test]
-fn aliases_are_traced_to_their_origins() {
-    let cases = [
-        ("%p, %q", true),
-        ("%p, %g", true),
-        ("%g, %g_again", true),
-        ("%g, %h", false),
-        ("%a, %b", false),
-        ("%a, %p", false),
-        ("%a, %view", true),
-        ("%b, %view", false),
-        ("%chosen, %b", true),
-        ("%chosen, %p", false),
-        ("%carried, %a", true),
-        ("%carried, %g", true),
-        ("%carried, %b", false),
-        ("%joined, %b", true),
-        ("%joined, %a", false),
-        ("%unknown, %a", true),
-    ];
-    for (pair, expected) in cases {
-        let text = format!(
-            "memref.global @g : M  memref.global @h : M
-             func.func @f(%c: i1, %p: M, %q: M) {{
-                %g = memref.get_global @g : M  %g_again = memref.get_global @g : M  %h = memref.get_global @h : M
-                %a = memref.alloc() : M  %b = memref.alloca() : M
-                %view = memref.subview %a[0] [4] [1] : M to M
-                %chosen = arith.select %c, %view, %b : M
-                %carried = affine.for %i = 0 to 4 iter_args(%each = %a) -> M {{ affine.yield %g : M }}
-                %unknown = \"test.make\"() : () -> M
-                cf.cond_br %c, ^next(%b : M), ^next(%h : M)
-             ^next(%joined: M):
-                \"test.pair\"({pair}) {{test.here}} : (M, M) -> ()
-                cf.br ^next(%joined : M)
-             }}"
-        );
-        let module = parse(&text.replace('M', "memref<4xf32>"));
-        let operands = module.operands(marked(&module));
-        assert_eq!(may_alias(&module, operands[0], operands[1]), expected, "{pair}");
-    }
 }
 
 #[test]

@@ -13,7 +13,6 @@ pub struct Dominance {
 
 #[derive(Clone, Default)]
 struct Node {
-    parent: Option<Block>,
     children: Vec<Block>,
     /// The blocks that it dominates have the `size` numbers from `first` on.
     first: usize,
@@ -33,10 +32,6 @@ impl Dominance {
     /// Whether the entry of its region reaches `block`.
     pub fn is_reachable(&self, block: Block) -> bool {
         !matches!(self.nodes.get(&block), Some(None))
-    }
-
-    pub fn immediate_dominator(&self, block: Block) -> Option<Block> {
-        self.node(block)?.parent
     }
 
     /// The blocks whose immediate dominator is `block`.
@@ -89,7 +84,6 @@ impl Dominance {
         }
         let mut next_free = vec![1; blocks.len()];
         for (number, &dominator) in dominators.iter().enumerate().skip(1) {
-            nodes[number].parent = Some(blocks[dominator]);
             nodes[number].first = next_free[dominator];
             nodes[dominator].children.push(blocks[number]);
             next_free[number] = next_free[dominator] + 1;

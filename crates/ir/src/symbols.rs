@@ -46,11 +46,6 @@ impl Module {
     pub fn visibility(&self, op: Op) -> Visibility {
         self.attributes(op).get(SYMBOL_VISIBILITY).and_then(Visibility::of).unwrap_or(Visibility::Public)
     }
-
-    /// The symbol table in which the references of `op` are looked up: `op` itself, or the nearest around it.
-    pub fn nearest_symbol_table(&self, op: Op) -> Option<Op> {
-        self.ancestors(op).find(|&each| self.has(each, Traits::SYMBOL_TABLE))
-    }
 }
 
 /// The symbols that stand directly in one operation. It follows only the changes that are made through it.
@@ -98,14 +93,6 @@ impl SymbolTable {
         }
         self.symbols.insert(name.clone(), op);
         name
-    }
-
-    /// Erases the symbol `op`, which frees its name.
-    pub fn erase(&mut self, module: &mut Module, op: Op) {
-        if let Some(name) = module.symbol_name(op) {
-            self.symbols.remove(name);
-        }
-        module.erase_op(op);
     }
 }
 

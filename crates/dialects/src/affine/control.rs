@@ -60,10 +60,6 @@ impl For {
         module.attributes_mut(self.0).set("upperBoundMap", Attribute::AffineMap(bound.map.clone()));
     }
 
-    pub fn set_step(self, module: &mut Module, step: i64) {
-        module.attributes_mut(self.0).set("step", Attribute::index(step));
-    }
-
     pub fn body(self, module: &Module) -> Block {
         only_block(module, self.region(module))
     }

@@ -3,7 +3,7 @@
 use loopwright_ir::definition::attributes::{StringAttr, SymbolNameAttr};
 use loopwright_ir::definition::types::ANY;
 use loopwright_ir::definition::{Effects, Folded, Syntax};
-use loopwright_ir::{Attribute, Block, Builder, Location, Module, Op, OpState, Traits, Type, Value, op};
+use loopwright_ir::{Attribute, Block, Builder, Module, Op, OpState, Traits, Type, Value, op};
 
 dialect! { BuiltinOp { ModuleOp, UnrealizedConversionCast } }
 
@@ -26,15 +26,6 @@ op! {
 }
 
 impl ModuleOp {
-    /// A program that holds nothing but its root.
-    pub fn empty_program(location: Location) -> Module {
-        let mut module = Module::default();
-        let (body, _) = module.create_body(&[]);
-        let root = module.create_op(OpState::new(Self::DEF).region(body), location);
-        module.set_root(root);
-        module
-    }
-
     pub fn block(self, module: &Module) -> Block {
         module.entry_block(self.body(module)).expect("the verifier checked it")
     }

@@ -99,11 +99,6 @@ impl Func {
         };
     }
 
-    /// Changes the declared type alone. The caller keeps the entry block, the returns and the calls in step.
-    pub fn set_function_type(self, module: &mut Module, ty: Type) {
-        module.attributes_mut(self.0).set(FUNCTION_TYPE, Attribute::Type(ty));
-    }
-
     pub fn set_no_inline(self, module: &mut Module) {
         module.attributes_mut(self.0).set("no_inline", Attribute::Unit);
     }

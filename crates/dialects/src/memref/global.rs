@@ -84,7 +84,6 @@ op! {
         verify_symbol_uses: Some(GetGlobal::verify_global),
         syntax: Syntax::Format("$name `:` type($result) attr-dict"),
         effects: Effects::None,
-        global: Some(|module, op| Attribute::symbol(GetGlobal(op).name(module))),
     }
 }
 

@@ -102,11 +102,6 @@ impl Scalar {
         Self::from_bits(u128::from_le_bytes(all), ty)
     }
 
-    /// Fills at most 16 bytes, little-endian and extended with zeros.
-    pub fn write_bytes(self, bytes: &mut [u8]) {
-        bytes.copy_from_slice(&self.bits().to_le_bytes()[..bytes.len()]);
-    }
-
     #[inline]
     pub fn ty(self) -> ScalarType {
         self.ty

@@ -3,7 +3,7 @@
 use loopwright_ir::definition::attributes::UnitAttr;
 use loopwright_ir::definition::types::{ANY, I1, SIGNLESS_OR_INDEX};
 use loopwright_ir::definition::{Effects, Flow, FlowPoint, Syntax, TypeRule};
-use loopwright_ir::{Attribute, Block, Builder, Module, Op, OpState, Traits, Type, Value, op};
+use loopwright_ir::{Block, Builder, Module, Op, OpState, Traits, Type, Value, op};
 
 use super::{Yield, syntax};
 use crate::structured::{check_block, check_loop, check_types, flow, loop_flow, loop_region, only_block, yielded};
@@ -48,10 +48,6 @@ impl For {
     pub fn set_bounds(self, module: &mut Module, lower_bound: Value, upper_bound: Value) {
         module.set_operand_group(self.0, 0, &[lower_bound]);
         module.set_operand_group(self.0, 1, &[upper_bound]);
-    }
-
-    pub fn set_unsigned(self, module: &mut Module) {
-        module.attributes_mut(self.0).set("unsignedCmp", Attribute::Unit);
     }
 
     pub fn body(self, module: &Module) -> Block {

@@ -50,10 +50,6 @@ pub struct OpDef {
     pub constant: Option<fn(&Module, Op) -> Attribute>,
     /// The memref whose memory the memref results share.
     pub view_source: Option<fn(&Module, Op) -> Value>,
-    /// The two operands of which the result is one.
-    pub choices: Option<fn(&Module, Op) -> [Value; 2]>,
-    /// The symbol of the global whose memory the result is.
-    pub global: Option<fn(&Module, Op) -> Attribute>,
     pub branch: Option<Branch>,
     /// Every way that control and values pass into, between and out of the regions.
     pub region_flow: Option<fn(&Module, Op) -> Vec<Flow>>,
@@ -133,8 +129,6 @@ impl OpDef {
         fold: None,
         constant: None,
         view_source: None,
-        choices: None,
-        global: None,
         branch: None,
         region_flow: None,
         call: None,

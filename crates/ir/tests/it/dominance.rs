@@ -37,7 +37,12 @@ fn random_graphs() {
             assert_eq!(dominance.is_reachable(block), reached(&edges, None)[first]);
             let dominated: Vec<_> = blocks.iter().map(|&other| !dominance.block_dominates(block, other)).collect();
             assert_eq!(dominated, reached(&edges, Some(first)), "block {first} of {edges:?}");
-            assert!(dominance.children(block).iter().all(|&child| dominance.immediate_dominator(child) == Some(block)));
+            assert!(
+                dominance
+                    .children(block)
+                    .iter()
+                    .all(|&child| child != block && dominance.block_dominates(block, child))
+            );
         }
     }
 }
@@ -48,5 +53,5 @@ fn a_long_ladder_needs_neither_stack_nor_quadratic_time() {
     let edges: Vec<_> = (0..count).map(|block| vec![(block + 1).min(count - 1), (block / 2).max(1)]).collect();
     let module = graph(&edges);
     let blocks: Vec<_> = module.child_blocks(module.children(module.root()).next().unwrap()).collect();
-    assert_eq!(Dominance::new(&module, module.root()).immediate_dominator(blocks[count - 1]), Some(blocks[count - 2]));
+    assert_eq!(Dominance::new(&module, module.root()).children(blocks[count - 2]), [blocks[count - 1]]);
 }

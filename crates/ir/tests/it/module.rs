@@ -88,7 +88,5 @@ fn a_symbol_table_renames_what_would_clash() {
     let copy = module.clone_op(first, &mut Mapping::default());
     assert_eq!(&*table.insert(&mut module, copy), b"a_1");
     assert_eq!((table.lookup(b"a"), table.lookup(b"a_1")), (Some(first), Some(copy)));
-    table.erase(&mut module, first);
-    assert_eq!(&*table.fresh_name(b"a"), b"a");
     assert_eq!(verify(&module), Ok(()));
 }
