@@ -123,6 +123,14 @@ impl AffineExpr {
     }
 }
 
+/// The greatest common divisor.
+pub(crate) fn gcd(mut a: u64, mut b: u64) -> u64 {
+    while b != 0 {
+        (a, b) = (b, a % b);
+    }
+    a
+}
+
 impl From<i64> for AffineExpr {
     fn from(value: i64) -> Self {
         Self::Constant(value)

@@ -6,6 +6,7 @@
 
 mod affine;
 mod attribute;
+mod block_order;
 mod builder;
 pub mod definition;
 mod diagnostic;
@@ -24,6 +25,7 @@ pub use affine::{AffineBinary, AffineExpr, AffineMap, Constraint, IntegerSet};
 pub use attribute::{
     Attribute, Attributes, DenseArray, DenseElements, Distinct, Opaque, Resource, ResourceValue, SparseElements,
 };
+pub use block_order::reverse_post_order;
 pub use builder::{Builder, InsertionPoint};
 pub use definition::{OpDef, OpName, OpView, Registry, Traits};
 pub use diagnostic::{Diagnostic, Severity};

@@ -5,7 +5,7 @@ use loopwright_dialects::func::{Func, FuncOp};
 use loopwright_dialects::lw::{Launch, LwOp};
 use loopwright_dialects::scalar::Scalar as Number;
 use loopwright_dialects::scf::{ExecuteRegion, IndexSwitch, ScfOp};
-use loopwright_ir::{Block, FunctionType, Module, Op, OpView, Region, Type, Value};
+use loopwright_ir::{Block, FunctionType, Module, Op, OpView, Region, Type, Value, reverse_post_order};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::names;
@@ -24,7 +24,7 @@ impl Printer<'_> {
     /// declared before it is used.
     fn graph(&mut self, region: Region, mut terminate: impl FnMut(&mut Self, Op) -> Result) -> Result {
         let module = self.module;
-        let blocks = reverse_postorder(module, region);
+        let blocks = reverse_post_order(module, region);
         let repeated = may_repeat(module, &blocks);
         for &block in &blocks[1..] {
             let label = self.fresh('b');
@@ -221,25 +221,6 @@ impl Printer<'_> {
         emit!(self, "  {worker}({});", [vec![index(0), count], arguments].concat().join(", "));
         Ok(())
     }
-}
-
-/// The blocks that the entry reaches.
-fn reverse_postorder(module: &Module, region: Region) -> Vec<Block> {
-    let entry = module.entry_block(region).expect("the region has a block");
-    let successors = |block| module.successors(module.terminator(block)).iter().rev();
-    let (mut order, mut seen) = (Vec::new(), FxHashSet::from_iter([entry]));
-    let mut path = vec![(entry, successors(entry))];
-    while let Some((block, rest)) = path.last_mut() {
-        match rest.find(|&&next| seen.insert(next)) {
-            Some(&next) => path.push((next, successors(next))),
-            None => {
-                order.push(*block);
-                path.pop();
-            }
-        }
-    }
-    order.reverse();
-    order
 }
 
 /// For each block, whether a backward branch spans it. One does for every block on a cycle.

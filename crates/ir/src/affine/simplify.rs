@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{AffineBinary, AffineExpr};
+use super::{AffineBinary, AffineExpr, gcd};
 
 /// A sum with more terms is left as written, because its tree would be too deep once it is rebuilt as a chain.
 const MAX_TERMS: usize = 256;
@@ -57,7 +57,7 @@ impl AffineExpr {
                 KnownValues {
                     min: add(lhs.min, rhs.min),
                     max: add(lhs.max, rhs.max),
-                    divisor: gcd(lhs.divisor, rhs.divisor),
+                    divisor: signed_gcd(lhs.divisor, rhs.divisor),
                 }
             }
             (AffineBinary::Mul, Some(factor)) => {
@@ -251,7 +251,7 @@ impl Simplifier<'_> {
     /// The atom for a division that must stay, in its lowest terms.
     fn division(&self, operator: AffineBinary, dividend: Sum, divisor: i64) -> Option<Sum> {
         let coefficients = dividend.terms.iter().map(|&(_, coefficient)| coefficient).chain([dividend.constant]);
-        let common = coefficients.fold(divisor, gcd);
+        let common = coefficients.fold(divisor, signed_gcd);
         if common > 1 {
             let mut sum = Sum::default();
             let reduced = self.divide(operator, dividend.divided(common), divisor / common)?;
@@ -332,12 +332,8 @@ fn cofactor(atom: &AffineExpr, factor: &AffineExpr) -> Option<AffineExpr> {
 }
 
 /// The greatest common divisor of a positive number and any other.
-fn gcd(positive: i64, other: i64) -> i64 {
-    let (mut a, mut b) = (positive, other.rem_euclid(positive));
-    while b != 0 {
-        (a, b) = (b, a % b);
-    }
-    a
+fn signed_gcd(positive: i64, other: i64) -> i64 {
+    gcd(positive.unsigned_abs(), other.unsigned_abs()) as i64
 }
 
 #[cfg(test)]

@@ -4,6 +4,7 @@
 
 use crate::AffineBinary::{self, Add, CeilDiv, FloorDiv, Mod, Mul};
 use crate::AffineExpr::{self, Binary, Constant, Dim, Symbol};
+use crate::affine::gcd;
 
 pub(super) fn join(operator: AffineBinary, lhs: AffineExpr, rhs: AffineExpr) -> AffineExpr {
     let simplified = match (operator, rhs.as_constant()) {
@@ -137,16 +138,11 @@ fn is_multiple(expression: &AffineExpr, divisor: i64) -> bool {
 /// A number that divides every value of `expression`.
 fn known_divisor(expression: &AffineExpr) -> u64 {
     let Binary(operator, parts) = expression else { return expression.as_constant().map_or(1, i64::unsigned_abs) };
-    let (mut lhs, mut rhs) = (known_divisor(&parts.0), known_divisor(&parts.1));
+    let (lhs, rhs) = (known_divisor(&parts.0), known_divisor(&parts.1));
     match operator {
         Mul => lhs.checked_mul(rhs).unwrap_or(1),
         FloorDiv | CeilDiv if parts.1.as_constant().is_some() && lhs.checked_rem(rhs) == Some(0) => lhs / rhs,
         FloorDiv | CeilDiv => 1,
-        Add | Mod => {
-            while rhs != 0 {
-                (lhs, rhs) = (rhs, lhs % rhs);
-            }
-            lhs
-        }
+        Add | Mod => gcd(lhs, rhs),
     }
 }

@@ -1,16 +1,15 @@
 //! Erases the code that no local look can show to be dead: unreachable blocks, and values that only feed each other.
 
 use loopwright_analysis::is_removable;
-use loopwright_ir::{Block, Module, Op, Value};
+use loopwright_ir::{Block, Module, Op, Value, reverse_post_order};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::edges::{edges, is_branch, set_edges};
-use super::flow_order::reachable_blocks;
 
 pub(super) fn erase_unreachable_blocks(module: &mut Module, root: Op) -> bool {
     let mut unreachable: Vec<Block> = Vec::new();
     for region in module.descendants(root).into_iter().flat_map(|op| module.regions(op)) {
-        let reached = FxHashSet::from_iter(reachable_blocks(module, *region));
+        let reached = FxHashSet::from_iter(reverse_post_order(module, *region));
         unreachable.extend(module.blocks(*region).filter(|block| !reached.contains(block)));
     }
     unreachable.iter().rev().for_each(|&block| module.erase_block(block));

@@ -1,7 +1,7 @@
 //! The order in which control first reaches blocks: reverse post-order, where only the edge that closes a loop goes back.
 
-use loopwright_ir::{Block, Module, Op, Region};
-use rustc_hash::{FxHashMap, FxHashSet};
+use loopwright_ir::{Block, Module, Op, reverse_post_order};
+use rustc_hash::FxHashMap;
 
 pub(super) struct FlowOrder {
     /// The reachable operations inside the root, each before those in its regions.
@@ -22,7 +22,7 @@ impl FlowOrder {
     }
 
     fn add_regions(&mut self, module: &Module, owner: Op) {
-        for block in module.regions(owner).iter().flat_map(|&region| reachable_blocks(module, region)) {
+        for block in module.regions(owner).iter().flat_map(|&region| reverse_post_order(module, region)) {
             self.numbers.insert(block, self.numbers.len());
             for op in module.ops(block) {
                 self.ops.push(op);
@@ -30,25 +30,4 @@ impl FlowOrder {
             }
         }
     }
-}
-
-/// In reverse post-order.
-pub(super) fn reachable_blocks(module: &Module, region: Region) -> Vec<Block> {
-    let Some(entry) = module.entry_block(region) else { return Vec::new() };
-    if module.next_block(entry).is_none() {
-        return vec![entry];
-    }
-    let visit = |block| (block, module.last_op(block).map_or(&[][..], |last| module.successors(last)));
-    let (mut finished, mut seen, mut path) = (Vec::new(), FxHashSet::from_iter([entry]), vec![visit(entry)]);
-    while let Some((block, rest)) = path.last_mut() {
-        match rest.split_off_last() {
-            Some(&next) => path.extend(seen.insert(next).then(|| visit(next))),
-            None => {
-                finished.push(*block);
-                path.pop();
-            }
-        }
-    }
-    finished.reverse();
-    finished
 }

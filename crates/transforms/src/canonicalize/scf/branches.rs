@@ -1,5 +1,6 @@
 //! Patterns for `scf.if`, `scf.index_switch` and `scf.execute_region`.
 
+use loopwright_dialects::KnownOp;
 use loopwright_dialects::arith::{Constant, IntBinary, IntBinaryKind, Select};
 use loopwright_dialects::scf::{ExecuteRegion, If, IndexSwitch, Yield};
 use loopwright_ir::{
@@ -150,8 +151,9 @@ fn merge_neighbours(builder: &mut Builder, first: If) -> Rewritten {
 /// Whether affine operations in `user` may rely on a result of `branch` being a symbol, which what it yields may not be.
 fn may_lose_symbol(module: &Module, branch: If, user: Op) -> bool {
     let can_be_symbol = |&result: &Value| module.ty(result).is_index() || module.ty(result).is_memref();
+    let is_affine = |op| matches!(KnownOp::of(module, op), Some(KnownOp::Affine(_)));
     branch.results(module).iter().any(can_be_symbol)
-        && !module.walk(user, |op| if module.name(op).dialect() == "affine" { Walk::Stop } else { Walk::Enter })
+        && !module.walk(user, |op| if is_affine(op) { Walk::Stop } else { Walk::Enter })
 }
 
 fn decide_index_switch(builder: &mut Builder, switch: IndexSwitch) -> Rewritten {
