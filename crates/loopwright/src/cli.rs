@@ -6,7 +6,7 @@ use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 use loopwright_loops::{Cpu, FloatingPoint, Options};
 
-use crate::failure::{BAD_INPUT, Failure, Result};
+use crate::failure::{BAD_INPUT, Failure, Result, nearest};
 use crate::{build, explain, opt, run};
 
 /// The largest size that `--tile` takes.
@@ -37,6 +37,7 @@ pub fn parse(mut arguments: Vec<OsString>) -> Result<Command, Failure> {
         opt::double_the_dashes(&mut arguments[2..]);
     }
     CommandLine::try_parse_from(arguments).map(|line| line.command).map_err(|mut message| {
+        drop_far_suggestion(&mut message);
         if is_opt && message.kind() == ErrorKind::UnknownArgument {
             let tip =
                 "`loopwright opt --help` lists the passes and flags; a file name that starts with - goes after --";
@@ -45,6 +46,19 @@ pub fn parse(mut arguments: Vec<OsString>) -> Result<Command, Failure> {
         _ = message.print();
         Failure::Exit(if message.use_stderr() { BAD_INPUT } else { 0 })
     })
+}
+
+/// clap suggests flags that share little more than their letters with the one given.
+fn drop_far_suggestion(message: &mut clap::Error) {
+    if let Some(ContextValue::String(given)) = message.get(ContextKind::InvalidArg)
+        && let Some(ContextValue::String(suggested)) = message.get(ContextKind::SuggestedArg)
+        && !suggested.starts_with(given)
+        && nearest(given, [suggested.as_str()]).is_none()
+    {
+        message.remove(ContextKind::SuggestedArg);
+        // It names the suggested flag too.
+        message.remove(ContextKind::Usage);
+    }
 }
 
 // What `run`, `build` and `explain` are told about compiling.
@@ -99,7 +113,7 @@ pub enum Fp {
     Strict,
     /// A product and a sum may be fused
     Contract,
-    /// Sums may be reordered as well
+    /// Permits reordering sums as well, but today does only what contract does
     Fast,
 }
 

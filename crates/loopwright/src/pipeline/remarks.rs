@@ -44,6 +44,8 @@ impl Remark {
 pub struct SourceLoops {
     /// The outermost loops as written, each with the name of its function.
     written: BTreeMap<Position, String>,
+    /// The loops inside each of those.
+    held: BTreeMap<Position, BTreeSet<Position>>,
     /// For each loop that the general passes left, the outermost loop that holds it.
     survivors: BTreeMap<Position, Position>,
 }
@@ -54,8 +56,11 @@ impl SourceLoops {
             let function = module.ancestors(op).find_map(|op| module.cast::<Func>(op));
             String::from_utf8_lossy(function.map(|function| function.name(module)).unwrap_or_default()).into()
         };
-        let written = outermost_loops(module).into_iter().map(|(op, position)| (position, name(op))).collect();
-        Self { written, survivors: BTreeMap::new() }
+        let nests = outermost_loops(module);
+        let written = nests.iter().map(|&(op, position)| (position, name(op))).collect();
+        let inside = |nest, own| loops_in(module, nest).filter(|&position| position != own).collect();
+        let held = nests.iter().map(|&(op, position)| (position, inside(op, position))).collect();
+        Self { written, held, survivors: BTreeMap::new() }
     }
 
     pub fn at_level_zero(self) -> Vec<Remark> {
@@ -64,8 +69,14 @@ impl SourceLoops {
 
     pub fn note_survivors(&mut self, module: &Module) {
         for (nest, outermost) in outermost_loops(module) {
-            let loops = module.descendants(nest).into_iter().filter(|&op| is_loop(module, op));
-            self.survivors.extend(loops.filter_map(|op| Some((module.position(op)?, outermost))));
+            self.survivors.extend(loops_in(module, nest).map(|position| (position, outermost)));
+        }
+        // What a dissolved loop held is accounted for in its place.
+        for (position, held) in self.held.iter().filter(|(position, _)| !self.survivors.contains_key(position)) {
+            let is_exposed =
+                |inner| self.survivors.get(inner).is_some_and(|nest| nest == inner || !held.contains(nest));
+            let function = self.written[position].clone();
+            self.written.extend(held.iter().filter(|&inner| is_exposed(inner)).map(|&inner| (inner, function.clone())));
         }
     }
 
@@ -80,6 +91,9 @@ impl SourceLoops {
                     continue;
                 }
                 Some(outermost) => format!("inlined into the nest on line {}", outermost.line),
+                None if self.held[&position].iter().any(|inner| self.survivors.contains_key(inner)) => {
+                    "dissolved: this loop runs once, and the loops that it held have their own remarks".into()
+                }
                 None => "removed: it runs at most once, is never reached, or computes nothing that is used".into(),
             };
             remarks.push(Remark::Dissolved { position, function, reason });
@@ -93,6 +107,11 @@ impl SourceLoops {
 fn unchanged(position: Position, function: String, reason: &str) -> Remark {
     let outcome = Outcome::Unchanged(Obstacle { reason: reason.into(), position: None, advice: None });
     Remark::Nest(NestReport { position: Some(position), function, outcome })
+}
+
+/// The positions of `nest` and of the loops inside it.
+fn loops_in(module: &Module, nest: Op) -> impl Iterator<Item = Position> {
+    module.descendants(nest).into_iter().filter(|&op| is_loop(module, op)).filter_map(|op| module.position(op))
 }
 
 fn outermost_loops(module: &Module) -> Vec<(Op, Position)> {

@@ -70,3 +70,12 @@ fn a_matrix_product_is_tiled_vectorised_and_threaded() {
     assert_eq!(steps(""), [true, true, true]);
     assert_eq!(steps("--no-threads"), [true, true, false]);
 }
+
+#[test]
+fn a_loop_that_runs_once_leaves_its_inner_loops() {
+    let text =
+        "func.func @f() {\naffine.for %i = 0 to 1 {\naffine.for %j = 0 to 9 { vector.print %j : index } }\nreturn }";
+    let explained = Folder::with(&[("a.mlir", text)]).run("explain a.mlir").succeeds();
+    let phrases = ["a.mlir:2:1: remark: nest in @f dissolved: this loop runs once", "a.mlir:3:1: remark"];
+    assert!(phrases.iter().all(|phrase| explained.contains(phrase)), "{explained}");
+}

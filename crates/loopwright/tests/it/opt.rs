@@ -123,3 +123,15 @@ fn the_loop_optimiser_is_a_pass_whose_output_reads_back() {
     assert!(printed.contains("lw.enabled") && !printed.contains("lw.launch"));
     folder.run("opt a.mlir --pass-pipeline='any(func.func(lw-optimize-loops))'").ends(1, &["the top module"]);
 }
+
+#[test]
+fn only_close_flags_are_suggested() {
+    let said = folder().run("opt a.mlir --loop-invariant-code-motion").transcript();
+    assert!(said.contains("lists the passes") && !said.contains("--mlir-"), "{said}");
+}
+
+#[test]
+fn an_unknown_custom_form_is_to_be_lowered() {
+    let folder = Folder::with(&[("a.mlir", "%t = tensor.empty() : tensor<f32>")]);
+    folder.run("run a.mlir").ends(1, &["lower it with `mlir-opt`"]);
+}

@@ -98,7 +98,7 @@ impl Parser<'_> {
             return error;
         }
         Box::new(error.with_help(
-            "an unknown operation is kept only in generic form, which `mlir-opt --mlir-print-op-generic` writes",
+            "lower it with `mlir-opt` first; its generic form (`--mlir-print-op-generic`) only passes through `opt`",
         ))
     }
 
