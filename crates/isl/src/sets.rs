@@ -96,7 +96,7 @@ methods! { UnionMap:
     pub fn union(take, other: take UnionMap) -> UnionMap = isl_union_map_union;
     pub fn coalesce(take) -> UnionMap = isl_union_map_coalesce;
     pub fn add(take, map: take Map) -> UnionMap = isl_union_map_add_map;
-    pub fn intersect_domain(take, domain: take UnionSet) -> UnionMap = isl_union_map_intersect_domain;
+
     fn map_list(keep) -> MapList = isl_union_map_get_map_list;
     fn as_sink(take) -> AccessInfo = isl_union_access_info_from_sink;
 }

@@ -8,7 +8,7 @@ const STENCIL: &str = "[n] -> { S[t, i] : 0 <= t < n and 0 < i < n }";
 fn stencil_schedule(context: &Context) -> Result<ScheduleTree, Error> {
     let domain = UnionSet::parse(context, STENCIL)?;
     let dependences = UnionMap::parse(context, "[n] -> { S[t, i] -> S[t + 1, j] : i - 1 <= j <= i + 1 }")?;
-    domain.schedule(&dependences.intersect_domain(&domain)?)
+    domain.schedule(&dependences)
 }
 
 #[test]

@@ -32,8 +32,10 @@ pub struct Scope {
 type Result<T> = std::result::Result<T, Obstacle>;
 
 impl Scope {
-    /// `mapping` gives the values that stand for the model's parameters here.
+    /// `mapping` gives the values that stand for the kernel's arguments here.
     pub fn new(builder: &mut Builder, model: &Model, mapping: &Mapping, is_checked: bool) -> Self {
+        let mut mapping = mapping.clone();
+        model.parameters.iter().for_each(|parameter| copy_definition(builder, parameter.value, &mut mapping));
         let variable = |(number, parameter): (usize, &crate::model::Parameter)| Variable {
             name: parameter_name(number),
             value: convert(builder, mapping.value(parameter.value), Type::index()),
@@ -219,4 +221,14 @@ pub fn reduce(builder: &mut Builder, kind: IntBinaryKind, values: Vec<Value>) ->
 /// Sign-extends or truncates between `index` and an integer type.
 pub fn convert(builder: &mut Builder, value: Value, ty: Type) -> Value {
     if builder.ty(value) == ty { value } else { Cast::build(builder, CastKind::IndexCast, value, ty) }
+}
+
+/// Copies the operations that compute `value` from values that are already mapped.
+pub fn copy_definition(builder: &mut Builder, value: Value, mapping: &mut Mapping) {
+    if let Some(op) = builder.defining_op(value).filter(|_| mapping.get(value).is_none()) {
+        for operand in builder.captures(&[op]) {
+            copy_definition(builder, operand, mapping);
+        }
+        builder.copy(op, mapping);
+    }
 }

@@ -21,16 +21,32 @@ type Path<'a> = (StatementId, Vec<&'a Member>);
 impl Description<'_> {
     /// Whether the new loops should run faster than the old.
     pub fn is_gain(&self) -> bool {
-        let steps = self.steps(&self.tree.paths());
-        steps.iter().any(|step| ["interchanged", "tiled", "jammed", "vectorised", "threaded"].contains(&step.kind))
+        let plays_role = |each: &Achieved| each.is_threaded || each.jam.is_some() || each.lanes.is_some();
+        let is_reordered = |path: &Path| !self.counters_of_points(path).is_sorted();
+        self.achieved.iter().any(plays_role)
+            || self.members.iter().any(|member| member.role.tile.is_some())
+            || self.tree.paths().iter().any(is_reordered)
     }
 
-    /// The steps for each of the nests, which stand at these positions in the source.
-    pub fn steps_of(&self, nests: &[Option<Position>]) -> Vec<Vec<Step>> {
-        let of_nest = |&nest: &Option<Position>| {
+    /// For each of the source's counters that a row uses, its depth.
+    fn counters(&self, statement: StatementId, member: &Member) -> Vec<usize> {
+        (0..self.model.statements[statement].loops.len())
+            .filter(|&depth| member.rows[&statement].uses_counter(depth))
+            .collect()
+    }
+
+    fn counters_of_points(&self, (statement, members): &Path) -> Vec<Vec<usize>> {
+        let points = members.iter().filter(|member| member.role.tile.is_none());
+        points.map(|member| self.counters(*statement, member)).filter(|counters| !counters.is_empty()).collect()
+    }
+
+    /// The steps for each of the nests, given its position in the source and the loops of it that were unrolled.
+    pub fn steps_of(&self, nests: &[(Option<Position>, Vec<String>)]) -> Vec<Vec<Step>> {
+        let of_nest = |(nest, unrolled): &(Option<Position>, Vec<String>)| {
             let mut paths = self.tree.paths();
-            paths.retain(|(statement, _)| self.nest_of(*statement) == Some(nest));
-            let steps = self.steps(&paths);
+            paths.retain(|(statement, _)| self.nest_of(*statement) == Some(*nest));
+            let unrolled = (!unrolled.is_empty()).then(|| Step { kind: "unrolled", detail: unrolled.join(", ") });
+            let steps: Vec<_> = unrolled.into_iter().chain(self.steps(&paths)).collect();
             if steps.is_empty() { vec![Step { kind: "outlined", detail: "in its own order".into() }] } else { steps }
         };
         nests.iter().map(of_nest).collect()
@@ -93,12 +109,8 @@ impl Description<'_> {
         a != b && after.filter(|(member, _)| member.role.tile.is_none()).count() < before.count()
     }
 
-    fn describe_loops(&self, (statement, members): &Path, add: &mut impl FnMut(&'static str, String)) {
-        let counters = |member: &Member| -> Vec<_> {
-            (0..self.model.statements[*statement].loops.len())
-                .filter(|&depth| member.rows[statement].uses_counter(depth))
-                .collect()
-        };
+    fn describe_loops(&self, path @ (statement, members): &Path, add: &mut impl FnMut(&'static str, String)) {
+        let counters = |member: &Member| self.counters(*statement, member);
         let name = |member: &Member| self.name(*statement, &member.rows[statement]);
         let list = |members: &[&Member], text: &dyn Fn(&Member) -> String| {
             members.iter().map(|each| text(each)).collect::<Vec<_>>().join(", ")
@@ -111,7 +123,7 @@ impl Description<'_> {
 
         if points.iter().any(|member| counters(member).len() > 1) {
             add("skewed", format!("to ({})", list(&points, &name)));
-        } else if !points.iter().map(|member| counters(member)).is_sorted() {
+        } else if !self.counters_of_points(path).is_sorted() {
             add("interchanged", format!("to ({})", list(&points, &name)));
         }
         if !tiles.is_empty() {
@@ -176,9 +188,9 @@ pub fn why_nothing_helps(module: &Module, dependences: &Dependences) -> loopwrig
             let (array, along) = (&model.arrays[pair[0].array].name, &model.loops[loops[depth]].name);
             let mut on_array = ours.iter().chain(theirs).filter(|access| access.array == pair[0].array);
             return Ok(match on_array.find(|access| access.subscripts.is_none()) {
-                Some(unknown) => Obstacle::new(format!("a subscript of {array} is not affine, so any two iterations of {along} may touch one element"))
+                Some(unknown) => Obstacle::new(format!("a subscript of {array} is not affine, so it is taken to name any element in every iteration of {along}"))
                     .at(module, unknown.op)
-                    .advise("give the memref one dimension for each index, and subscripts that are sums of constant multiples of counters and sizes"),
+                    .advise("an affine subscript adds constant multiples of sizes, and of counters whose loops have constant steps and affine bounds"),
                 None => Obstacle::new(format!("each iteration of {along} must wait for an earlier one, through {array}"))
                     .at(module, pair[usize::from(!pair[0].is_write)].op),
             });

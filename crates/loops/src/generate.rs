@@ -2,11 +2,11 @@
 
 use loopwright_dialects::arith::Constant;
 use loopwright_dialects::{func, scf};
-use loopwright_ir::{Attribute, Builder, Layout, Mapping, Module, Op, OpView, Type, Value};
+use loopwright_ir::{Attribute, Builder, Layout, Mapping, Module, Op, OpView, Type};
 use loopwright_isl::{Expr, Node, Operator};
 
 use crate::Obstacle;
-use crate::arithmetic::{Scope, Variable, convert};
+use crate::arithmetic::{Scope, Variable, convert, copy_definition};
 use crate::model::notation::number_in;
 use crate::model::{Array, Index, Model, Storage};
 use crate::outline::private_function;
@@ -48,6 +48,7 @@ pub fn generate(
     let mut generator = Generator { model, loops, scope, mapping, copies: 0 };
     generator.node(builder, &loops.root)?;
 
+    // The results are loads of the variables that the last loop carried.
     let end = builder.terminator(source.entry_block(builder).expect("a kernel has a body"));
     for result in builder.captures(&[end]) {
         copy_definition(builder, result, &mut generator.mapping);
@@ -68,16 +69,6 @@ pub fn member_of(module: &Module, for_op: scf::For) -> Option<usize> {
 
 pub fn forget_member(module: &mut Module, op: Op) {
     module.attributes_mut(op).remove(MEMBER);
-}
-
-/// Copies what computes a result of the kernel, which is the load of a variable that its last loop carried.
-fn copy_definition(builder: &mut Builder, value: Value, mapping: &mut Mapping) {
-    if let Some(op) = builder.defining_op(value).filter(|_| mapping.get(value).is_none()) {
-        for operand in builder.captures(&[op]) {
-            copy_definition(builder, operand, mapping);
-        }
-        builder.copy(op, mapping);
-    }
 }
 
 struct Generator<'m> {

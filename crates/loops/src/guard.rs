@@ -71,10 +71,8 @@ impl Guard<'_> {
         let arguments = self.argument_arrays();
         let written: Vec<_> =
             arguments.iter().filter(|(id, _)| self.model.is_written(*id)).map(|(_, array)| *array).collect();
-        let assumed =
-            self.source.arguments(module).iter().zip(self.arrangements).filter(|(_, each)| each.assumes_unit_stride);
-        let contiguous: Vec<_> =
-            assumed.filter_map(|(&memref, _)| self.model.arrays.iter().find(|array| array.memref == memref)).collect();
+        let assumed = self.assumed_contiguous(module);
+        let contiguous: Vec<_> = self.model.arrays.iter().filter(|array| assumed.contains(&array.memref)).collect();
         let tests = [
             (self.size_test.is_some(), "there is enough work".into()),
             (arguments.len() > 1 && !written.is_empty(), format!("no other array overlaps {}", names(written))),
@@ -86,6 +84,11 @@ impl Guard<'_> {
             ),
         ];
         tests.into_iter().filter(|(is_made, _)| *is_made).map(|(_, text)| text).collect()
+    }
+
+    fn assumed_contiguous(&self, module: &Module) -> Vec<Value> {
+        let arguments = self.source.arguments(module).iter().zip(self.arrangements);
+        arguments.filter(|(_, arrangement)| arrangement.assumes_unit_stride).map(|(&argument, _)| argument).collect()
     }
 
     fn argument_arrays(&self) -> Vec<(ArrayId, &Array)> {
@@ -110,10 +113,6 @@ impl Guard<'_> {
         for (id, array) in self.argument_arrays() {
             let shape = Shape::of(builder, mapping.value(array.memref), array);
             tests.extend([&shape.sizes[..], &shape.strides].concat().into_iter().map(|each| is_small(builder, each)));
-            if builder.ty(array.memref) != builder.ty(mapping.value(array.memref)) {
-                let one = Constant::index(builder, 1);
-                tests.push(CmpI::build(builder, IntPredicate::Eq, shape.strides[array.rank - 1], one));
-            }
             let is_dense =
                 builder.ty(array.memref).as_memref().is_some_and(|ty| ty.layout == loopwright_ir::Layout::Identity);
             if self.model.is_written(id) && !is_dense {
@@ -125,6 +124,12 @@ impl Guard<'_> {
                 tests.push(shape.is_apart_from(builder, other));
             }
             shapes.push((id, shape));
+        }
+        for argument in self.assumed_contiguous(builder) {
+            let metadata = memref::ExtractStridedMetadata::build(builder, mapping.value(argument));
+            let (last, one) =
+                (*metadata.strides(builder).last().expect("it has a dimension"), Constant::index(builder, 1));
+            tests.push(CmpI::build(builder, IntPredicate::Eq, last, one));
         }
         for Violation { test, dimension } in self.violations {
             let mut scope = scope.clone();

@@ -9,12 +9,12 @@ use crate::generate::generate;
 use crate::guard::Guard;
 use crate::model::{self, Dependences, Estimate, Model};
 use crate::outline::Detached;
-use crate::prepare::prepare;
+use crate::prepare::{Prepared, prepare};
 use crate::schedule::{self, Loops, Tree};
 use crate::{Obstacle, Options, Outcome, cpu};
 
 /// isl's steps for each stage: the analysis, a mapping, and the check and generation of loops.
-const QUOTA: u32 = 1_500_000;
+const QUOTA: u32 = 1_000_000;
 
 /// The scheduler's steps are pivots in large tableaux, which take a hundred times as long as most.
 const SCHEDULER_QUOTA: u32 = 100_000;
@@ -22,7 +22,18 @@ const SCHEDULER_QUOTA: u32 = 100_000;
 /// With fewer instructions than this, the guard and the loops over tiles cost more than a kernel saves.
 const LEAST_WORK: u32 = 4096;
 
-pub const TOO_SMALL: &str = "it does too little work to gain anything";
+/// Why a region gets no kernel.
+pub enum Refusal {
+    /// The loops inside it have still less to do.
+    TooSmall,
+    Obstacle(Obstacle),
+}
+
+impl<T: Into<Obstacle>> From<T> for Refusal {
+    fn from(obstacle: T) -> Self {
+        Self::Obstacle(obstacle.into())
+    }
+}
 
 /// The functions that replace a region.
 pub struct Kernel {
@@ -36,20 +47,22 @@ pub struct Kernel {
     pub outcomes: Vec<Outcome>,
 }
 
-pub fn build(detached: Detached, options: &Options) -> Result<Kernel, Obstacle> {
-    let Detached { mut module, block, function: source, name, captures, nests } = detached;
-    let arrangements = prepare(&mut module, source)?;
+pub fn build(detached: Detached, options: &Options) -> Result<Kernel, Refusal> {
+    let Detached { mut module, block, function: source, name, captures } = detached;
+    let Prepared { arrangements, unrolled } = prepare(&mut module, source)?;
     let mut model = model::extract(&mut module, source)?;
     let size_test = size_test(&model, options)?;
     let context = Context::new(QUOTA);
     model::privatise(&module, &mut model, &context)?;
     if model.loops.is_empty() || model.statements.is_empty() {
-        return Err(Obstacle::new("it changes nothing"));
+        return Err(Obstacle::new("it changes nothing").into());
     }
     let violations =
         model.violations(&context, |array, dimension| module.ty(model.arrays[array].memref).shape()?[dimension])?;
     if violations.iter().any(model::Violation::is_certain) {
-        return Err(Obstacle::new("a subscript may leave its dimension, or an index wraps or has an unexpected sign"));
+        return Err(
+            Obstacle::new("a subscript may leave its dimension, or an index wraps or has an unexpected sign").into()
+        );
     }
     let dependences = Dependences::compute(&model, &context)?;
 
@@ -63,13 +76,13 @@ pub fn build(detached: Detached, options: &Options) -> Result<Kernel, Obstacle> 
         let achieved = cpu::apply_roles(&mut module, kernel, &scope, &loops.members, options)?;
         let description =
             Description { module: &module, model: &model, tree: &tree, members: &loops.members, achieved: &achieved };
-        Ok((kernel, description.steps_of(&nests), description.is_gain()))
+        Ok((kernel, description.steps_of(&unrolled), description.is_gain()))
     };
     let in_source_order = || mapped(schedule::source_order, QUOTA, &dependences, options);
     let (kernel, steps, is_gain) =
         best_schedule(&dependences, options).and_then(&mut emit).or_else(|_| emit(in_source_order()?))?;
     if !is_gain && !options.always {
-        return Err(why_nothing_helps(&module, &dependences)?);
+        return Err(why_nothing_helps(&module, &dependences)?.into());
     }
 
     let guard = Guard { model: &model, source, arrangements: &arrangements, violations: &violations, size_test };
@@ -103,18 +116,20 @@ fn mapped(
 }
 
 /// The test of the amount of work that is left for run time, if any is.
-fn size_test(model: &Model, options: &Options) -> Result<Option<(Estimate, Estimate)>, Obstacle> {
+fn size_test(model: &Model, options: &Options) -> Result<Option<(Estimate, Estimate)>, Refusal> {
     let work = model.work(&model.all_statements());
     match work.known() {
         _ if options.always => Ok(None),
-        Some(known) if known < LEAST_WORK.into() => Err(Obstacle::new(TOO_SMALL)),
+        Some(known) if known < LEAST_WORK.into() => Err(Refusal::TooSmall),
         Some(_) => Ok(None),
         None => Ok(Some((work, Estimate::number(LEAST_WORK)))),
     }
 }
 
 fn checked_loops<'t>(tree: &'t Tree, dependences: &Dependences) -> Result<Loops<'t>, Obstacle> {
-    if !schedule::is_legal(tree, dependences)? {
+    let is_legal = schedule::is_legal(tree, dependences)?;
+    debug_assert!(is_legal, "the mapping made an illegal schedule: {tree:#?}");
+    if !is_legal {
         return Err(Obstacle::new("its new order could not be proved to respect its dependences"));
     }
     Ok(schedule::generate_loops(tree, dependences.model, dependences.context)?)

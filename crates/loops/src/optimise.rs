@@ -1,5 +1,6 @@
 //! The optimiser's driver: tries the largest regions first, and smaller ones where those fail.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
 use loopwright_dialects::func;
@@ -7,7 +8,7 @@ use loopwright_ir::{Module, Op, OpView, Position, Value};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use crate::kernel::{self, Kernel};
+use crate::kernel::{self, Kernel, Refusal};
 use crate::outline::{self, Detached};
 use crate::region::{self, Region};
 use crate::{NestReport, Obstacle, Options, Outcome, contract};
@@ -34,13 +35,15 @@ pub fn optimise(module: &mut Module, options: &Options) -> Vec<NestReport> {
         }
         driver.pending.extend(region::find(module, function, function.op()));
     }
-    let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES);
-    let pool = (!driver.pending.is_empty()).then(|| pool.build().expect("threads can be started"));
-    while let Some(pool) = pool.as_ref().filter(|_| !driver.pending.is_empty()) {
+    let pool = LazyCell::new(|| rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build());
+    while !driver.pending.is_empty() {
         let regions = std::mem::take(&mut driver.pending);
         let detached: Vec<_> = regions.iter().map(|region| driver.detach(module, region)).collect();
-        let kernels: Vec<_> =
-            pool.install(|| detached.into_par_iter().map(|each| kernel::build(each?, options)).collect());
+        let build = |each: Result<Detached, Obstacle>| kernel::build(each?, options);
+        let kernels: Vec<_> = match &*pool {
+            Ok(pool) => pool.install(|| detached.into_par_iter().map(build).collect()),
+            Err(_) => detached.into_iter().map(build).collect(),
+        };
         for (region, kernel) in regions.into_iter().zip(kernels) {
             driver.conclude(module, region, kernel);
         }
@@ -80,7 +83,7 @@ impl Driver {
         }
     }
 
-    fn conclude(&mut self, module: &mut Module, region: Region, kernel: Result<Kernel, Obstacle>) {
+    fn conclude(&mut self, module: &mut Module, region: Region, kernel: Result<Kernel, Refusal>) {
         match (kernel, &region.loops[..]) {
             (Ok(mut kernel), _) => {
                 for capture in &mut kernel.captures {
@@ -91,12 +94,20 @@ impl Driver {
                     self.report(module, region.function, nest, outcome);
                 }
             }
-            (Err(obstacle), &[nest]) => {
+            (Err(Refusal::TooSmall), nests) => {
+                for &nest in nests {
+                    self.report(
+                        module,
+                        region.function,
+                        nest,
+                        Outcome::Unchanged(Obstacle::new("it does too little work to gain anything")),
+                    );
+                }
+            }
+            (Err(Refusal::Obstacle(obstacle)), &[nest]) => {
                 // The loops inside may do better alone: the counters and whatever else this one computes are then
                 // their parameters.
-                if obstacle.reason != kernel::TOO_SMALL {
-                    self.pending.extend(region::find(module, region.function, nest));
-                }
+                self.pending.extend(region::find(module, region.function, nest));
                 let is_repeated = |outer| {
                     self.blamed.get(&outer).is_some_and(|&blamed| blamed.is_some() && blamed == obstacle.position)
                 };

@@ -2,7 +2,7 @@
 
 use loopwright_dialects::func::{self, Visibility};
 use loopwright_dialects::{arith, memref, scf};
-use loopwright_ir::{Attribute, Block, Builder, Mapping, Module, Op, OpView, Position, Type, Value};
+use loopwright_ir::{Attribute, Block, Builder, Mapping, Module, Op, OpView, Type, Value};
 use rustc_hash::FxHashSet;
 
 use crate::kernel::Kernel;
@@ -21,8 +21,6 @@ pub struct Detached {
     pub name: Vec<u8>,
     /// The values of the original module that the function's arguments stand for.
     pub captures: Vec<Value>,
-    /// Where each nest stands in the source.
-    pub nests: Vec<Option<Position>>,
 }
 
 pub fn detach(source: &Module, region: &Region, name: Vec<u8>) -> Detached {
@@ -50,14 +48,7 @@ pub fn detach(source: &Module, region: &Region, name: Vec<u8>) -> Detached {
         body.insert(copy);
     }
     func::Return::build(body, &mapping.values(results));
-    Detached {
-        module,
-        block,
-        function,
-        name,
-        captures,
-        nests: region.loops.iter().map(|&nest| source.position(nest)).collect(),
-    }
+    Detached { module, block, function, name, captures }
 }
 
 /// Sorts the values that a region uses into those that are passed and those whose definitions are copied.

@@ -151,10 +151,10 @@ fn obstacle(module: &Module, op: Op) -> Option<Obstacle> {
     let is_allocation = |kind| matches!(kind, EffectKind::AllocateHeap | EffectKind::AllocateStack | EffectKind::Free);
     let obstacle = if let Some(call) = module.cast::<func::Call>(op) {
         let reason = format!("it calls @{}, which may touch any memory", String::from_utf8_lossy(call.callee(module)));
-        Obstacle::new(reason).advise("move the call out of the loop, or define the function in this file without loops")
+        Obstacle::new(reason).advise("a call is inlined if this file defines the function in one block, without `no_inline`, recursion or allocas, and it is small or has no loops")
     } else if all_effects(module, op, |effect| is_allocation(effect.kind)) {
         Obstacle::new(format!("it allocates or frees memory with `{name}`"))
-            .advise("allocate the buffer once, outside the loop")
+            .advise("if the iterations can share one buffer, allocate it outside the loop")
     } else if all_effects(module, op, |effect| effect.on.is_some()) {
         Obstacle::new(format!("`{name}` is not a load or store of one element"))
     } else {

@@ -2,13 +2,10 @@
 
 use loopwright_dialects::{func, scf};
 use loopwright_ir::{Builder, Module, Op, OpView, Walk};
-use loopwright_transforms::cse;
 
 use crate::arithmetic::Scope;
 use crate::generate::{forget_member, member_of};
-use crate::rewrite::{
-    forward_stores, hoist_invariants, promote_to_registers, remove_dead_code, run_on_threads, unroll_and_jam, vectorise,
-};
+use crate::rewrite::{forward_stores, promote_to_registers, run_on_threads, tidy, unroll_and_jam, vectorise};
 use crate::schedule::Member;
 use crate::{Obstacle, Options};
 
@@ -29,7 +26,8 @@ pub fn apply_roles(
 ) -> Result<Vec<Achieved>, Obstacle> {
     let mut achieved = vec![Achieved::default(); members.len()];
     let mut functions = vec![kernel];
-    for (for_op, member) in marked_loops(module, kernel.op()) {
+    // Inner loops first: outlining a loop copies what it holds.
+    for (for_op, member) in marked_loops(module, kernel.op()).into_iter().rev() {
         let Some((work, needed)) = &members[member].role.threads else { continue };
         let threaded = scope.is_at_least(&mut Builder::before(module, for_op.op()), work, needed)?;
         let name = [kernel.name(module), format!(".worker{}", functions.len()).as_bytes()].concat();
@@ -44,6 +42,7 @@ pub fn apply_roles(
         while let Some(op) = pending.pop() {
             let member = module.cast(op).and_then(|for_op| member_of(module, for_op));
             if let Some((member, factor)) = member.and_then(|member| Some((member, members[member].role.jam?)))
+                && holds_only_members(module, op)
                 && let Some(jammed) = unroll_and_jam(module, scf::For::wrap(op), factor)
             {
                 achieved[member].jam = Some(factor);
@@ -67,6 +66,15 @@ pub fn apply_roles(
     Ok(achieved)
 }
 
+/// Nothing is proved of a loop inside a statement, or of one that isl added.
+fn holds_only_members(module: &Module, op: Op) -> bool {
+    module
+        .descendants(op)
+        .into_iter()
+        .filter_map(|inner| module.cast(inner))
+        .all(|for_op| member_of(module, for_op).is_some())
+}
+
 fn marked_loops(module: &Module, function: Op) -> Vec<(scf::For, usize)> {
     let mut loops = Vec::new();
     module.walk(function, |op| {
@@ -74,15 +82,4 @@ fn marked_loops(module: &Module, function: Op) -> Vec<(scf::For, usize)> {
         Walk::Enter
     });
     loops
-}
-
-/// Computes each value once, and as far out as it can be.
-fn tidy(module: &mut Module, function: Op) -> Result<(), Obstacle> {
-    remove_dead_code(module, function);
-    for op in
-        module.descendants(function).into_iter().filter(|&op| module.cast::<scf::For>(op).is_some()).collect::<Vec<_>>()
-    {
-        hoist_invariants(module, op);
-    }
-    Ok(cse(module, function)?)
 }

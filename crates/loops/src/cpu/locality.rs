@@ -31,7 +31,7 @@ impl Direction {
             }
             (dot(&vector, &vector) > TOLERANCE).then_some(vector)
         };
-        for other in others.iter().filter(|other| other.role.tile.is_none() && !other.role.is_wavefront) {
+        for other in others.iter().filter(|other| other.role.tile.is_none()) {
             basis.extend(residue(row(other), &basis));
         }
         let free = residue(row(member), &basis)?;
@@ -98,6 +98,15 @@ impl<'a> Nest<'a> {
 
     pub fn has_stride(&self, position: usize, wanted: Stride) -> bool {
         self.strides(position).iter().any(|&(_, stride)| stride == wanted)
+    }
+
+    /// Whether some access jumps along this member but runs through memory along another, as in a transposition.
+    pub fn crosses_rows(&self, position: usize) -> bool {
+        let own = self.strides(position);
+        let runs_along = |other| {
+            self.strides(other).iter().zip(&own).any(|(a, b)| a.1 == Stride::Contiguous && b.1 == Stride::Scattered)
+        };
+        (0..self.band.len()).any(runs_along)
     }
 
     /// Whether every array element is used again and again, as in a matrix product or a stencil under a time loop.

@@ -12,6 +12,7 @@ mod cost;
 mod fuse;
 mod locality;
 mod points;
+mod sink;
 mod tiles;
 
 pub use apply::{Achieved, apply_roles};
@@ -56,7 +57,8 @@ impl Mapper<'_> {
                     return Ok(inside.points(members)?.inside(tiles));
                 }
                 let mut members = members;
-                let child = inside.enter(&mut members)?.tree(*child)?;
+                let child = inside.sink(&mut members, *child, !tiles.is_empty())?;
+                let child = inside.enter(&mut members)?.tree(child)?;
                 Ok(child.inside(members).inside(tiles))
             }
         }
@@ -67,11 +69,24 @@ impl Mapper<'_> {
         Self { options: self.options, outer, dependences: self.dependences.within(statements) }
     }
 
-    /// Goes inside `members`, and puts the first one that is parallel and worth it on threads.
+    /// For each member of a band, whether it would be parallel as the band's outermost loop.
+    fn parallel(&self, band: &[Member]) -> Result<Vec<bool>> {
+        band.iter().map(|member| self.dependences.is_parallel(&member.rows)).collect()
+    }
+
+    fn inside(&self, member: &Member) -> Self {
+        Self { outer: [&self.outer[..], std::slice::from_ref(member)].concat(), ..self.clone() }
+    }
+
+    fn is_on_threads(&self) -> bool {
+        self.outer.iter().any(|outer| outer.role.threads.is_some())
+    }
+
+    /// Goes inside `members`, and puts those that are parallel and worth it on threads.
     fn enter(&self, members: &mut [Member]) -> Result<Self> {
         let mut inside = self.clone();
         for member in members {
-            if member.role.tile.is_none() && !member.role.is_wavefront {
+            if member.role.tile.is_none() {
                 if let Some(threads) = inside.threads_for(member)
                     && inside.dependences.is_parallel(&member.rows)?
                 {
@@ -86,7 +101,7 @@ impl Mapper<'_> {
 
     /// When threads would pay for a parallel loop here, or `None` if they never would.
     fn threads_for(&self, member: &Member) -> Option<(Estimate, Estimate)> {
-        if !self.options.threads || self.outer.iter().any(|outer| outer.role.threads.is_some()) {
+        if !self.options.threads || self.is_on_threads() && !self.can_stand_in(member) {
             return None;
         }
         if self.options.always {
@@ -101,5 +116,19 @@ impl Mapper<'_> {
         let too_little = work.known().zip(needed.known()).is_some_and(|(work, needed)| work < needed);
         let too_short = member.extent(model).known().is_some_and(|count| count < 2);
         (!too_little && !too_short).then_some((work, needed))
+    }
+
+    /// Whether `member` should have the threads when the threaded loop just around it turns out to have one iteration,
+    /// as a batch often does. Inside threads it runs as a plain loop, at the cost of a call.
+    fn can_stand_in(&self, member: &Member) -> bool {
+        let model = self.dependences.model;
+        let Some((around, further)) = self.outer.split_last() else { return false };
+        let depth = model.statements[model.deepest(&member.statements())[0]].loops.len();
+        let is_coarse = match (around.role.tile, member.role.tile) {
+            (Some(_), Some(_)) => true,
+            (None, None) => depth >= self.outer.len() + 3,
+            _ => false,
+        };
+        is_coarse && around.extent(model).known().is_none() && further.iter().all(|outer| outer.role.threads.is_none())
     }
 }

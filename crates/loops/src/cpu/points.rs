@@ -4,9 +4,9 @@ use loopwright_isl::{Map, Result, Set};
 
 use super::Mapper;
 use super::locality::{Direction, Nest, Stride};
-use crate::model::notation::{FIRST, SECOND, join};
+use crate::model::notation::{FIRST, join};
 use crate::model::{Access, Distance, StatementId};
-use crate::schedule::{Member, Tree};
+use crate::schedule::{Member, Tree, can_promote};
 
 /// What one access costs in an innermost loop, and what it costs that the loop is not parallel.
 const CONTIGUOUS_COST: u32 = 1;
@@ -62,7 +62,7 @@ impl Mapper<'_> {
     }
 
     fn point_loops(&self) -> impl Iterator<Item = &Member> {
-        self.outer.iter().filter(|member| member.role.tile.is_none() && !member.role.is_wavefront)
+        self.outer.iter().filter(|member| member.role.tile.is_none())
     }
 
     /// The loops of a group of statements that share at least the next one.
@@ -78,7 +78,8 @@ impl Mapper<'_> {
         let body = inside.distribute(group, &band)?;
         if band.is_empty() {
             next[0].role.is_vector = self.dependences.is_parallel(&next[0].rows)?;
-            next[0].role.promotes = !next[0].role.is_vector && self.can_promote(&next[0])?;
+            next[0].role.promotes = !next[0].role.is_vector
+                && can_promote(&next[0], &self.outer.iter().collect::<Vec<_>>(), &self.dependences)?;
         } else if next[0].role.threads.is_none() {
             next[0].role.jam = self.jam_factor(&next[0], &body)?;
         }
@@ -134,8 +135,8 @@ impl Mapper<'_> {
             if !place.is_parallel_innermost(&narrowed, position)? {
                 cost += SEQUENTIAL_COST * deepest.len() as u32;
             }
-            // A loop of a few iterations is all overhead.
-            if member.extent(model).known().is_some_and(|count| count < 4) {
+            // A loop that no access follows is over time, or over the source's own tiles.
+            if member.is_short(model) || nest.strides(position).iter().all(|&(_, stride)| stride == Stride::Invariant) {
                 cost += 4 * SCATTERED_COST * deepest.len() as u32;
             }
             if cost <= best.0 {
@@ -184,34 +185,6 @@ impl Mapper<'_> {
             factor <= wanted && factor * cost <= LARGEST_JAMMED_BODY && member.extent(model).typical() >= factor.into()
         };
         Ok([4, 2].into_iter().find(fits).filter(|_| pays))
-    }
-
-    /// Whether, within one run of this innermost loop, an element that is written is touched only by accesses of the
-    /// same statement with the same subscripts.
-    fn can_promote(&self, member: &Member) -> Result<bool> {
-        let (model, context) = (self.dependences.model, self.dependences.context);
-        let accesses: Vec<_> = model.accesses().filter(|(statement, _)| member.rows.contains_key(statement)).collect();
-        for &(writer, write) in accesses.iter().filter(|(_, access)| access.is_write) {
-            for &(other, access) in accesses.iter().filter(|(_, access)| access.array == write.array) {
-                let (Some(written), Some(touched)) = (&write.subscripts, &access.subscripts) else { return Ok(false) };
-                if other == writer && written == touched {
-                    continue;
-                }
-                let same_run = self.point_loops().map(|outer| (&outer.rows[&writer], &outer.rows[&other]));
-                let equations = written.iter().zip(touched).chain(same_run);
-                let constraints =
-                    equations.map(|(a, b)| format!("{} = {}", a.notation(FIRST), b.notation(SECOND))).chain([
-                        model.statements[writer].domain.notation(FIRST),
-                        model.statements[other].domain.notation(SECOND),
-                    ]);
-                let (from, to) = (model.instance(writer, FIRST), model.instance(other, SECOND));
-                let clashes = model.braces([format!("{from} -> {to} : {}", join(constraints, " and "))]);
-                if !Map::parse(context, &clashes)?.is_empty()? {
-                    return Ok(false);
-                }
-            }
-        }
-        Ok(true)
     }
 }
 

@@ -1,5 +1,7 @@
 //! Chooses whether and how to tile a band, and which loop over tiles runs on threads.
 
+use std::cmp::Reverse;
+
 use loopwright_isl::Result;
 
 use super::Mapper;
@@ -7,10 +9,11 @@ use super::locality::{Nest, Stride};
 use crate::schedule::{Member, Role, Tree};
 
 /// The bytes along the innermost loop of a tile: long enough for the vector loop and the prefetcher to get going.
-const ROW_BYTES_WITH_REUSE: u32 = 2048;
+pub(super) const ROW_BYTES_WITH_REUSE: u32 = 2048;
 const ROW_BYTES_STREAMING: u32 = 4096;
 const LARGEST_SIDE: u32 = 64;
 const SMALLEST_SIDE: u32 = 4;
+const ENOUGH_TILES: i128 = 16;
 
 impl Mapper<'_> {
     /// The loops over the tiles of a band, outermost first, or none if it is better left whole.
@@ -20,21 +23,22 @@ impl Mapper<'_> {
         }
         let model = self.dependences.model;
         let nest = Nest { model, outer: &self.outer, band };
-        let parallel =
-            band.iter().map(|member| self.dependences.is_parallel(&member.rows)).collect::<Result<Vec<_>>>()?;
+        let parallel = self.parallel(band)?;
         let innermost = if child.has_loops() { None } else { Some(self.best_innermost(band)?) };
+        let needs_threads = !self.is_on_threads() && parallel.contains(&false);
         let wanted = match innermost {
             _ if self.options.always || self.options.tile.is_some() => true,
-            Some(inner) => {
-                parallel.contains(&false) || nest.has_stride(inner, Stride::Scattered) || nest.reuses_everything()
-            }
-            None => !parallel.contains(&true),
+            Some(inner) => needs_threads || nest.crosses_rows(inner) || nest.reuses_everything(),
+            None => needs_threads && !parallel.contains(&true),
         };
         if !wanted {
             return Ok(Vec::new());
         }
 
-        let sizes = self.options.tile.map_or_else(|| self.tile_sizes(nest, innermost), |size| vec![size; band.len()]);
+        let sizes = self
+            .options
+            .tile
+            .map_or_else(|| self.tile_sizes(nest, innermost, &parallel), |size| vec![size; band.len()]);
         let mut tiles: Vec<_> =
             band.iter().zip(&sizes).map(|(member, &size)| member.strips(size)).zip(parallel).collect();
         // One tile that holds a whole loop, or a whole strip of it, needs no loop.
@@ -45,17 +49,18 @@ impl Mapper<'_> {
             self.outer.iter().any(is_strip)
         });
         tiles.retain(|(tile, _)| is_in_strip.next() == Some(false) && tile.extent(model).known() != Some(1));
-        let count = |tile: &Member| tile.extent(model).typical();
-        let widest_parallel =
-            (0..tiles.len()).rev().filter(|&n| tiles[n].1).max_by_key(|&n| count(&tiles[n].0).min(16));
+        // Parallel loops go first, and of those the ones with enough tiles to share out.
+        let enough = |tile: &Member| tile.extent(model).typical().min(ENOUGH_TILES);
+        tiles.sort_by_key(|(tile, is_parallel)| Reverse(is_parallel.then(|| enough(tile))));
+        let parallel_count = tiles.iter().filter(|(_, is_parallel)| *is_parallel).count();
         let mut tiles: Vec<_> = tiles.into_iter().map(|(tile, _)| tile).collect();
-        match widest_parallel {
-            Some(position) => {
-                tiles[..=position].rotate_right(1);
-                tiles[0].role.threads = self.threads_for(&tiles[0]);
-            }
-            None if tiles.len() >= 2 => self.make_wavefront(&mut tiles),
-            None => {}
+        let mut place = self.clone();
+        for tile in &mut tiles[..parallel_count] {
+            tile.role.threads = place.threads_for(tile);
+            place = place.inside(tile);
+        }
+        if parallel_count == 0 && tiles.len() >= 2 {
+            self.make_wavefront(&mut tiles);
         }
         Ok(tiles)
     }
@@ -65,23 +70,28 @@ impl Mapper<'_> {
         let rows =
             tiles[0].rows.iter().map(|(&statement, row)| (statement, row.clone() + tiles[1].rows[&statement].clone()));
         let front = Member { rows: rows.collect(), role: Role { is_wavefront: true, ..tiles[0].role.clone() } };
-        let inside = Self { outer: [self.outer.clone(), vec![front.clone()]].concat(), ..self.clone() };
-        if let Some(threads) = inside.threads_for(&tiles[1]) {
+        if let Some(threads) = self.inside(&front).threads_for(&tiles[1]) {
             tiles[0] = front;
             tiles[1].role.threads = Some(threads);
         }
     }
 
     /// Long rows, and the largest other sides with which a tile fits half the second-level cache.
-    fn tile_sizes(&self, nest: Nest, innermost: Option<usize>) -> Vec<u32> {
+    fn tile_sizes(&self, nest: Nest, innermost: Option<usize>, parallel: &[bool]) -> Vec<u32> {
         let mut sizes = vec![LARGEST_SIDE; nest.band.len()];
-        let rows = innermost.filter(|&inner| !nest.has_stride(inner, Stride::Scattered));
+        let rows = innermost.filter(|&inner| !nest.crosses_rows(inner));
         if let Some(inner) = rows {
             let bytes = if nest.reuses_everything() { ROW_BYTES_WITH_REUSE } else { ROW_BYTES_STREAMING };
             sizes[inner] = bytes / nest.element_bytes();
         }
         if innermost.is_none() || rows.is_none() {
             sizes.fill(LARGEST_SIDE / 2);
+        }
+        // Along a batch, every iteration has data of its own.
+        for position in (0..sizes.len()).filter(|&position| parallel[position] && Some(position) != innermost) {
+            if nest.strides(position).iter().all(|&(_, stride)| stride == Stride::Scattered) {
+                sizes[position] = 1;
+            }
         }
         let extents: Vec<_> = nest.band.iter().map(|member| member.extent(nest.model).typical()).collect();
         let used = |sizes: &[u32]| -> Vec<u32> {

@@ -7,15 +7,17 @@ use loopwright_dialects::{func, memref, scf};
 use loopwright_ir::{Block, Module, Op, OpView, Value};
 use rustc_hash::FxHashMap;
 
-use super::raise::{Raised, Raiser, half_range};
-use super::statements::{Run, cost, form_statements};
+use super::raise::{Raised, Raiser};
+use super::residue::half_range;
+use super::statements::{Run, form_statements};
 use super::{Access, Array, ArrayId, Assumption, Condition, Index, Loop, LoopId, Model, Range, Statement, Storage};
 use crate::Obstacle;
-use crate::rewrite::ElementAccess;
+use crate::rewrite::{ElementAccess, cost};
 
 const MAX_DEPTH: usize = 10;
 const MAX_STATEMENTS: usize = 40;
 const MAX_PARAMETERS: usize = 24;
+const MAX_RANGE_PARTS: usize = 64;
 
 /// The instances of a place in the kernel.
 #[derive(Clone)]
@@ -26,7 +28,7 @@ pub(super) struct Place {
 
 pub fn extract(module: &mut Module, kernel: func::Func) -> Result<Model, Obstacle> {
     let order = module.descendants(kernel.op()).into_iter().enumerate().map(|(place, op)| (op, place)).collect();
-    let raiser = Raiser::new(kernel.arguments(module));
+    let raiser = Raiser::new(module, kernel);
     let mut extractor = Extractor { model: Model::default(), raiser, runs: Vec::new(), order };
     let body = kernel.entry_block(module).expect("a kernel has a body");
     extractor.block(module, body, &Place { loops: Vec::new(), domain: Condition::TRUE })?;
@@ -41,6 +43,14 @@ pub fn extract(module: &mut Module, kernel: func::Func) -> Result<Model, Obstacl
     limit("different sizes and offsets", raiser.parameters.len(), MAX_PARAMETERS)?;
     model.parameters = raiser.parameters;
     Ok(model)
+}
+
+/// What remarks call a loop.
+pub fn loop_name(module: &Module, for_op: scf::For) -> String {
+    let unnamed = || {
+        module.position(for_op.op()).map_or("a loop".into(), |position| format!("the loop at line {}", position.line))
+    };
+    module.value_name(for_op.induction_variable(module)).map_or_else(unnamed, |name| format!("%{name}"))
 }
 
 fn limit(what: &str, count: usize, most: usize) -> Result<(), Obstacle> {
@@ -98,7 +108,7 @@ impl Extractor {
                 return Ok(None);
             }
             let reason =
-                if step.is_some() { "its bounds are too large" } else { "its step is not a constant below 2^30" };
+                if step.is_some() { "its bounds do not fit 60 bits" } else { "its step is not a constant below 2^30" };
             return Err(Obstacle::new(reason).at(module, for_op.op()));
         };
         limit("nested loops", depth + 1, MAX_DEPTH)?;
@@ -117,14 +127,17 @@ impl Extractor {
             _ => (lower.clone() + counter.clone() * step, 0.into(), (upper.clone() - lower - 1).floor(step)),
         };
         let around: Vec<_> = place.loops.iter().map(|&outer| self.model.loops[outer].range.clone()).collect();
-        let range = Range { first: first.range(&around).first, last: last.range(&around).last };
+        let simple = |end: Index, upwards| if end.size() > MAX_RANGE_PARTS / 8 { end.loosened(upwards) } else { end };
+        let range =
+            Range { first: simple(first.range(&around).first, false), last: simple(last.range(&around).last, true) };
+        limit("terms in the range of a counter", range.count().size(), MAX_RANGE_PARTS)?;
         let domain = Condition::all([
             place.domain.clone(),
             Condition::at_most(first, counter),
             Condition::less(value.clone(), upper),
         ]);
         self.raiser.define(module, variable, value.clone(), bounds);
-        let name = module.value_name(variable).map_or_else(|| format!("loop {}", depth + 1), |name| format!("%{name}"));
+        let name = loop_name(module, for_op);
         let (op, loops) = (for_op.op(), [&place.loops[..], &[self.model.loops.len()]].concat());
         self.model.loops.push(Loop { op, name, induction_variable: variable, value, range, place: self.order[&op] });
         Ok(Some(Place { loops, domain }))

@@ -1,6 +1,8 @@
-//! Integer functions of loop counters and parameters, and conditions on them, over unbounded integers.
+//! Integer functions of loop counters and parameters, over unbounded integers.
 
 use std::ops::{Add, Mul, Neg, Sub};
+
+use super::Condition;
 
 /// A sum of multiples of atoms. Terms are sorted and none is zero, so equal sums compare equal.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -19,14 +21,6 @@ pub enum Atom {
     Min(Vec<Index>),
     Max(Vec<Index>),
     Select(Box<(Condition, Index, Index)>),
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Condition {
-    NonNegative(Index),
-    Zero(Index),
-    All(Vec<Condition>),
-    Any(Vec<Condition>),
 }
 
 impl Index {
@@ -93,17 +87,30 @@ impl Index {
     }
 
     /// Functions whose maximum, or else minimum, this one is: `min(a, b) + 1` is the minimum of `a + 1` and `b + 1`.
-    fn alternatives(self, is_max: bool) -> Vec<Self> {
-        for (atom, by) in &self.terms {
-            let parts = match atom {
-                Atom::Max(parts) if (*by > 0) == is_max => parts,
-                Atom::Min(parts) if (*by < 0) == is_max => parts,
-                _ => continue,
-            };
-            let rest = self.clone() - Self::from(atom.clone()) * *by;
-            return parts.iter().flat_map(|part| (rest.clone() + part.clone() * *by).alternatives(is_max)).collect();
-        }
-        vec![self]
+    pub(super) fn alternatives(self, is_max: bool) -> Vec<Self> {
+        let mut splits = self.terms.iter().filter_map(|(atom, by)| Some((atom, *by, atom.choices(*by, is_max)?)));
+        // Splitting several would multiply their numbers.
+        let (Some((atom, by, parts)), None) = (splits.next(), splits.next()) else { return vec![self] };
+        let rest = self.clone() - Self::from(atom.clone()) * by;
+        parts.iter().flat_map(|part| (rest.clone() + part.clone() * by).alternatives(is_max)).collect()
+    }
+
+    /// A simpler function that is at least this one, or else at most: a minimum is at most any one of its parts.
+    pub fn loosened(&self, upwards: bool) -> Self {
+        self.terms.iter().fold(self.constant.into(), |sum: Self, (atom, by)| match atom.choices(*by, !upwards) {
+            Some(parts) => {
+                sum + (parts.iter().min_by_key(|part| part.size()).expect("it has parts").clone() * *by)
+                    .loosened(upwards)
+            }
+            None => sum + Self::from(atom.clone()) * *by,
+        })
+    }
+
+    /// The number of atoms, at any depth.
+    pub fn size(&self) -> usize {
+        let mut atoms = 0;
+        self.for_each_atom(&mut |_| atoms += 1);
+        atoms
     }
 
     /// Rebuilds the function with each counter and parameter replaced.
@@ -179,6 +186,14 @@ impl Index {
 }
 
 impl Atom {
+    /// Its parts, if `by` times it is the maximum of theirs, or else the minimum.
+    fn choices(&self, by: i128, is_max: bool) -> Option<&[Index]> {
+        match self {
+            Self::Max(parts) if (by > 0) == is_max => Some(parts),
+            Self::Min(parts) if (by < 0) == is_max => Some(parts),
+            _ => None,
+        }
+    }
     fn operands(&self) -> Vec<&Index> {
         match self {
             Self::Counter(_) | Self::Parameter(_) => Vec::new(),
@@ -200,79 +215,6 @@ impl Range {
     /// Not positive if the range is empty.
     pub fn count(&self) -> Index {
         self.last.clone() - self.first.clone() + 1
-    }
-}
-
-impl Condition {
-    pub const TRUE: Self = Self::All(Vec::new());
-    pub const FALSE: Self = Self::Any(Vec::new());
-
-    /// `low <= high`. A maximum below or a minimum above becomes a conjunction, which keeps isl's sets convex.
-    pub fn at_most(low: Index, high: Index) -> Self {
-        Self::all((high - low).alternatives(false).into_iter().map(|margin| match margin.as_constant() {
-            Some(0..) => Self::TRUE,
-            Some(_) => Self::FALSE,
-            None => Self::NonNegative(margin),
-        }))
-    }
-
-    pub fn less(low: Index, high: Index) -> Self {
-        Self::at_most(low + 1, high)
-    }
-
-    pub fn equal(left: Index, right: Index) -> Self {
-        Self::Zero(left - right)
-    }
-
-    pub fn all(parts: impl IntoIterator<Item = Self>) -> Self {
-        let flat = parts.into_iter().flat_map(|part| if let Self::All(inner) = part { inner } else { vec![part] });
-        Self::join(flat.collect(), Self::FALSE, Self::All)
-    }
-
-    pub fn any(parts: impl IntoIterator<Item = Self>) -> Self {
-        let flat = parts.into_iter().flat_map(|part| if let Self::Any(inner) = part { inner } else { vec![part] });
-        Self::join(flat.collect(), Self::TRUE, Self::Any)
-    }
-
-    fn join(mut parts: Vec<Self>, absorbing: Self, join: fn(Vec<Self>) -> Self) -> Self {
-        parts.sort();
-        parts.dedup();
-        match parts.len() {
-            _ if parts.contains(&absorbing) => absorbing,
-            1 => parts.remove(0),
-            _ => join(parts),
-        }
-    }
-
-    pub fn and(&self, other: &Self) -> Self {
-        Self::all([self.clone(), other.clone()])
-    }
-
-    pub fn negated(&self) -> Self {
-        let negative = |index: Index| Self::less(index, 0.into());
-        match self {
-            Self::NonNegative(index) => negative(index.clone()),
-            Self::Zero(index) => Self::any([negative(index.clone()), negative(-index.clone())]),
-            Self::All(parts) => Self::any(parts.iter().map(Self::negated)),
-            Self::Any(parts) => Self::all(parts.iter().map(Self::negated)),
-        }
-    }
-
-    pub fn map(&self, change: &impl Fn(&Index) -> Index) -> Self {
-        match self {
-            Self::NonNegative(index) => Self::NonNegative(change(index)),
-            Self::Zero(index) => Self::Zero(change(index)),
-            Self::All(parts) => Self::all(parts.iter().map(|part| part.map(change))),
-            Self::Any(parts) => Self::any(parts.iter().map(|part| part.map(change))),
-        }
-    }
-
-    /// The functions that are compared with zero.
-    pub fn operands(&self) -> Vec<&Index> {
-        match self {
-            Self::NonNegative(index) | Self::Zero(index) => vec![index],
-            Self::All(parts) | Self::Any(parts) => parts.iter().flat_map(Self::operands).collect(),
-        }
     }
 }
 
@@ -346,12 +288,6 @@ mod tests {
             assert_eq!(at((-i() + 2).floor(3)), Some((2 - value).div_euclid(3)));
             assert_eq!(at((i() + 2).modulo(3)), Some((value + 2).rem_euclid(3)));
         }
-    }
-
-    #[test]
-    fn a_bound_that_is_a_minimum_becomes_a_conjunction() {
-        let expected = Condition::all([Condition::less(i(), n()), Condition::less(i(), 8.into())]);
-        assert_eq!(Condition::less(i(), Index::min_of([n(), 8.into(), 9.into()])), expected);
     }
 
     #[test]

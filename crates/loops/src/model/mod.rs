@@ -1,6 +1,7 @@
 //! The polyhedral model of a kernel: statements with their domains, accesses and order, and what it assumes.
 
 mod assumptions;
+mod condition;
 mod dependences;
 mod estimate;
 mod extract;
@@ -8,17 +9,18 @@ mod index;
 pub mod notation;
 mod privatise;
 mod raise;
+mod residue;
 mod statements;
 
 use loopwright_ir::{Op, Type, Value};
 
 pub use assumptions::{Assumption, PARAMETER_LIMIT, SAFE_MAGNITUDE, Violation};
+pub use condition::Condition;
 pub use dependences::{Dependences, Distance, Rows};
 pub use estimate::Estimate;
-pub use extract::extract;
-pub use index::{Atom, Condition, Index, Range};
+pub use extract::{extract, loop_name};
+pub use index::{Atom, Index, Range};
 pub use privatise::privatise;
-pub use statements::is_slow;
 
 pub type StatementId = usize;
 pub type ArrayId = usize;
@@ -26,7 +28,7 @@ pub type LoopId = usize;
 
 #[derive(Default)]
 pub struct Model {
-    /// The integer arguments of the kernel that bounds, conditions and subscripts use.
+    /// The integers, fixed during the kernel, that bounds, conditions and subscripts use.
     pub parameters: Vec<Parameter>,
     pub arrays: Vec<Array>,
     pub loops: Vec<Loop>,

@@ -88,13 +88,16 @@ fn is_subscripted_by(model: &Model, statements: &[StatementId], level: usize) ->
     statements.iter().flat_map(|&id| &model.statements[id].accesses).any(|access| access.uses_counter(level))
 }
 
-/// Expands along the loops that index other arrays, and to no higher rank than theirs: a scratch array is then about
-/// as large as one of the user's, and a time loop adds nothing to it.
+/// Expands along loops that all index one access, and along no more than it has dimensions. A scratch array is then
+/// about as large as one of the user's, and neither a time loop nor a loop over pairs adds to it.
 fn expand(model: &mut Model, scalar: ArrayId, depth: usize, users: &[StatementId]) {
-    let accesses = users.iter().flat_map(|&id| &model.statements[id].accesses);
-    let rank = accesses.map(|access| model.arrays[access.array].rank).max().unwrap_or(0);
-    let mut levels: Vec<usize> = (0..depth).filter(|&level| is_subscripted_by(model, users, level)).collect();
-    levels.drain(..levels.len().saturating_sub(rank));
+    let levels_of = |access: &Access| {
+        let levels = (0..depth).rev().filter(|&level| access.subscripts.is_some() && access.uses_counter(level));
+        levels.take(model.arrays[access.array].rank).collect::<Vec<_>>()
+    };
+    let choices = users.iter().flat_map(|&id| &model.statements[id].accesses).map(levels_of);
+    let mut levels = choices.max_by_key(|levels| (levels.len(), levels.clone())).unwrap_or_default();
+    levels.reverse();
     let Some(&user) = users.first().filter(|_| !levels.is_empty()) else { return };
 
     let ranges = model.counter_ranges(user);

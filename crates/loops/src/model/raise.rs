@@ -1,14 +1,13 @@
 //! Reads integer SSA values as affine functions of the loop counters and the kernel's arguments.
 
 use loopwright_dialects::arith::{self, CastKind, IntBinaryKind, IntPredicate};
-use loopwright_dialects::index;
-use loopwright_ir::{Module, Op, Type, Value};
-use rustc_hash::FxHashMap;
+use loopwright_dialects::{func, index};
+use loopwright_ir::{Module, Op, OpView, Type, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::residue::{MAX_PARTS, Residue, half_range};
 use super::{Atom, Condition, Index, PARAMETER_LIMIT, Parameter, SAFE_MAGNITUDE};
-
-/// A function or condition of more parts than this is not worth describing exactly.
-const MAX_PARTS: usize = 24;
+use crate::rewrite::is_hoistable;
 
 /// How far below a `select` its condition is taken to be known.
 const CASE_DEPTH: u32 = 6;
@@ -18,15 +17,6 @@ const CASE_DEPTH: u32 = 6;
 pub(super) struct Raised<T> {
     pub meaning: T,
     pub needs: Condition,
-}
-
-/// A value that equals `index` but for multiples of two to the power of its width. Sums and products keep that true,
-/// so wrapping matters only where a value is compared, divided or widened.
-#[derive(Clone)]
-struct Residue {
-    index: Index,
-    magnitude: u128,
-    needs: Condition,
 }
 
 /// That the `i1` `test` is `holds`, which says `known`.
@@ -39,15 +29,22 @@ struct Case {
 #[derive(Default)]
 pub(super) struct Raiser {
     pub parameters: Vec<Parameter>,
-    arguments: Vec<Value>,
+    /// The kernel's arguments, and what it computes from them alone before its loops.
+    fixed: FxHashSet<Value>,
     induction_variables: FxHashMap<Value, Residue>,
     integers: FxHashMap<Value, Option<Residue>>,
     conditions: FxHashMap<Value, Option<Raised<Condition>>>,
 }
 
 impl Raiser {
-    pub fn new(arguments: &[Value]) -> Self {
-        Self { arguments: arguments.to_vec(), ..Self::default() }
+    pub fn new(module: &Module, kernel: func::Func) -> Self {
+        let mut fixed: FxHashSet<_> = kernel.arguments(module).iter().copied().collect();
+        for op in module.children(kernel.op()) {
+            if is_hoistable(module, op) && module.operands(op).iter().all(|operand| fixed.contains(operand)) {
+                fixed.extend(module.results(op));
+            }
+        }
+        Self { fixed, ..Self::default() }
     }
 
     /// Runs `attempt`, and if it fails forgets the parameters that it found: the guard would test them for nothing.
@@ -64,18 +61,18 @@ impl Raiser {
 
     /// Declares the induction variable of a loop, which stays between two values that have been raised.
     pub fn define(&mut self, module: &Module, variable: Value, index: Index, bounds: [Value; 2]) {
-        let magnitudes = bounds.map(|bound| self.exact(module, bound).map_or(SAFE_MAGNITUDE, |bound| bound.magnitude));
+        let magnitudes = bounds.map(|bound| self.signed(module, bound).map_or(SAFE_MAGNITUDE, |bound| bound.magnitude));
         let residue = Residue { index, magnitude: magnitudes[0].max(magnitudes[1]), needs: Condition::TRUE };
         self.induction_variables.insert(variable, residue);
     }
 
     /// The value, taken as signed.
     pub fn integer(&mut self, module: &Module, value: Value) -> Option<Raised<Index>> {
-        self.exact(module, value).map(|exact| Raised { meaning: exact.index, needs: exact.needs })
+        self.signed(module, value).map(|signed| Raised { meaning: signed.index, needs: signed.needs })
     }
 
-    fn exact(&mut self, module: &Module, value: Value) -> Option<Residue> {
-        Some(self.residue(module, value)?.exact(module.ty(value)))
+    fn signed(&mut self, module: &Module, value: Value) -> Option<Residue> {
+        Some(self.residue(module, value)?.unwrapped(module.ty(value)))
     }
 
     fn residue(&mut self, module: &Module, value: Value) -> Option<Residue> {
@@ -84,23 +81,31 @@ impl Raiser {
         }
         let ty = module.ty(value);
         let is_integer = (ty.is_index() || ty.is_integer()) && matches!(ty.width(), Some(1..=64));
-        let residue = if is_integer { self.read(module, value).filter(Residue::is_manageable) } else { None };
+        let read = |raiser: &mut Self| raiser.read(module, value).filter(Residue::is_manageable);
+        let residue = match is_integer {
+            true if self.fixed.contains(&value) => {
+                Some(self.attempt(read).unwrap_or_else(|| self.parameter(value, ty)))
+            }
+            true => read(self),
+            false => None,
+        };
         self.integers.insert(value, residue.clone());
         residue
+    }
+
+    fn parameter(&mut self, value: Value, ty: Type) -> Residue {
+        let magnitude = half_range(ty).unsigned_abs().min(PARAMETER_LIMIT);
+        let number = self.parameters.iter().position(|known| known.value == value).unwrap_or_else(|| {
+            self.parameters.push(Parameter { value, magnitude });
+            self.parameters.len() - 1
+        });
+        Residue { index: Atom::Parameter(number).into(), magnitude, needs: Condition::TRUE }
     }
 
     fn read(&mut self, module: &Module, value: Value) -> Option<Residue> {
         let ty = module.ty(value);
         if let Some(constant) = module.constant_integer(value) {
             return Some(Residue::constant(constant.into()));
-        }
-        if self.arguments.contains(&value) {
-            let magnitude = half_range(ty).unsigned_abs().min(PARAMETER_LIMIT);
-            let number = self.parameters.iter().position(|known| known.value == value).unwrap_or_else(|| {
-                self.parameters.push(Parameter { value, magnitude });
-                self.parameters.len() - 1
-            });
-            return Some(Residue { index: Atom::Parameter(number).into(), magnitude, needs: Condition::TRUE });
         }
         let Some(op) = module.defining_op(value) else { return self.induction_variables.get(&value).cloned() };
         if let Some((kind, lhs, rhs)) = binary(module, op) {
@@ -115,9 +120,9 @@ impl Raiser {
                 _ if module.ty(input).width() >= ty.width() && !module.ty(input).is_float() => {
                     self.residue(module, input)
                 }
-                CastKind::ExtSI | CastKind::IndexCast => self.exact(module, input),
+                CastKind::ExtSI | CastKind::IndexCast => self.signed(module, input),
                 CastKind::ExtUI | CastKind::IndexCastUI if module.ty(input) != Type::i1() => {
-                    Some(self.exact(module, input)?.non_negative())
+                    Some(self.signed(module, input)?.non_negative())
                 }
                 _ => None,
             };
@@ -131,8 +136,8 @@ impl Raiser {
     fn by_cases(&mut self, module: &Module, value: Value, test: Value) -> Option<Residue> {
         let (condition, ty) = (self.condition(module, test)?, module.ty(value));
         let case = |holds, known| Case { test, holds, known };
-        let yes = self.in_case(module, value, &case(true, condition.meaning.clone()), CASE_DEPTH)?.exact(ty);
-        let no = self.in_case(module, value, &case(false, condition.meaning.negated()), CASE_DEPTH)?.exact(ty);
+        let yes = self.in_case(module, value, &case(true, condition.meaning.clone()), CASE_DEPTH)?.unwrapped(ty);
+        let no = self.in_case(module, value, &case(false, condition.meaning.negated()), CASE_DEPTH)?.unwrapped(ty);
         let (a, b) = (yes.index.clone(), no.index.clone());
         let chooses_lower = |a: &Index, b: &Index| {
             [Condition::less(a.clone(), b.clone()), Condition::at_most(a.clone(), b.clone())]
@@ -166,7 +171,7 @@ impl Raiser {
             && module.constant_integer(zero) == Some(0)
             && [base, select.false_value(module)] == [remainder; 2]
             && module.constant_integer(added) == Some(divisor);
-        is_modulo.then(|| Some(self.exact(module, dividend)?.modulo(divisor.into())))?
+        is_modulo.then(|| Some(self.signed(module, dividend)?.modulo(divisor.into())))?
     }
 
     /// The value where a condition is known to be true or false.
@@ -199,7 +204,7 @@ impl Raiser {
     fn read_condition(&mut self, module: &Module, value: Value) -> Option<Raised<Condition>> {
         let op = module.defining_op(value);
         if let Some((predicate, lhs, rhs)) = op.and_then(|op| comparison(module, op)) {
-            return Some(compare(predicate, self.exact(module, lhs)?, self.exact(module, rhs)?));
+            return Some(compare(predicate, self.signed(module, lhs)?, self.signed(module, rhs)?));
         }
         if let Some((kind, lhs, rhs)) = op.and_then(|op| binary(module, op)) {
             let (a, b) = (self.condition(module, lhs)?, self.condition(module, rhs)?);
@@ -236,95 +241,6 @@ fn compare(predicate: IntPredicate, lhs: Residue, rhs: Residue) -> Raised<Condit
         };
     }
     Raised { meaning, needs: lhs.needs.and(&rhs.needs) }
-}
-
-impl Residue {
-    fn constant(value: i128) -> Self {
-        Self { index: value.into(), magnitude: value.unsigned_abs(), needs: Condition::TRUE }
-    }
-
-    fn is_manageable(&self) -> bool {
-        let mut parts = 0;
-        self.index.for_each_atom(&mut |_| parts += 1);
-        self.magnitude < SAFE_MAGNITUDE && parts <= MAX_PARTS && self.needs.operands().len() <= 4 * MAX_PARTS
-    }
-
-    /// Demands that the function is the value itself, which it is when it fits the type.
-    fn exact(self, ty: Type) -> Self {
-        let half = half_range(ty);
-        let is_leaf = matches!(self.index.terms(), [(Atom::Parameter(_), 1)]) && self.index.offset() == 0;
-        if self.magnitude < half.unsigned_abs() || is_leaf && self.magnitude == half.unsigned_abs() {
-            return self;
-        }
-        let fits = Condition::at_most((-half).into(), self.index.clone())
-            .and(&Condition::less(self.index.clone(), half.into()));
-        Self { magnitude: half.unsigned_abs(), needs: self.needs.and(&fits), ..self }
-    }
-
-    fn non_negative(self) -> Self {
-        Self { needs: self.needs.and(&Condition::at_most(0.into(), self.index.clone())), ..self }
-    }
-
-    fn floor(self, divisor: i128) -> Self {
-        Self { index: self.index.floor(divisor), ..self }
-    }
-
-    fn modulo(self, divisor: i128) -> Self {
-        // The function spells the remainder as a difference of two large terms.
-        Self { index: self.index.modulo(divisor), magnitude: 2 * self.magnitude + divisor.unsigned_abs(), ..self }
-    }
-
-    fn combine(kind: IntBinaryKind, ty: Type, lhs: Self, rhs: Self) -> Option<Self> {
-        use IntBinaryKind::{
-            AddI, AndI, CeilDivSI, CeilDivUI, DivSI, DivUI, FloorDivSI, MaxSI, MaxUI, MinSI, MinUI, MulI, RemSI, RemUI,
-            ShLI, ShRSI, ShRUI, SubI,
-        };
-        let join = |lhs: Self, rhs: Self, index: fn(Index, Index) -> Index, magnitude: fn(u128, u128) -> u128| Self {
-            magnitude: magnitude(lhs.magnitude, rhs.magnitude),
-            needs: lhs.needs.and(&rhs.needs),
-            index: index(lhs.index, rhs.index),
-        };
-        let signed_or_not = |operand: Self| match kind {
-            MinUI | MaxUI | DivSI | DivUI | RemSI | RemUI | CeilDivUI | ShRUI => operand.exact(ty).non_negative(),
-            _ => operand.exact(ty),
-        };
-        match kind {
-            AddI => return Some(join(lhs, rhs, |a, b| a + b, u128::saturating_add)),
-            SubI => return Some(join(lhs, rhs, |a, b| a - b, u128::saturating_add)),
-            MinSI | MinUI => {
-                return Some(join(signed_or_not(lhs), signed_or_not(rhs), |a, b| Index::min_of([a, b]), u128::max));
-            }
-            MaxSI | MaxUI => {
-                return Some(join(signed_or_not(lhs), signed_or_not(rhs), |a, b| Index::max_of([a, b]), u128::max));
-            }
-            MulI | AndI if lhs.index.as_constant().is_some() && rhs.index.as_constant().is_none() => {
-                return Self::combine(kind, ty, rhs, lhs);
-            }
-            _ => {}
-        }
-        let constant =
-            rhs.index.as_constant().filter(|constant| (-half_range(ty)..half_range(ty)).contains(constant))?;
-        let lhs = Self { needs: lhs.needs.and(&rhs.needs), ..lhs };
-        let power = (0..i128::from(ty.width()?.min(41)) - 1).contains(&constant).then(|| 1 << constant);
-        let divisor = (constant > 0).then_some(constant);
-        let scaled =
-            |lhs: Self, by: i128| Self { index: lhs.index * by, magnitude: lhs.magnitude * by.unsigned_abs(), ..lhs };
-        Some(match kind {
-            MulI => scaled(lhs, constant),
-            ShLI => scaled(lhs, power?),
-            ShRSI | ShRUI => signed_or_not(lhs).floor(power?),
-            FloorDivSI | DivSI | DivUI => signed_or_not(lhs).floor(divisor?),
-            CeilDivSI | CeilDivUI => scaled(scaled(signed_or_not(lhs), -1).floor(divisor?), -1),
-            RemSI | RemUI => signed_or_not(lhs).modulo(divisor?),
-            AndI if (divisor? + 1).count_ones() == 1 => lhs.modulo(constant + 1),
-            _ => return None,
-        })
-    }
-}
-
-/// A signed integer of this type lies in `-half..half`.
-pub(super) fn half_range(ty: Type) -> i128 {
-    1 << (ty.width().expect("it is an integer") - 1)
 }
 
 fn binary(module: &Module, op: Op) -> Option<(IntBinaryKind, Value, Value)> {

@@ -3,23 +3,20 @@
 //! A statement is a store with all that is computed for it, so one operation may be part of several. A value from
 //! other straight code is computed again where that is cheap and gives the same result, and else passes through a scalar.
 
-use loopwright_analysis::{may_repeat_regions, may_write};
-use loopwright_dialects::arith::{self, FloatBinaryKind};
-use loopwright_dialects::{math, memref};
+use loopwright_analysis::may_write;
+use loopwright_dialects::memref;
 use loopwright_ir::{Builder, Mapping, Module, Op, OpView, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Loop;
 use super::extract::Place;
 use crate::Obstacle;
-use crate::rewrite::{ElementAccess, is_number, new_scalar};
+use crate::rewrite::{ElementAccess, cost, is_number, is_slow, new_scalar};
 
 /// Straight code with more stores than this is one statement, since scheduling time grows quickly with their number.
 const MAX_STORES_APART: usize = 6;
 /// The most work that is done again instead of kept in a scalar.
 const MAX_REPEATED_COST: u32 = 8;
-const SLOW_COST: u32 = 20;
-const HIDDEN_LOOP_COST: u32 = 100;
 
 /// Operations of one block with no modelled loop or branch between them.
 pub(super) struct Run {
@@ -176,24 +173,4 @@ fn are_tied(module: &Module, earlier: Op, later: Op) -> bool {
         after.iter().any(|&op| touches(op, &scalars(earlier))) || before.iter().any(|&op| touches(op, &scalars(later)));
     let both_set_scalars = overwritten.iter().chain(&written(later)).all(is_scalar);
     after.contains(&earlier) || needs_old_value || shares_slow_work || shares_scalar || both_set_scalars
-}
-
-pub fn is_slow(module: &Module, op: Op) -> bool {
-    cost(module, op) >= SLOW_COST
-}
-
-/// Roughly the instructions that `op` itself takes. Arithmetic on indices is folded into addresses.
-pub(super) fn cost(module: &Module, op: Op) -> u32 {
-    let is_division = |op: arith::FloatBinary| matches!(op.kind(module), FloatBinaryKind::DivF | FloatBinaryKind::RemF);
-    let is_function =
-        module.cast::<math::FloatUnary>(op).is_some_and(|op| op.kind(module) != math::FloatUnaryKind::AbsF)
-            || module.cast::<math::FloatBinary>(op).is_some();
-    let computes_data = |value: &Value| module.ty(*value).is_float() && module.constant(*value).is_none();
-    if may_repeat_regions(module, op) {
-        HIDDEN_LOOP_COST
-    } else if is_function || module.cast(op).is_some_and(is_division) {
-        SLOW_COST
-    } else {
-        (ElementAccess::of(module, op).is_some() || module.results(op).iter().any(computes_data)).into()
-    }
 }

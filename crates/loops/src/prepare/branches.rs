@@ -4,8 +4,7 @@ use loopwright_analysis::{may_write, only_reads};
 use loopwright_dialects::{arith, scf};
 use loopwright_ir::{Builder, Module, Op, OpView};
 
-use crate::model::is_slow;
-use crate::rewrite::{ElementAccess, is_hoistable};
+use crate::rewrite::{ElementAccess, is_hoistable, is_slow};
 
 /// Both sides are then computed, so they must be short.
 const MAX_OPS: usize = 12;

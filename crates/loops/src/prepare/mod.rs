@@ -5,37 +5,51 @@
 
 mod branches;
 mod demote;
+mod unroll;
 mod variables;
 mod views;
 
 use loopwright_dialects::func;
-use loopwright_ir::{Diagnostic, Module, OpView};
-use loopwright_transforms::{cse, lower_affine, make_loops_sequential};
+use loopwright_ir::{Diagnostic, Module, OpView, Position};
+use loopwright_transforms::{lower_affine, make_loops_sequential};
 
 pub use variables::{is_confined, is_variable};
 pub use views::Arrangement;
 
 use crate::Obstacle;
-use crate::rewrite::{hoist_invariants, remove_dead_code};
+use crate::region::is_loop;
+use crate::rewrite::{forward_stores, remove_dead_code, tidy};
 
-/// Returns how each argument is to be passed.
-pub fn prepare(module: &mut Module, function: func::Func) -> Result<Vec<Arrangement>, Obstacle> {
+pub struct Prepared {
+    /// How each argument is to be passed.
+    pub arrangements: Vec<Arrangement>,
+    /// Each nest's place in the source, with the loops in it that were written out.
+    pub unrolled: Vec<(Option<Position>, Vec<String>)>,
+}
+
+pub fn prepare(module: &mut Module, function: func::Func) -> Result<Prepared, Obstacle> {
     let root = function.op();
     lower_affine(module, root)?;
     make_loops_sequential(module, root)?;
     views::fold(module, root);
     remove_dead_code(module, root);
     views::check_uses(module, function)?;
-    // With all constants in one place, equal subscripts become equal values.
-    for op in module.children(root).collect::<Vec<_>>() {
-        hoist_invariants(module, op);
-    }
-    cse(module, root)?;
+    // Equal subscripts become equal values.
+    tidy(module, root)?;
     branches::make_selections(module, root);
+    let nests: Vec<_> = module.children(root).filter(|&op| is_loop(module, op)).collect();
+    let unrolled: Vec<_> =
+        nests.into_iter().map(|nest| (module.position(nest), unroll::unroll_short_loops(module, nest))).collect();
+    if unrolled.iter().any(|(_, names)| !names.is_empty()) {
+        tidy(module, root)?;
+        for block in module.descendants(root).into_iter().flat_map(|op| module.child_blocks(op)).collect::<Vec<_>>() {
+            forward_stores(module, block);
+        }
+    }
     demote::demote(module, root)?;
     variables::simplify(module, root);
     remove_dead_code(module, root);
-    Ok(views::arrange_arguments(module, function))
+    Ok(Prepared { arrangements: views::arrange_arguments(module, function), unrolled })
 }
 
 impl From<Diagnostic> for Obstacle {

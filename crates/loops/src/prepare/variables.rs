@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use crate::rewrite::{ElementAccess, is_number, new_scalar};
 
-/// A variable with more uses than this stays an ordinary array.
+/// Where the values of a variable flow is not worked out if it has more uses than this.
 const MAX_USES: usize = 500;
 
 pub fn is_variable(module: &Module, op: Op) -> bool {

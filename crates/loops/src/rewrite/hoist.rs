@@ -1,13 +1,36 @@
 //! Moves invariant computations out of loops, and drops those that nothing uses.
 
-use loopwright_analysis::{is_speculatable, is_trivially_dead};
-use loopwright_dialects::{arith, memref};
-use loopwright_ir::{Module, Op, Traits};
+use loopwright_analysis::{is_speculatable, is_trivially_dead, may_repeat_regions};
+use loopwright_dialects::{arith, memref, scf};
+use loopwright_ir::{Diagnostic, Module, Op, Traits};
+use loopwright_transforms::cse;
+
+use super::is_slow;
+
+/// Computes each value once, and as far out as it can be.
+pub fn tidy(module: &mut Module, function: Op) -> Result<(), Diagnostic> {
+    remove_dead_code(module, function);
+    for op in
+        module.descendants(function).into_iter().filter(|&op| module.cast::<scf::For>(op).is_some()).collect::<Vec<_>>()
+    {
+        hoist_invariants(module, op);
+    }
+    cse(module, function)
+}
 
 /// Moves in front of `outer` whatever it holds that is the same in every iteration and safe to run anyway.
+/// Slow operations stay under their conditions.
 pub fn hoist_invariants(module: &mut Module, outer: Op) {
     for op in module.descendants(outer).into_iter().skip(1) {
+        let is_conditional = || {
+            module
+                .ancestors(op)
+                .skip(1)
+                .take_while(|&around| around != outer)
+                .any(|around| !may_repeat_regions(module, around))
+        };
         if is_hoistable(module, op)
+            && !(is_slow(module, op) && is_conditional())
             && module.operands(op).iter().all(|&operand| !module.is_defined_inside(operand, outer))
         {
             module.move_before(op, outer);

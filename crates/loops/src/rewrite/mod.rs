@@ -1,6 +1,7 @@
 //! Transformations of `scf.for` loops and their accesses. None asks whether it is legal: its caller has proved that.
 
 mod access;
+mod cost;
 mod forward;
 mod hoist;
 mod jam;
@@ -10,8 +11,9 @@ mod threads;
 mod vectorise;
 
 pub use access::{ElementAccess, is_number, new_scalar};
+pub use cost::{cost, is_slow};
 pub use forward::forward_stores;
-pub use hoist::{hoist_invariants, is_hoistable, remove_dead_code};
+pub use hoist::{hoist_invariants, is_hoistable, remove_dead_code, tidy};
 pub use jam::unroll_and_jam;
 pub use promote::promote_to_registers;
 pub use steps::exact;

@@ -14,6 +14,9 @@ use rustc_hash::FxHashMap;
 use super::ElementAccess;
 use super::steps::{Steps, constant_step, plus, split_off_groups};
 
+/// An operation that runs for each lane also has its operands and result moved out of and into vectors.
+const EACH_LANE_COST: u32 = 3;
+
 /// Returns the number of lanes, or `None` if the loop stays as it is. `for_op` keeps the iterations that are left over.
 pub fn vectorise(module: &mut Module, for_op: scf::For, vector_bytes: u32, at_any_cost: bool) -> Option<u32> {
     let plan = plan(module, for_op)?;
@@ -22,7 +25,8 @@ pub fn vectorise(module: &mut Module, for_op: scf::For, vector_bytes: u32, at_an
     let widest =
         values.map(|value| module.ty(value)).filter(|ty| !ty.is_index()).filter_map(Type::width).max().unwrap_or(64);
     let lanes = vector_bytes * 8 / widest.max(8).next_power_of_two();
-    let cost: u32 = data.clone().map(|(_, form)| if *form == Form::EachLane { 2 * lanes } else { 1 }).sum();
+    let cost: u32 =
+        data.clone().map(|(_, form)| if *form == Form::EachLane { EACH_LANE_COST * lanes } else { 1 }).sum();
     let has_vectors = data.clone().any(|(_, form)| *form != Form::EachLane);
     if lanes < 2 || !has_vectors || !at_any_cost && cost >= lanes * data.count() as u32 {
         return None;

@@ -1,19 +1,20 @@
 //! The proof that a finished schedule is legal. It trusts neither isl's scheduler nor the choices made after it.
 
-use loopwright_isl::Result;
+use loopwright_isl::{Map, Result};
 
 use super::{Member, Tree};
+use crate::model::notation::{FIRST, SECOND, join};
 use crate::model::{Dependences, Distance};
 
 /// Whether every statement runs once, every dependence is kept in order, and every loop can play its role.
 pub fn is_legal(tree: &Tree, dependences: &Dependences) -> Result<bool> {
     let mut statements = tree.statements();
     statements.sort_unstable();
-    Ok(statements == dependences.model.all_statements() && orders(tree, dependences)?)
+    Ok(statements == dependences.model.all_statements() && orders(tree, &[], dependences)?)
 }
 
-/// `dependences` are those between the statements of `tree` that the loops around it leave unordered.
-fn orders(tree: &Tree, dependences: &Dependences) -> Result<bool> {
+/// `dependences` are those between the statements of `tree` that the `outer` loops leave unordered.
+fn orders(tree: &Tree, outer: &[&Member], dependences: &Dependences) -> Result<bool> {
     match tree {
         Tree::Statement(_) => Ok(dependences.ends().next().is_none()),
         Tree::Sequence(children) => {
@@ -21,7 +22,7 @@ fn orders(tree: &Tree, dependences: &Dependences) -> Result<bool> {
             for child in children {
                 let own = child.statements();
                 if dependences.between(&own, &earlier).ends().next().is_some()
-                    || !orders(child, &dependences.within(&own))?
+                    || !orders(child, outer, &dependences.within(&own))?
                 {
                     return Ok(false);
                 }
@@ -30,18 +31,20 @@ fn orders(tree: &Tree, dependences: &Dependences) -> Result<bool> {
             Ok(true)
         }
         Tree::Band(members, child) => {
-            let mut unordered = dependences.clone();
+            let (mut unordered, mut outer) = (dependences.clone(), outer.to_vec());
             for (position, member) in members.iter().enumerate() {
                 let must_be_parallel = member.role.threads.is_some() || member.role.is_vector;
                 if unordered.any_at(Distance::Negative, &member.rows)?
                     || must_be_parallel && unordered.any_at(Distance::Positive, &member.rows)?
+                    || member.role.promotes && !can_promote(member, &outer, dependences)?
                     || member.role.jam.is_some() && !can_jam(member, &members[position + 1..], child, &unordered)?
                 {
                     return Ok(false);
                 }
                 unordered = unordered.at(Distance::Zero, &member.rows)?;
+                outer.push(member);
             }
-            orders(child, &unordered)
+            orders(child, &outer, &unordered)
         }
     }
 }
@@ -63,6 +66,37 @@ fn can_jam(member: &Member, rest_of_band: &[Member], child: &Tree, dependences: 
             || each.role.promotes && dependences.any_at(Distance::Positive, &member.rows)?
         {
             return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+/// Whether, within one run of this innermost loop, an element that is written is touched only by accesses of the
+/// same statement with the same subscripts.
+pub fn can_promote(member: &Member, outer: &[&Member], dependences: &Dependences) -> Result<bool> {
+    let (model, context) = (dependences.model, dependences.context);
+    let accesses: Vec<_> = model.accesses().filter(|(statement, _)| member.rows.contains_key(statement)).collect();
+    for &(writer, write) in accesses.iter().filter(|(_, access)| access.is_write) {
+        for &(other, access) in accesses.iter().filter(|(_, access)| access.array == write.array) {
+            let (Some(written), Some(touched)) = (&write.subscripts, &access.subscripts) else { return Ok(false) };
+            if other == writer && written == touched {
+                continue;
+            }
+            let same_run = outer
+                .iter()
+                .filter(|outer| outer.role.tile.is_none())
+                .map(|outer| (&outer.rows[&writer], &outer.rows[&other]));
+            let equations = written.iter().zip(touched).chain(same_run);
+            let constraints =
+                equations.map(|(a, b)| format!("{} = {}", a.notation(FIRST), b.notation(SECOND))).chain([
+                    model.statements[writer].domain.notation(FIRST),
+                    model.statements[other].domain.notation(SECOND),
+                ]);
+            let (from, to) = (model.instance(writer, FIRST), model.instance(other, SECOND));
+            let clashes = model.braces([format!("{from} -> {to} : {}", join(constraints, " and "))]);
+            if !Map::parse(context, &clashes)?.is_empty()? {
+                return Ok(false);
+            }
         }
     }
     Ok(true)

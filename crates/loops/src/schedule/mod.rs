@@ -4,7 +4,7 @@ mod check;
 mod compute;
 mod notation;
 
-pub use check::is_legal;
+pub use check::{can_promote, is_legal};
 pub use compute::{by_isl, source_order};
 pub use notation::{Loops, generate_loops};
 
@@ -30,7 +30,7 @@ pub struct Member {
 pub struct Role {
     /// For a loop over tiles: their size along it.
     pub tile: Option<u32>,
-    /// Whether it steps through wavefronts of tiles.
+    /// For a loop over tiles: whether it steps through their wavefronts.
     pub is_wavefront: bool,
     /// Run on threads, when the first estimate is at least the second.
     pub threads: Option<(Estimate, Estimate)>,
@@ -92,6 +92,11 @@ impl Member {
     pub fn strips(&self, size: u32) -> Self {
         let rows = self.rows.iter().map(|(&statement, row)| (statement, row.floor(size.into()))).collect();
         Self { rows, role: Role { tile: Some(size), ..Role::default() } }
+    }
+
+    /// Whether it is known to have so few iterations that it would be all overhead as an inner loop.
+    pub fn is_short(&self, model: &Model) -> bool {
+        self.extent(model).known().is_some_and(|count| count < 4)
     }
 
     /// Roughly how many values the loop takes, over all iterations of the loops around it.
