@@ -53,6 +53,7 @@ pub fn build(detached: Detached, options: &Options) -> Result<Kernel, Refusal> {
     let mut model = model::extract(&mut module, source)?;
     let size_test = size_test(&model, options)?;
     let context = Context::new(QUOTA);
+    model.drop_unreachable(&context)?;
     model::privatise(&module, &mut model, &context)?;
     if model.loops.is_empty() || model.statements.is_empty() {
         return Err(Obstacle::new("it changes nothing").into());

@@ -13,6 +13,7 @@ mod residue;
 mod statements;
 
 use loopwright_ir::{Op, Type, Value};
+use loopwright_isl::{Context, Result, Set};
 
 pub use assumptions::{Assumption, PARAMETER_LIMIT, SAFE_MAGNITUDE, Violation};
 pub use condition::Condition;
@@ -108,6 +109,16 @@ pub struct Access {
 }
 
 impl Model {
+    /// Drops the statements that run for no values of the parameters, which isl's schedules leave out.
+    pub fn drop_unreachable(&mut self, context: &Context) -> Result<()> {
+        for statement in self.all_statements().into_iter().rev() {
+            if Set::parse(context, &self.braces([self.instances(statement)]))?.is_empty()? {
+                self.statements.remove(statement);
+            }
+        }
+        Ok(())
+    }
+
     pub fn all_statements(&self) -> Vec<StatementId> {
         (0..self.statements.len()).collect()
     }

@@ -72,6 +72,8 @@ pub struct Trial {
     pub reports: Vec<NestReport>,
     pub kernel_ran: bool,
     pub output: String,
+    /// The optimised module.
+    pub text: String,
 }
 
 impl Trial {
@@ -93,7 +95,12 @@ impl Trial {
         }
         loopwright_ir::verify(&module).unwrap();
         let (marked, mark) = (interpret(&module), format!("{MARK}\n"));
-        Self { reports, kernel_ran: marked.contains(&mark), output: marked.replace(&mark, "") }
+        Self {
+            reports,
+            kernel_ran: marked.contains(&mark),
+            output: marked.replace(&mark, ""),
+            text: loopwright_ir::print(&module, &Default::default()),
+        }
     }
 
     /// The steps of the first nest, such as "tiled %i by 8", one a line.

@@ -66,9 +66,26 @@ fn a_loop_of_branches_has_a_remark() {
 
 #[test]
 fn a_nest_that_is_too_deep_is_refused_and_its_inner_loops_are_not() {
-    let opening: String = (0..12).map(|depth| format!("affine.for %i{depth} = 0 to 1 {{\n")).collect();
+    let opening: String =
+        (0..12).map(|depth| format!("affine.for %i{depth} = 0 to affine_map<()[n] -> (n - 19)>()[%n] {{\n")).collect();
     let body = "%x = affine.load %A[%i0, %i11] : !m\n affine.store %x, %B[%i0, %i11] : !m";
     let trial = Trial::of(&function(&format!("{opening}{body}{}", "}".repeat(12))), CALL, &always());
     assert_eq!(trial.reason(), "it has 11 nested loops, and the limit is 10");
     assert!(trial.kernel_ran);
+}
+
+#[test]
+fn huge_multiples_of_a_counter_that_never_runs_are_not_affine() {
+    let nest = function(
+        "%c0 = arith.constant 0 : index
+         %huge = arith.constant 576460752303423488 : index
+         affine.for %i = 0 to 0 { affine.for %j = 0 to %n {
+           %a = arith.muli %i, %huge : index
+           %b = arith.muli %a, %huge : index
+           %c = arith.muli %b, %huge : index
+           %x = memref.load %A[%c, %j] : !m
+           memref.store %x, %B[%c0, %j] : !m
+         } }",
+    );
+    assert_eq!(Trial::of(&nest, CALL, &defaults()).reason(), "it changes nothing");
 }

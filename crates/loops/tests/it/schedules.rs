@@ -176,3 +176,79 @@ fn contraction_gives_the_same_bits_for_every_tile_size_and_in_the_original_loops
         Trial::unchecked(&function(MATMUL), call, &Options { floating_point: FloatingPoint::Contract, ..always() });
     assert!(!contracted.kernel_ran && contracted.output != Trial::of(&function(MATMUL), call, &always()).output);
 }
+
+/// `C[i, j] += A[i + u, j + v] * B[u, v]`, with the given number of taps each way.
+fn filter(taps: &str) -> String {
+    function(&format!(
+        "affine.for %i = 0 to %n {{ affine.for %j = 0 to %n {{ affine.for %u = 0 to {taps} {{ affine.for %v = 0 to {taps} {{
+           %x = affine.load %A[%i + %u, %j + %v] : !m
+           %y = affine.load %B[%u, %v] : !m
+           %z = affine.load %C[%i, %j] : !m
+           %p = arith.mulf %x, %y : f64
+           %s = arith.addf %z, %p : f64
+           affine.store %s, %C[%i, %j] : !m
+         }} }} }} }}"
+    ))
+}
+
+#[test]
+fn the_taps_of_a_small_filter_are_unrolled() {
+    Trial::of(&filter("3"), CALL, &defaults()).assert_steps(&["unrolled %u, %v", "vectorised %j"]);
+}
+
+#[test]
+fn a_parallel_loop_sinks_below_the_taps_of_a_large_filter() {
+    let taps = "affine_map<()[n] -> (n - 14)>()[%n]";
+    for options in [defaults(), always()] {
+        Trial::of(&filter(taps), CALL, &options).assert_steps(&["interchanged to (%i, %u, %v, %j)", "vectorised %j"]);
+    }
+}
+
+#[test]
+fn a_product_that_the_source_tiled_is_still_vectorised() {
+    let tiles = "affine.for %i0 = 0 to %n step 8 { affine.for %j0 = 0 to %n step 8 {";
+    let points = MATMUL
+        .replace("%i = 0 to %n", "%i = affine_map<(d) -> (d)>(%i0) to min affine_map<(d)[n] -> (d + 8, n)>(%i0)[%n]")
+        .replace("%j = 0 to %n", "%j = affine_map<(d) -> (d)>(%j0) to min affine_map<(d)[n] -> (d + 8, n)>(%j0)[%n]");
+    Trial::of(&function(&format!("{tiles} {points} }} }}")), CALL, &defaults()).assert_steps(&["vectorised %j"]);
+}
+
+#[test]
+fn a_bound_may_be_any_function_of_the_arguments() {
+    let nest = function(
+        "affine.for %j = 0 to affine_map<()[n] -> (n * n floordiv 16)>()[%n] {
+           %x = affine.load %A[0, %j] : !m
+           affine.store %x, %B[0, %j] : !m
+         }",
+    );
+    Trial::of(&nest, CALL, &always()).assert_steps(&["vectorised %j"]);
+}
+
+#[test]
+fn a_sum_over_pairs_of_rows_needs_scratch_for_one_row_only() {
+    let nest = function(
+        "%zero = arith.constant 0.0 : f64
+         affine.for %i = 0 to %n { affine.for %j = 0 to %n {
+           %sum = affine.for %k = 0 to %n iter_args(%so_far = %zero) -> f64 {
+             %x = affine.load %A[%i, %k] : !m
+             %y = affine.load %A[%j, %k] : !m
+             %p = arith.mulf %x, %y : f64
+             %s = arith.addf %so_far, %p : f64
+             affine.yield %s : f64
+           }
+           %old = affine.load %B[0, %i] : !m
+           %new = arith.subf %sum, %old : f64
+           affine.store %new, %B[0, %i] : !m
+         } }",
+    );
+    let trial = Trial::of(&nest, CALL, &always());
+    assert!(trial.text.contains("\"lw.try_alloc\"") && trial.text.contains("-> (memref<?xf64>, i1)"), "{}", trial.text);
+}
+
+#[test]
+fn jammed_iterations_store_each_element_once() {
+    let text = Trial::of(&function(MATMUL), CALL, &defaults()).text;
+    // Two rows by four updates: the longest run of vector code has eight products, and a store for each row.
+    let body = text.split("scf.for").max_by_key(|body| body.matches("vector.load").count()).unwrap();
+    assert_eq!([body.matches("arith.mulf").count(), body.matches("vector.store").count()], [8, 2], "{body}");
+}
