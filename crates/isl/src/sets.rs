@@ -27,6 +27,9 @@ methods! { Map:
     pub fn is_empty(keep) -> bool = isl_map_is_empty;
     pub fn intersect(take, other: take Map) -> Map = isl_map_intersect;
 
+    pub fn coalesce(take) -> Map = isl_map_coalesce;
+    pub fn apply_to_sources(take, map: take Map) -> Map = isl_map_apply_domain;
+    pub fn apply_to_sinks(take, map: take Map) -> Map = isl_map_apply_range;
     fn count(keep, side: int c_int) -> c_int = isl_map_dim;
     fn unnamed(take, side: int c_int) -> Map = isl_map_reset_tuple_id;
     fn distances(take) -> Set = isl_map_deltas;

@@ -85,7 +85,10 @@ impl Description<'_> {
                 add("privatised", format!("{} in {place}", array.name));
             }
         }
-        if paths.iter().any(|a| paths.iter().any(|b| self.are_parted(a, b))) {
+        let place = |id: &StatementId| self.model.statements[*id].place;
+        if statements.iter().any(|a| statements.iter().any(|b| a != b && place(a) == place(b))) {
+            add("split", "around the iteration that overwrites what the others read".into());
+        } else if paths.iter().any(|a| paths.iter().any(|b| self.are_parted(a, b))) {
             add("distributed", "into separate loops".into());
         }
         for (statement, members) in paths {

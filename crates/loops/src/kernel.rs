@@ -65,7 +65,8 @@ pub fn build(detached: Detached, options: &Options) -> Result<Kernel, Refusal> {
             Obstacle::new("a subscript may leave its dimension, or an index wraps or has an unexpected sign").into()
         );
     }
-    let dependences = Dependences::compute(&model, &context)?;
+    let (whole, model) = (&model, model::split_at_pivots(&model, &context)?);
+    let dependences = Dependences::compute(whole, &context)?.between_parts(&model)?;
 
     let mut emit = |tree: Tree| -> Result<_, Obstacle> {
         while let Some(leftover) = module.previous_op(source.op()) {

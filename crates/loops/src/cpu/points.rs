@@ -14,7 +14,8 @@ const SCATTERED_COST: u32 = 8;
 const SEQUENTIAL_COST: u32 = 6;
 
 /// Jamming stops when the innermost loop has about this many instructions.
-const LARGEST_JAMMED_BODY: u32 = 96;
+const LARGEST_VECTOR_BODY: u32 = 96;
+const LARGEST_SCALAR_BODY: u32 = 160;
 
 impl Mapper<'_> {
     /// The loops of `band`, which is permutable and holds only statements.
@@ -177,12 +178,15 @@ impl Mapper<'_> {
         let pays = if innermost.role.is_vector {
             shares && self.dependences.is_parallel(&innermost.rows)?
         } else {
-            (shares || inner.len() == 1) && self.dependences.is_parallel(&member.rows)?
+            // Even rows that depend on each other overlap their waits, but registers can be kept only for independent ones.
+            let overlaps = inner.len() == 1 && !innermost.role.promotes;
+            overlaps || (shares || inner.len() == 1) && self.dependences.is_parallel(&member.rows)?
         };
         let cost = statements.map(|statement| statement.cost).sum::<u32>() * inner[0].role.jam.unwrap_or(1);
+        let largest = if innermost.role.is_vector { LARGEST_VECTOR_BODY } else { LARGEST_SCALAR_BODY };
         let wanted = if inner.len() == 1 { 4 } else { 2 };
         let fits = |&factor: &u32| {
-            factor <= wanted && factor * cost <= LARGEST_JAMMED_BODY && member.extent(model).typical() >= factor.into()
+            factor <= wanted && factor * cost <= largest && member.extent(model).typical() >= factor.into()
         };
         Ok([4, 2].into_iter().find(fits).filter(|_| pays))
     }

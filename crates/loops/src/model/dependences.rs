@@ -61,6 +61,36 @@ impl<'a> Dependences<'a> {
         Ok(Self { model, context, edges })
     }
 
+    /// The same pairs in a model whose statements are parts of this one's. Analysing the parts would take much longer.
+    pub fn between_parts(self, model: &'a Model) -> Result<Self> {
+        if model.statements.len() == self.model.statements.len() {
+            return Ok(Self { model, ..self });
+        }
+        let parts_of = |whole: StatementId| {
+            let is_part = move |&part: &StatementId| model.statements[part].place == self.model.statements[whole].place;
+            let renaming = move |part| format!("{} -> {}", self.model.instance(whole, FIRST), model.instances(part));
+            model
+                .all_statements()
+                .into_iter()
+                .filter(is_part)
+                .map(move |part| Ok((part, Map::parse(self.context, &model.braces([renaming(part)]))?)))
+        };
+        let mut edges = Vec::new();
+        for edge in &self.edges {
+            let sinks = parts_of(edge.sink).collect::<Result<Vec<_>>>()?;
+            for (source, renaming) in parts_of(edge.source).collect::<Result<Vec<_>>>()? {
+                let from_part = edge.pairs.apply_to_sources(&renaming)?;
+                for (sink, renaming) in &sinks {
+                    let pairs = from_part.apply_to_sinks(renaming)?.coalesce()?;
+                    if !pairs.is_empty()? {
+                        edges.push(Edge { source, sink: *sink, pairs: Rc::new(pairs) });
+                    }
+                }
+            }
+        }
+        Ok(Self { model, context: self.context, edges })
+    }
+
     /// All of them for the scheduler, which is much quicker without the bounds of a stencil's.
     pub fn relaxed(&self) -> Result<UnionMap<'a>> {
         let nothing = UnionMap::parse(self.context, &self.model.braces([]))?;

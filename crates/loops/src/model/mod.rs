@@ -10,6 +10,7 @@ pub mod notation;
 mod privatise;
 mod raise;
 mod residue;
+mod split;
 mod statements;
 
 use loopwright_ir::{Op, Type, Value};
@@ -22,12 +23,13 @@ pub use estimate::Estimate;
 pub use extract::{extract, loop_name};
 pub use index::{Atom, Index, Range};
 pub use privatise::privatise;
+pub use split::split_at_pivots;
 
 pub type StatementId = usize;
 pub type ArrayId = usize;
 pub type LoopId = usize;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Model {
     /// The integers, fixed during the kernel, that bounds, conditions and subscripts use.
     pub parameters: Vec<Parameter>,
@@ -39,12 +41,14 @@ pub struct Model {
     pub assumptions: Vec<Assumption>,
 }
 
+#[derive(Clone)]
 pub struct Parameter {
     pub value: Value,
     /// The guard checks that the absolute value is at most this, unless the type ensures it.
     pub magnitude: u128,
 }
 
+#[derive(Clone)]
 pub struct Array {
     /// The memref that the source accesses.
     pub memref: Value,
@@ -67,6 +71,7 @@ pub enum Storage {
     Merged,
 }
 
+#[derive(Clone)]
 pub struct Loop {
     pub op: Op,
     pub name: String,
@@ -80,11 +85,13 @@ pub struct Loop {
 }
 
 /// Stores, with all that is computed for them. An instance runs as a whole.
+#[derive(Clone)]
 pub struct Statement {
     /// Outermost first.
     pub loops: Vec<LoopId>,
     pub domain: Condition,
-    /// The place in the text of the straight code that it is part of, and a rank that orders the parts.
+    /// The place in the text of the straight code that it is part of, and a rank within that. The parts of a
+    /// statement that was split have the same place.
     pub place: (usize, usize),
     /// In order. They use only each other's results, the induction variables, the arrays and the kernel's arguments.
     pub ops: Vec<Op>,
@@ -112,11 +119,19 @@ impl Model {
     /// Drops the statements that run for no values of the parameters, which isl's schedules leave out.
     pub fn drop_unreachable(&mut self, context: &Context) -> Result<()> {
         for statement in self.all_statements().into_iter().rev() {
-            if Set::parse(context, &self.braces([self.instances(statement)]))?.is_empty()? {
+            let Statement { loops, domain, .. } = &self.statements[statement];
+            if self.is_impossible(loops.len(), domain, context)? {
                 self.statements.remove(statement);
             }
         }
         Ok(())
+    }
+
+    /// Whether no values of the parameters and of `depth` counters meet a condition.
+    pub fn is_impossible(&self, depth: usize, condition: &Condition, context: &Context) -> Result<bool> {
+        let points =
+            format!("{} : {}", notation::counters(depth, notation::FIRST), condition.notation(notation::FIRST));
+        Set::parse(context, &self.braces([points]))?.is_empty()
     }
 
     pub fn all_statements(&self) -> Vec<StatementId> {

@@ -12,9 +12,8 @@
 
 use loopwright_dialects::memref;
 use loopwright_ir::Module;
-use loopwright_isl::{Context, Result, Set};
+use loopwright_isl::{Context, Result};
 
-use super::notation::{FIRST, counters};
 use super::{Access, ArrayId, Condition, Index, Model, Statement, StatementId, Storage};
 
 pub fn privatise(module: &Module, model: &mut Model, context: &Context) -> Result<()> {
@@ -80,8 +79,7 @@ fn may_touch(model: &Model, context: &Context, id: StatementId, access: &Access,
     let statement = &model.statements[id];
     let same = subscripts.iter().zip(element).map(|(own, other)| Condition::equal(own.clone(), other.clone()));
     let points = Condition::all(same).and(&access.domain);
-    let text = format!("{} : {}", counters(statement.loops.len(), FIRST), points.notation(FIRST));
-    Ok(!Set::parse(context, &model.braces([text]))?.is_empty()?)
+    Ok(!model.is_impossible(statement.loops.len(), &points, context)?)
 }
 
 fn is_subscripted_by(model: &Model, statements: &[StatementId], level: usize) -> bool {

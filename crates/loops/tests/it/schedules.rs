@@ -252,3 +252,20 @@ fn jammed_iterations_store_each_element_once() {
     let body = text.split("scf.for").max_by_key(|body| body.matches("vector.load").count()).unwrap();
     assert_eq!([body.matches("arith.mulf").count(), body.matches("vector.store").count()], [8, 2], "{body}");
 }
+
+#[test]
+fn a_loop_is_split_around_the_element_that_it_both_reads_and_overwrites() {
+    let nest = function(
+        "affine.for %k = 0 to %n { affine.for %i = 0 to %n { affine.for %j = 0 to %n {
+           %x = affine.load %A[%i, %k] : !m
+           %y = affine.load %A[%k, %j] : !m
+           %z = affine.load %A[%i, %j] : !m
+           %p = arith.minimumf %x, %y : f64
+           %s = arith.subf %p, %z : f64
+           affine.store %s, %A[%i, %j] : !m
+         } } }",
+    );
+    for options in [defaults(), always()] {
+        Trial::of(&nest, CALL, &options).assert_steps(&["split", "vectorised %j", "threaded along %i"]);
+    }
+}
