@@ -9,9 +9,8 @@ use super::locality::{Nest, Stride};
 use crate::model::{Model, StatementId};
 use crate::schedule::{Member, Tree};
 
-/// Iterations in a strip of rows, and bytes in a strip along the rows.
+/// Iterations in a strip of rows.
 const STRIP_ROWS: u32 = 8;
-const STRIP_BYTES: u32 = 4096;
 
 /// Neighbours in a sequence, which are bands that can share their first loop unless there is only one.
 pub(super) struct Group(Vec<Tree>);
@@ -65,7 +64,7 @@ impl Mapper<'_> {
         let nest = Nest { model, outer: &self.outer, band: members.expect("a group holds bands") };
         let is_innermost = model.statements[deepest].loops.len() <= self.outer.len() + 1;
         if is_innermost || !nest.has_stride(0, Stride::Scattered) {
-            STRIP_BYTES / nest.element_bytes()
+            self.row_length(nest, false)
         } else if shared.extent(model).typical() < (8 * STRIP_ROWS).into() {
             1
         } else {

@@ -14,7 +14,7 @@ const SCATTERED_COST: u32 = 8;
 const SEQUENTIAL_COST: u32 = 6;
 
 /// Jamming stops when the innermost loop has about this many instructions.
-const LARGEST_VECTOR_BODY: u32 = 96;
+const VECTOR_BODY_PER_REGISTER: u32 = 6;
 const LARGEST_SCALAR_BODY: u32 = 160;
 
 impl Mapper<'_> {
@@ -183,7 +183,8 @@ impl Mapper<'_> {
             overlaps || (shares || inner.len() == 1) && self.dependences.is_parallel(&member.rows)?
         };
         let cost = statements.map(|statement| statement.cost).sum::<u32>() * inner[0].role.jam.unwrap_or(1);
-        let largest = if innermost.role.is_vector { LARGEST_VECTOR_BODY } else { LARGEST_SCALAR_BODY };
+        let registers = self.options.cpu.vector_registers;
+        let largest = if innermost.role.is_vector { VECTOR_BODY_PER_REGISTER * registers } else { LARGEST_SCALAR_BODY };
         let wanted = if inner.len() == 1 { 4 } else { 2 };
         let fits = |&factor: &u32| {
             factor <= wanted && factor * cost <= largest && member.extent(model).typical() >= factor.into()

@@ -10,7 +10,7 @@ use loopwright_isl::Result;
 
 use super::Mapper;
 use super::locality::{Nest, Stride};
-use super::tiles::ROW_BYTES_WITH_REUSE;
+
 use crate::schedule::{Member, Tree};
 
 impl Mapper<'_> {
@@ -34,7 +34,7 @@ impl Mapper<'_> {
 
         let member = band.remove(position);
         if !is_tiled {
-            let mut strips = member.strips(ROW_BYTES_WITH_REUSE / nest.element_bytes());
+            let mut strips = member.strips(self.row_length(nest, true));
             if parallel.iter().filter(|&&is_parallel| is_parallel).count() == 1 {
                 strips.role.threads = self.threads_for(&strips);
             }

@@ -8,9 +8,6 @@ use super::Mapper;
 use super::locality::{Nest, Stride};
 use crate::schedule::{Member, Role, Tree};
 
-/// The bytes along the innermost loop of a tile: long enough for the vector loop and the prefetcher to get going.
-pub(super) const ROW_BYTES_WITH_REUSE: u32 = 2048;
-const ROW_BYTES_STREAMING: u32 = 4096;
 const LARGEST_SIDE: u32 = 64;
 const SMALLEST_SIDE: u32 = 4;
 const ENOUGH_TILES: i128 = 16;
@@ -76,13 +73,19 @@ impl Mapper<'_> {
         }
     }
 
+    /// The iterations along the innermost loop of a tile or strip. They are enough for the vector loop and the
+    /// prefetcher to get going, and few enough for the first-level cache to hold the rows in use.
+    pub(super) fn row_length(&self, nest: Nest, has_reuse: bool) -> u32 {
+        let rows = if has_reuse { 16 } else { 8 };
+        (self.options.cpu.l1_bytes / rows).clamp(1024, 8192) as u32 / nest.element_bytes()
+    }
+
     /// Long rows, and the largest other sides with which a tile fits half the second-level cache.
     fn tile_sizes(&self, nest: Nest, innermost: Option<usize>, parallel: &[bool]) -> Vec<u32> {
         let mut sizes = vec![LARGEST_SIDE; nest.band.len()];
         let rows = innermost.filter(|&inner| !nest.crosses_rows(inner));
         if let Some(inner) = rows {
-            let bytes = if nest.reuses_everything() { ROW_BYTES_WITH_REUSE } else { ROW_BYTES_STREAMING };
-            sizes[inner] = bytes / nest.element_bytes();
+            sizes[inner] = self.row_length(nest, nest.reuses_everything());
         }
         if innermost.is_none() || rows.is_none() {
             sizes.fill(LARGEST_SIDE / 2);
