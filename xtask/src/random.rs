@@ -7,10 +7,9 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use random_programs::compare::{OPTIMISE, all_ways, output};
+use random_programs::compare::all_ways;
 use random_programs::generate;
 use rayon::prelude::*;
-use serde_json::Value;
 
 use crate::Result;
 use crate::project::{Project, write};
@@ -70,14 +69,8 @@ fn try_seed(project: &Project, seed: u64, keep: Option<&Path>) -> Result<BTreeSe
             fs::copy(entry.path(), keep.join(entry.file_name()))?;
         }
     }
-    agreement?;
-
-    let remarks = output(project.loopwright().args(["explain", "--json"]).args(OPTIMISE).arg(&file))?;
-    let remarks: Vec<Value> = serde_json::from_str(&remarks)?;
-    let optimised = remarks.iter().filter(|remark| remark["outcome"] == "optimised");
-    let kinds = optimised.flat_map(|remark| {
-        let steps = remark["steps"].as_array().into_iter().flatten();
-        steps.filter_map(|step| step["kind"].as_str()).chain(["optimised"])
-    });
-    Ok(kinds.map(String::from).collect())
+    // A remark's first line ends as in "nest in @kernel optimised: tiled, threaded".
+    let remarks = agreement?;
+    let lists = remarks.lines().filter_map(|line| Some(line.split_once(" optimised: ")?.1));
+    Ok(lists.flat_map(|list| list.split(", ").chain(["optimised"])).map(String::from).collect())
 }

@@ -16,9 +16,6 @@ use crate::{Obstacle, Options, Outcome, cpu};
 /// isl's steps for each stage: the analysis, a mapping, and the check and generation of loops.
 const QUOTA: u32 = 1_000_000;
 
-/// The scheduler's steps are pivots in large tableaux, which take a hundred times as long as most.
-const SCHEDULER_QUOTA: u32 = 100_000;
-
 /// With fewer instructions than this, the guard and the loops over tiles cost more than a kernel saves.
 const LEAST_WORK: u32 = 4096;
 
@@ -80,7 +77,7 @@ pub fn build(detached: Detached, options: &Options) -> Result<Kernel, Refusal> {
             Description { module: &module, model: &model, tree: &tree, members: &loops.members, achieved: &achieved };
         Ok((kernel, description.steps_of(&unrolled), description.is_gain()))
     };
-    let in_source_order = || mapped(schedule::source_order, QUOTA, &dependences, options);
+    let in_source_order = || mapped(schedule::source_order, &dependences, options);
     let (kernel, steps, is_gain) =
         best_schedule(&dependences, options).and_then(&mut emit).or_else(|_| emit(in_source_order()?))?;
     if !is_gain && !options.always {
@@ -99,19 +96,18 @@ pub fn build(detached: Detached, options: &Options) -> Result<Kernel, Refusal> {
 
 /// isl's scheduler finds deeper bands, but may bury in them a loop that the source's order leaves free to be vectorised.
 fn best_schedule(dependences: &Dependences, options: &Options) -> Result<Tree, Obstacle> {
-    let (tree, model) = (mapped(schedule::by_isl, SCHEDULER_QUOTA, dependences, options)?, dependences.model);
-    let rival =
-        cpu::has_slow_loop(&tree, model).then(|| mapped(schedule::source_order, QUOTA, dependences, options).ok());
+    let (tree, model) = (mapped(schedule::by_isl, dependences, options)?, dependences.model);
+    let rival = cpu::has_slow_loop(&tree, model).then(|| mapped(schedule::source_order, dependences, options).ok());
     Ok(rival.flatten().filter(|rival| cpu::is_clearly_faster(rival, &tree, model)).unwrap_or(tree))
 }
 
 fn mapped(
     start: fn(&Dependences) -> loopwright_isl::Result<Tree>,
-    quota: u32,
+
     dependences: &Dependences,
     options: &Options,
 ) -> Result<Tree, Obstacle> {
-    dependences.context.renew(quota);
+    dependences.context.renew(QUOTA);
     let tree = start(dependences)?;
     dependences.context.renew(QUOTA);
     Ok(cpu::map(tree, dependences, options)?)

@@ -15,14 +15,17 @@ pub const OPTIMISE: [&str; 4] = ["-O3", "--always", "--tile", "4"];
 const TIME_LIMIT: Duration = Duration::from_secs(180);
 
 /// Interprets `file`, runs it plain and optimised, and interprets its optimised IR, which shows the races and stray
-/// accesses that a native run may survive. That IR is left beside `file`.
-pub fn all_ways(loopwright: impl Fn() -> Command, file: &Path, expected: &str) -> Result<(), String> {
+/// accesses that a native run may survive. That IR is left beside `file`. Returns the optimiser's remarks.
+pub fn all_ways(loopwright: impl Fn() -> Command, file: &Path, expected: &str) -> Result<String, String> {
     for way in [&["--check"][..], &["-O0"], &OPTIMISE] {
         prints(loopwright().arg("run").args(way).arg(file), expected)?;
     }
     let optimised = file.with_extension("optimised.mlir");
-    output(loopwright().args(["build", "--emit", "mlir"]).args(OPTIMISE).arg(file).arg("-o").arg(&optimised))?;
-    prints(loopwright().args(["run", "--check"]).arg(optimised), expected)
+    let (_, remarks) = streams(
+        loopwright().args(["build", "--emit", "mlir", "--remarks"]).args(OPTIMISE).arg(file).arg("-o").arg(&optimised),
+    )?;
+    prints(loopwright().args(["run", "--check"]).arg(optimised), expected)?;
+    Ok(remarks)
 }
 
 /// Checks that `command` prints `expected`, and nothing on standard error.

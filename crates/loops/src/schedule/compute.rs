@@ -6,11 +6,17 @@ use super::{Member, Tree};
 use crate::model::notation::number_in;
 use crate::model::{Atom, Dependences, Distance, Index, StatementId};
 
+/// The scheduler has a small quota of its own. Its steps are pivots that get ever slower once a search goes astray.
+const STEPS_PER_STATEMENT: u32 = 7000;
+const MOST_STATEMENTS: usize = 14;
+
 /// Distributes, interchanges, shifts and skews the loops to make bands deep and outer loops parallel.
 pub fn by_isl(dependences: &Dependences) -> Result<Tree> {
     let model = dependences.model;
     let domains = model.braces(model.all_statements().into_iter().map(|statement| model.instances(statement)));
-    convert(&UnionSet::parse(dependences.context, &domains)?.coalesce()?.schedule(&dependences.relaxed()?)?)
+    let (domains, relaxed) = (UnionSet::parse(dependences.context, &domains)?.coalesce()?, dependences.relaxed()?);
+    dependences.context.renew(STEPS_PER_STATEMENT * (1 + model.statements.len().min(MOST_STATEMENTS) as u32));
+    convert(&domains.schedule(&relaxed)?)
 }
 
 fn convert(tree: &ScheduleTree) -> Result<Tree> {

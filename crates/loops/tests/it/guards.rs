@@ -116,9 +116,14 @@ fn a_narrow_index_must_not_wrap() {
 #[test]
 fn a_huge_parameter_runs_the_original_loops() {
     let nest = function(
-        "affine.for %i = 0 to min affine_map<()[n] -> (2 * n + 30, 20)>()[%n] {
-           %x = affine.load %A[0, %i] : !m
-           affine.store %x, %B[0, %i] : !m
+        "%c0 = arith.constant 0 : index
+         %c1 = arith.constant 1 : index
+         %c20 = arith.constant 20 : index
+         %past = arith.addi %n, %c20 : index
+         %end = arith.minsi %past, %c20 : index
+         scf.for %i = %c0 to %end step %c1 {
+           %x = memref.load %A[%c0, %i] : !m
+           memref.store %x, %B[%c0, %i] : !m
          }",
     );
     for (size, is_small) in [(1 << 40, true), (i64::MAX - 9, false), (i64::MIN, false)] {
