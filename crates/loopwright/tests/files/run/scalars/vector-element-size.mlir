@@ -13,3 +13,4 @@ func.func @main() {
   vector.print %s : i32
   return
 }
+// Upstream differs: it pads each row of a vector, not the whole.

@@ -60,3 +60,4 @@ func.func @main() {
   vector.print %r#0 : index
   return
 }
+// Upstream differs: it cuts the selector of an `scf.index_switch` to 32 bits.

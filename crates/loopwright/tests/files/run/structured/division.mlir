@@ -28,3 +28,4 @@ func.func @main() {
   func.call @divide(%largest, %five) : (index, index) -> ()
   return
 }
+// Upstream differs: its `ceildiv` of the smallest index has the wrong sign.

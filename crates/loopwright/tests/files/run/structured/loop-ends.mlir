@@ -31,3 +31,4 @@ func.func @main() {
   }
   return
 }
+// Upstream differs: its counters wrap around, and the loops do not end.

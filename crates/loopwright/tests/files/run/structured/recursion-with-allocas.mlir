@@ -22,3 +22,4 @@ func.func @main() {
   %r = call @r(%n) : (index) -> index
   vector.print %r : index
   return }
+// Upstream differs: it overflows the stack.

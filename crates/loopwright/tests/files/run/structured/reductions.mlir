@@ -54,3 +54,4 @@ func.func @main() {
   }
   return
 }
+// Upstream differs: it cannot lower an `affine.parallel` without loops.

@@ -21,3 +21,4 @@ func.func @main() {
   }
   return
 }
+// Upstream differs: it cannot run DMA operations.
