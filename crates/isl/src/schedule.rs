@@ -33,9 +33,8 @@ pub struct Row {
     pub constant: i64,
 }
 
-/// Larger skews and shifts give slow loops, and take the scheduler long to find.
+/// Larger skews give slow loops. Shifts have no bound, because one can send the search astray for minutes.
 const MAX_COEFFICIENT: c_int = 6;
-const MAX_CONSTANT: c_int = 32;
 
 impl<'c> UnionSet<'c> {
     /// Finds bands of permutable loops that respect `dependences`, keep them short, and put parallel loops first.
@@ -48,7 +47,6 @@ impl<'c> UnionSet<'c> {
             // Small coefficients rule out coalescing anyway, and its own treatment can take minutes on constant sizes.
             isl_options_set_schedule_treat_coalescing = 0,
             isl_options_set_schedule_max_coefficient = MAX_COEFFICIENT,
-            isl_options_set_schedule_max_constant_term = MAX_CONSTANT,
         );
         let constraints =
             self.constraints()?.validity(dependences)?.proximity(dependences)?.coincidence(dependences)?;
