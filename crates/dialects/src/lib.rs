@@ -6,6 +6,7 @@ mod structured;
 
 pub mod affine;
 pub mod arith;
+pub mod bufferization;
 pub mod builtin;
 pub mod cf;
 pub mod func;
@@ -29,7 +30,8 @@ use rustc_hash::FxHashMap;
 dialects! {
     Affine(affine::AffineOp),
     Arith(arith::ArithOp),
-    Builtin(builtin::BuiltinOp),
+    Bufferization(bufferization::BufferizationOp),
+Builtin(builtin::BuiltinOp),
     Cf(cf::CfOp),
     Func(func::FuncOp),
     Index(index::IndexOp),

@@ -65,6 +65,7 @@ op! {
         type_rules: &[TypeRule::Same(&["true_value", "false_value", "result"])],
         syntax: Syntax::Custom { parse: Select::parse, print: Select::print },
         verify: Some(Select::verify),
+        choices: Some(|module, op, _| vec![Select(op).true_value(module), Select(op).false_value(module)]),
         effects: Effects::None,
         fold: Some(fold),
     }

@@ -14,7 +14,7 @@ op! {
     results { result: One(ANY_MEMREF) }
     where {
         result_name: Some(super::syntax::result_name),
-        traits: Traits::MAY_TRAP,
+        traits: Traits::MAY_TRAP.union(Traits::SAME_ELEMENTS),
         syntax: Syntax::Format("$source attr-dict `:` type($source) `to` type($result)"),
         verify: Some(|module, op| Cast::check(module.ty(Cast(op).source(module)), module.ty(Cast(op).result(module)))),
         effects: Effects::None,
@@ -69,6 +69,7 @@ op! {
     where {
         result_name: Some(super::syntax::result_name),
         syntax: Syntax::Format("$source attr-dict `:` type($source) `to` type($result)"),
+        traits: Traits::SAME_ELEMENTS,
         verify: Some(MemorySpaceCast::verify),
         effects: Effects::None,
         fold: Some(|module, op, _| fold_round_trip(module, op)),
@@ -98,7 +99,7 @@ op! {
     attributes { alignment: One(I32Attr) }
     where {
         result_name: Some(super::syntax::result_name),
-        traits: Traits::MAY_TRAP,
+        traits: Traits::MAY_TRAP.union(Traits::SAME_ELEMENTS),
         type_rules: &[TypeRule::Same(&["memref", "result"])],
         syntax: Syntax::Format("$memref `,` $alignment attr-dict `:` type($memref)"),
         verify: Some(|module, op| match AssumeAlignment(op).alignment(module) {
@@ -134,6 +135,7 @@ op! {
     where {
         syntax: super::syntax::DISTINCT_OBJECTS,
         verify: Some(DistinctObjects::verify),
+        choices: Some(|module, op, result| vec![DistinctObjects(op).memrefs(module)[result]]),
         effects: Effects::None,
     }
 }

@@ -72,7 +72,7 @@ pub(super) fn may_agree(a: Dim, b: Dim) -> bool {
     a.is_none() || b.is_none() || a == b
 }
 
-pub(super) fn shapes_may_agree(a: &[Dim], b: &[Dim]) -> bool {
+pub(crate) fn shapes_may_agree(a: &[Dim], b: &[Dim]) -> bool {
     a.len() == b.len() && a.iter().zip(b).all(|(&a, &b)| may_agree(a, b))
 }
 

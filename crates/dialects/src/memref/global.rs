@@ -82,6 +82,7 @@ op! {
     attributes { name: One(SymbolAttr) }
     where {
         verify_symbol_uses: Some(GetGlobal::verify_global),
+        global: Some(|module, op| GetGlobal(op).name(module)),
         syntax: Syntax::Format("$name `:` type($result) attr-dict"),
         effects: Effects::None,
     }

@@ -17,6 +17,7 @@ pub use access::{Copy, Load, Prefetch, Store};
 pub use allocation::{Alloc, Alloca, AllocaScope, AllocaScopeReturn, Dealloc, Realloc, allocas_outlive_iterations};
 pub use atomic::{AtomicRmw, AtomicYield, GenericAtomicRmw};
 pub use casts::{AssumeAlignment, Cast, DistinctObjects, MemorySpaceCast};
+pub(crate) use constraints::shapes_may_agree;
 pub use constraints::{AlignmentAttr, ReassociationAttr};
 pub use dma::{DmaPlace, DmaStart, DmaTransfer, DmaWait};
 pub use global::{GetGlobal, Global};

@@ -5,6 +5,7 @@
 //! recursion takes little of it.
 
 use loopwright_analysis::CallGraph;
+use loopwright_dialects::bufferization;
 use loopwright_dialects::func::{CallIndirect, Func};
 use loopwright_dialects::lw::TryAlloc;
 use loopwright_dialects::memref::{Alloc, Alloca, AllocaScope, Mixed, Realloc};
@@ -113,6 +114,31 @@ impl Printer<'_> {
         let kept = format!("({0} < {1} ? {0} : {1}) * sizeof *{2}", old.sizes[0], new.sizes[0], new.aligned);
         emit!(self, "__builtin_memcpy({}, {}, {kept});", new.aligned, old.aligned);
         emit!(self, "lw_free({});", old.allocated);
+    }
+
+    /// Buffers are told apart by `allocated`, which no view changes. The last of the memrefs that own one frees it.
+    pub(super) fn free_unless_retained(&mut self, dealloc: bufferization::Dealloc) {
+        let module = self.module;
+        let owner = |(memref, condition)| (self.fields(memref).allocated, self.get(condition));
+        let owners: Vec<_> = dealloc.entries(module).map(owner).collect();
+        let retained: Vec<_> = dealloc.retained(module).iter().map(|&memref| self.fields(memref).allocated).collect();
+        let owns = |owners: &[(String, String)], buffer: &str| {
+            let tests = owners.iter().map(|(own, condition)| format!("({condition} && {own} == {buffer})"));
+            tests.chain(["0".into()]).collect::<Vec<_>>().join(" || ")
+        };
+        for (buffer, &result) in retained.iter().zip(dealloc.updated_conditions(module)) {
+            self.define(result, owns(&owners, buffer));
+        }
+        let mut frees = Vec::new();
+        for (position, (buffer, condition)) in owners.iter().enumerate() {
+            let unretained = retained.iter().fold(String::new(), |tests, kept| tests + " && " + kept + " != " + buffer);
+            let test = format!("{condition} && !({}){unretained}", owns(&owners[position + 1..], buffer));
+            frees.push((self.variable("int", &test), buffer));
+        }
+        // C lets no freed pointer be compared, so the frees come last.
+        for (is_freed, buffer) in frees {
+            emit!(self, "if ({is_freed}) lw_free({buffer});");
+        }
     }
 
     pub(super) fn alloca(&mut self, alloca: Alloca) {

@@ -17,6 +17,7 @@ mod views;
 pub use allocation::{Frame, may_recurse};
 use loopwright_dialects::KnownOp;
 use loopwright_dialects::arith::ArithOp;
+use loopwright_dialects::bufferization::BufferizationOp;
 use loopwright_dialects::scalar::ScalarOp;
 use loopwright_dialects::ub::UbOp;
 use loopwright_ir::{Block, Diagnostic, Op};
@@ -26,7 +27,7 @@ use crate::printer::{Printer, Result};
 /// For each of upstream's other dialects, the passes that turn its operations into ones that we print.
 const LOWERINGS: &[(&str, &str)] = &[
     ("async", "--async-to-async-runtime"),
-    ("bufferization", "--bufferization-lower-deallocations --convert-bufferization-to-memref"),
+    ("bufferization", "--one-shot-bufferize=bufferize-function-boundaries --canonicalize"),
     ("builtin", "--reconcile-unrealized-casts"),
     ("complex", "--convert-complex-to-standard"),
     ("linalg", "--one-shot-bufferize=bufferize-function-boundaries --convert-linalg-to-loops"),
@@ -62,6 +63,7 @@ impl Printer<'_> {
         }
         match known {
             KnownOp::Affine(affine) => return self.affine(op, affine),
+            KnownOp::Bufferization(BufferizationOp::Dealloc(dealloc)) => self.free_unless_retained(dealloc),
             KnownOp::Cf(cf) => self.cf(op, cf),
             KnownOp::Func(func) => return self.func(op, func),
             KnownOp::Lw(lw) => return self.lw(op, lw),

@@ -2,6 +2,7 @@
 
 use loopwright_dialects::KnownOp;
 use loopwright_dialects::affine::AffineOp;
+use loopwright_dialects::bufferization::BufferizationOp;
 use loopwright_dialects::cf::CfOp;
 use loopwright_dialects::lw::LwOp;
 use loopwright_dialects::memref::MemRefOp;
@@ -37,6 +38,8 @@ impl Machine<'_> {
                 let tag = wait.tag(module);
                 self.check_tag(tag.memref, &self.subscripts(&tag.subscripts, op)?, op)
             }
+            KnownOp::Bufferization(BufferizationOp::Clone(clone)) => self.clone_buffer(clone),
+            KnownOp::Bufferization(BufferizationOp::Dealloc(dealloc)) => self.free_unless_retained(dealloc),
             KnownOp::Cf(CfOp::Assert(assert)) => {
                 if self.number(self.get(assert.condition(module)), Purpose::Branch, op)?.bits() != 0 {
                     return Ok(());

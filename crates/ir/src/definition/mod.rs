@@ -50,6 +50,10 @@ pub struct OpDef {
     pub constant: Option<fn(&Module, Op) -> Attribute>,
     /// The memref whose memory the memref results share.
     pub view_source: Option<fn(&Module, Op) -> Value>,
+    /// The operands of which a result is always one, unchanged.
+    pub choices: Option<Choices>,
+    /// The name of the global whose buffer the result is.
+    pub global: Option<fn(&Module, Op) -> &[u8]>,
     pub branch: Option<Branch>,
     /// Every way that control and values pass into, between and out of the regions.
     pub region_flow: Option<fn(&Module, Op) -> Vec<Flow>>,
@@ -65,6 +69,9 @@ pub type VerifySymbolUses = fn(&Module, Op, &mut SymbolTables) -> Result<(), Str
 
 /// It is given the result's number.
 pub type ResultName = fn(&Module, Op, usize) -> Option<String>;
+
+/// It is given the result's number.
+pub type Choices = fn(&Module, Op, usize) -> Vec<Value>;
 
 /// The custom form of an operation.
 pub enum Syntax {
@@ -103,6 +110,8 @@ bitflags::bitflags! {
         const AFFINE_SCOPE = 1 << 12;
         /// Stack allocations made inside end with it.
         const ALLOCATION_SCOPE = 1 << 13;
+        /// A view in which the same indices give the same element as in its source.
+        const SAME_ELEMENTS = 1 << 14;
     }
 }
 
@@ -129,6 +138,8 @@ impl OpDef {
         fold: None,
         constant: None,
         view_source: None,
+        choices: None,
+        global: None,
         branch: None,
         region_flow: None,
         call: None,

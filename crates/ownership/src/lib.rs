@@ -1,0 +1,1 @@
+//! Who owns each buffer: where it is allocated, and where it is freed.
