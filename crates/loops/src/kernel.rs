@@ -20,6 +20,7 @@ const QUOTA: u32 = 1_000_000;
 const LEAST_WORK: u32 = 4096;
 
 /// Why a region gets no kernel.
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Refusal {
     /// The loops inside it have still less to do.
     TooSmall,

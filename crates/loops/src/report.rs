@@ -41,15 +41,15 @@ pub struct Obstacle {
 }
 
 impl Obstacle {
-    pub(crate) fn new(reason: impl Into<String>) -> Self {
+    pub fn new(reason: impl Into<String>) -> Self {
         Self { reason: reason.into(), position: None, advice: None }
     }
 
-    pub(crate) fn at(self, module: &Module, op: Op) -> Self {
+    pub fn at(self, module: &Module, op: Op) -> Self {
         Self { position: module.position(op), ..self }
     }
 
-    pub(crate) fn advise(self, advice: impl Into<String>) -> Self {
+    pub fn advise(self, advice: impl Into<String>) -> Self {
         Self { advice: Some(advice.into()), ..self }
     }
 }

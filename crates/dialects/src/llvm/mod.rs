@@ -1,4 +1,8 @@
-//! The part of the `llvm` dialect that front ends mix with loops: constants and undefined values.
+//! The part of the `llvm` dialect that front ends mix with loops: constants, undefined values and pointers.
+
+mod pointers;
+mod syntax;
+mod types;
 
 use loopwright_ir::definition::attributes::AnyAttr;
 use loopwright_ir::definition::types::is_signless;
@@ -7,7 +11,12 @@ use loopwright_ir::{Attribute, Builder, Module, Op, OpState, Signedness, Type, T
 
 use crate::scalar::{Scalar, ScalarType, elements, elements_attribute};
 
-dialect! { LlvmOp { Constant, Undefined } }
+pub use pointers::{
+    Alloca, GepIndex, GepStep, GetElementPtr, Load, Ordering, PtrToInt, Store, is_plain, mark_variable, variable_type,
+};
+pub use types::{DataLayout, Parts, array_type, is_pointer, pointer_type};
+
+dialect! { LlvmOp { Alloca, Constant, GetElementPtr, Load, PtrToInt, Store, Undefined } }
 
 const LLVM_TYPE: TypeConstraint = TypeConstraint::new("a type that LLVM has", |ty| {
     let element = ty.as_vector().filter(|vector| vector.shape.len() == 1).map_or(ty, |vector| vector.element);

@@ -1,0 +1,23 @@
+//! Optimises functions that work through pointers, for a front end that keeps the original loops itself.
+
+use loopwright_dialects::func;
+use loopwright_ir::Module;
+
+use crate::{NestReport, Obstacle, Options, Precheck, Refusal};
+
+/// What can run in place of a function.
+pub struct Guarded {
+    /// Holds `entry`, and private functions whose names begin with its name.
+    pub module: Module,
+    /// Public, with the function's name and arguments. Returns true if it did the function's work, and false if it did
+    /// nothing at all.
+    pub entry: func::Func,
+    pub precheck: Precheck,
+    /// One for each outermost loop.
+    pub nests: Vec<NestReport>,
+}
+
+/// Optimises each of `functions` as a whole, or says why not. They have one block and no results.
+pub fn guard_functions(_: &Module, functions: &[func::Func], _: &Options) -> Vec<Result<Guarded, Refusal>> {
+    functions.iter().map(|_| Err(Obstacle::new("it works through pointers").into())).collect()
+}
