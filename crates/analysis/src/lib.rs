@@ -1,12 +1,14 @@
-//! Facts about a program: effects, calls and the uses of symbols.
+//! Facts about a program: effects, aliasing, calls and the uses of symbols.
 //!
 //! Operations are asked only through the interfaces of their table entries, and what is unknown may do anything.
 
+mod alias;
 mod calls;
 mod effects;
 mod graph;
 mod symbols;
 
+pub use alias::{Alias, Aliases, Arguments, Origin, Usage, same_elements_source, view_source};
 pub use calls::CallGraph;
 pub use effects::{
     all_effects, effects, is_pure, is_removable, is_speculatable, is_trivially_dead, may_repeat_regions, may_write,

@@ -2,7 +2,7 @@
 
 use loopwright_ir::definition::types::{ANY_MEMREF, I1};
 use loopwright_ir::definition::{EffectKind, Effects, Syntax};
-use loopwright_ir::{Builder, Module, Op, OpState, OpView, ParseResult, Parser, Printer, Type, Value, op};
+use loopwright_ir::{Builder, Module, Op, OpState, OpView, ParseResult, Parser, Printer, Traits, Type, Value, op};
 
 dialect! { BufferizationOp { Clone, Dealloc } }
 
@@ -44,6 +44,7 @@ op! {
     results { updated_conditions: Many(I1) }
     where {
         syntax: Syntax::Custom { parse: Dealloc::parse, print: Dealloc::print },
+        traits: Traits::KEEPS_NO_MEMREF,
         verify: Some(Dealloc::verify),
         effects: Effects::Listed(|module, op| {
             Dealloc(op).memrefs(module).iter().map(|&memref| EffectKind::Free.on(memref)).collect()

@@ -18,7 +18,7 @@ op! {
     results { result: One(INDEX) }
     where {
         result_name: Some(super::syntax::result_name),
-        traits: Traits::MAY_TRAP,
+        traits: Traits::MAY_TRAP.union(Traits::KEEPS_NO_MEMREF),
         syntax: Syntax::Format("attr-dict $source `,` $index `:` type($source)"),
         effects: Effects::None,
         fold: Some(Dim::fold),
@@ -78,6 +78,7 @@ op! {
     results { result: One(INDEX) }
     where {
         syntax: Syntax::Format("$memref attr-dict `:` type($memref)"),
+        traits: Traits::KEEPS_NO_MEMREF,
         effects: Effects::None,
         fold: Some(|module, op, _| {
             let rank = module.ty(Rank(op).memref(module)).as_memref()?.rank();

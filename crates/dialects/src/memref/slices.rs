@@ -223,6 +223,7 @@ op! {
         syntax: Syntax::Format(
             "$source `[` $byte_shift `]` `` `[` $dynamic_sizes `]` attr-dict `:` type($source) `to` type($result)"
         ),
+        traits: loopwright_ir::Traits::MOVES_BASE,
         verify: Some(View::verify),
         effects: Effects::None,
         fold: Some(View::fold),

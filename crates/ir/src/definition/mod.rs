@@ -112,6 +112,10 @@ bitflags::bitflags! {
         const ALLOCATION_SCOPE = 1 << 13;
         /// A view in which the same indices give the same element as in its source.
         const SAME_ELEMENTS = 1 << 14;
+        /// A view whose offset counts from another address than its source's does.
+        const MOVES_BASE = 1 << 15;
+        /// Does nothing with its memref operands but look at their descriptors and what its effects say.
+        const KEEPS_NO_MEMREF = 1 << 16;
     }
 }
 

@@ -1,5 +1,7 @@
 //! Tests of the analyses, on operations of the real dialects.
 
+mod alias;
+
 use loopwright_analysis::{CallGraph, effects, is_pure, is_speculatable, is_trivially_dead};
 use loopwright_ir::definition::EffectKind;
 use loopwright_ir::{Module, Op, ParseOptions};
