@@ -1,5 +1,6 @@
 //! How C holds the value of each type, and the typedefs that this needs.
 
+use loopwright_dialects::llvm::is_pointer;
 use loopwright_ir::{Layout, MemRefType, Strided, Type, TypeKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -55,7 +56,12 @@ impl Vector {
 /// Says why C cannot hold values of `ty`, if it cannot, and what to do about it.
 pub fn check(ty: Type) -> Result<(), (Type, &'static str)> {
     let help = match ty.kind() {
-        _ if Scalar::of(ty).is_some() || Vector::of(ty).is_some() => return Ok(()),
+        _ if Scalar::of(ty).is_some() || Vector::of(ty).is_some() || is_pointer(ty) => return Ok(()),
+        TypeKind::MemRef(MemRefType { element, .. }) | TypeKind::UnrankedMemRef { element, .. }
+            if is_pointer(*element) =>
+        {
+            "keep pointers in memory from `llvm.alloca`"
+        }
         TypeKind::MemRef(MemRefType { layout: Layout::Other(_), .. }) => "use a strided layout or an affine map",
         TypeKind::MemRef(memref @ MemRefType { layout: Layout::Map(map), .. })
             if map.symbols() > memref.rank() && memref.strided().is_none() =>
@@ -107,6 +113,7 @@ impl Declarations {
             TypeKind::MemRef(memref) => self.descriptor(memref.rank()),
             TypeKind::UnrankedMemRef { .. } => "lw_unranked".into(),
             TypeKind::Function(_) => "lw_function".into(),
+            _ if is_pointer(ty) => self.once("lw_pointer".into(), |name| format!("typedef void *{name};")),
             _ => Scalar::of(ty).expect("the type was checked").c_type().into(),
         }
     }

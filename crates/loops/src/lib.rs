@@ -17,7 +17,7 @@ mod model;
 mod optimise;
 mod options;
 mod outline;
-mod precheck;
+
 mod prepare;
 mod region;
 mod report;
@@ -29,6 +29,6 @@ pub use kernel::Refusal;
 pub use loopwright_isl::version as isl_version;
 pub use optimise::optimise;
 pub use options::{Cpu, FloatingPoint, Options};
-pub use precheck::{Precheck, Quantity};
+
 pub use region::is_loop;
 pub use report::{NestReport, Obstacle, Outcome, Step};

@@ -2,10 +2,10 @@
 
 use loopwright_ir::definition::attributes::SymbolAttr;
 use loopwright_ir::definition::types::{ANY, I1, INDEX, MEMREF};
-use loopwright_ir::definition::{EffectKind, Effects};
+use loopwright_ir::definition::{EffectKind, Effects, TypeConstraint};
 use loopwright_ir::{Attribute, Builder, Layout, Module, Op, OpState, OpView, Type, Value, op};
 
-dialect! { LwOp { Enabled, Launch, TryAlloc } }
+dialect! { LwOp { AsMemRef, Assume, Enabled, Launch, TryAlloc } }
 
 const IN_RANGE: &str = "lw.in_range";
 
@@ -78,5 +78,38 @@ impl TryAlloc {
             return Err("needs one operand for each dynamic size".into());
         }
         Ok(())
+    }
+}
+
+op! {
+    /// The element at an address, as a memref of rank zero. `memref.reinterpret_cast` reaches its neighbours.
+    AsMemRef = "lw.as_memref"
+    operands { pointer: One(POINTER) }
+    results { memref: One(ONE_ELEMENT) }
+    where { effects: Effects::None }
+}
+
+const POINTER: TypeConstraint = TypeConstraint::new("`!llvm.ptr`", crate::llvm::is_pointer);
+const ONE_ELEMENT: TypeConstraint = TypeConstraint::new("a memref of rank zero with the identity layout", |ty| {
+    ty.as_memref().is_some_and(|ty| ty.rank() == 0 && ty.layout == Layout::Identity)
+});
+
+impl AsMemRef {
+    pub fn build(builder: &mut Builder, pointer: Value, element: Type) -> Value {
+        let ty = Type::memref(Vec::new(), element, Layout::Identity);
+        builder.create_value(OpState::new(Self::DEF).operands(&[pointer]).results(&[ty]))
+    }
+}
+
+op! {
+    /// Undefined behaviour unless the condition holds. The loop optimiser moves the test into a kernel's guard.
+    Assume = "lw.assume"
+    operands { condition: One(I1) }
+    where { effects: Effects::Listed(|_, _| vec![EffectKind::Write.outside()]) }
+}
+
+impl Assume {
+    pub fn build(builder: &mut Builder, condition: Value) -> Self {
+        Self(builder.create(OpState::new(Self::DEF).operands(&[condition])))
     }
 }

@@ -89,6 +89,7 @@ impl Header<'_> {
                 (format!("vector_{}x{tag}", vector.lanes), [element + " ", size])
             }
             TypeKind::Function(_) => ("callback".into(), ["void (*".into(), ")(void)".into()]),
+            _ if loopwright_dialects::llvm::is_pointer(ty) => ("pointer".into(), ["void *".into(), String::new()]),
             _ => return scalar(ty),
         };
         let [before, after] = definition;

@@ -145,12 +145,17 @@ impl Printer<'_> {
         let (module, result) = (self.module, alloca.memref(self.module));
         let (ty, alignment) = (ranked(module.ty(result)), alloca.alignment(module));
         let request = self.request(result, &alloca.sizes(module), alloca.symbol_operands(module), alignment);
-        let memory = self.stack_array(ty, alignment).unwrap_or_else(|| {
-            let list = self.frame.list.take().unwrap_or_else(|| self.fresh('s'));
-            let (list, place) = (self.frame.list.insert(list).clone(), self.place(alloca.op()));
-            format!("lw_scope_alloc(&{list}, {}, {}, {place})", request.bytes, request.alignment)
-        });
+        let memory = self
+            .stack_array(ty, alignment)
+            .unwrap_or_else(|| self.scoped_memory(alloca.op(), &request.bytes, &request.alignment));
         self.grant(result, request, &memory);
+    }
+
+    /// An expression that allocates memory which the innermost allocation scope frees.
+    pub(super) fn scoped_memory(&mut self, op: Op, bytes: &str, alignment: &str) -> String {
+        let list = self.frame.list.take().unwrap_or_else(|| self.fresh('s'));
+        let (list, place) = (self.frame.list.insert(list).clone(), self.place(op));
+        format!("lw_scope_alloc(&{list}, {bytes}, {alignment}, {place})")
     }
 
     fn stack_array(&mut self, ty: &MemRefType, alignment: Option<i64>) -> Option<String> {

@@ -189,6 +189,8 @@ impl Printer<'_> {
 
     pub(super) fn lw(&mut self, op: Op, lw: LwOp) -> Result {
         match lw {
+            LwOp::AsMemRef(view) => self.as_memref(view),
+            LwOp::Assume(_) => {}
             LwOp::Enabled(enabled) => self.define(enabled.result(self.module), "lw_enabled()".into()),
             LwOp::TryAlloc(alloc) => self.try_alloc(alloc),
             LwOp::Launch(launch) => self.launch(op, launch)?,

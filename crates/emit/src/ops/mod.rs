@@ -10,6 +10,7 @@ mod layout;
 mod loops;
 mod memory;
 mod packed;
+mod pointers;
 mod vector;
 mod vector_memory;
 mod views;
@@ -71,9 +72,7 @@ impl Printer<'_> {
             KnownOp::Scf(scf) => return self.scf(op, scf),
             KnownOp::Vector(vector) => return self.vector(op, vector),
             KnownOp::Arith(ArithOp::Select(select)) => self.select_whole(select),
-            KnownOp::Llvm(loopwright_dialects::llvm::LlvmOp::Undefined(undefined)) => {
-                self.undefined(undefined.result(module));
-            }
+            KnownOp::Llvm(llvm) => return self.llvm(op, llvm),
             KnownOp::Index(loopwright_dialects::index::IndexOp::SizeOf(size)) => {
                 self.define(size.result(module), crate::printer::index(64));
             }

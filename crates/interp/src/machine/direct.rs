@@ -49,6 +49,14 @@ impl Machine<'_> {
             }
             KnownOp::Ub(UbOp::Unreachable(_)) => Err(self.undefined(op, "control reached `ub.unreachable`")),
             KnownOp::Lw(LwOp::Enabled(_)) => self.give(op, Value::Number(Scalar::bool(self.options.guards_enabled))),
+            KnownOp::Llvm(llvm) => self.pointer_operation(llvm, op),
+            KnownOp::Lw(LwOp::AsMemRef(view)) => self.as_memref(view),
+            KnownOp::Lw(LwOp::Assume(assume)) => {
+                match self.number(self.get(assume.condition(module)), Purpose::Branch, op)?.bits() {
+                    0 => Err(self.undefined(op, "the condition of `lw.assume` is false")),
+                    _ => Ok(()),
+                }
+            }
             KnownOp::Lw(LwOp::TryAlloc(alloc)) => self.try_alloc(alloc),
             _ => Err(self.meaningless(op)),
         }

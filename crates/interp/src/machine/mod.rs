@@ -7,6 +7,7 @@ mod calls;
 mod direct;
 mod entry;
 mod operands;
+mod pointers;
 mod transfers;
 mod vector_memory;
 mod vectors;
