@@ -1,7 +1,8 @@
 //! The call graph.
 
+use loopwright_ir::definition::Callee;
 use loopwright_ir::{Module, Op, SymbolTables, Traits};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::graph::{Component, components};
 use crate::symbols::symbols_used_by;
@@ -36,4 +37,25 @@ impl CallGraph {
     pub fn bottom_up(&self) -> Vec<Component<Op>> {
         components(self.functions.iter().copied(), |function| self.callees(function))
     }
+}
+
+/// The functions on a cycle of calls, and those that lead to an indirect call, which may close one.
+pub fn recursive_functions(module: &Module) -> FxHashSet<Op> {
+    let graph = CallGraph::new(module, module.root());
+    let calls_indirectly = |op| {
+        module.def(op).and_then(|def| def.call).is_some_and(|call| matches!(call(module, op).callee, Callee::Value(_)))
+    };
+    let (mut recursive, mut indirect) = (FxHashSet::default(), FxHashSet::default());
+    for component in graph.bottom_up() {
+        let is_indirect = component.members.iter().any(|&function| {
+            graph.callees(function).iter().any(|callee| indirect.contains(callee))
+                || module.descendants(function).into_iter().any(calls_indirectly)
+        });
+        if is_indirect {
+            indirect.extend(component.members);
+        } else if component.is_cycle {
+            recursive.extend(component.members);
+        }
+    }
+    &recursive | &indirect
 }

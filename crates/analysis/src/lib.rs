@@ -9,7 +9,7 @@ mod graph;
 mod symbols;
 
 pub use alias::{Alias, Aliases, Arguments, Origin, Usage, same_elements_source, view_source};
-pub use calls::CallGraph;
+pub use calls::{CallGraph, recursive_functions};
 pub use effects::{
     all_effects, effects, is_pure, is_removable, is_speculatable, is_trivially_dead, may_repeat_regions, may_write,
     only_reads,

@@ -18,14 +18,21 @@ LW_DEFINE void lw_fail(const char *place, const char *message) {
   abort();
 }
 
+/* Hears of each allocation, and with -1 for `bytes` of each free. `loopwright run` links one that counts them. */
+LW_DEFINE void loopwright_note_heap(uintptr_t address, int64_t bytes) { (void)address, (void)bytes; }
+
 LW_DEFINE void *lw_try_alloc(int64_t bytes, size_t alignment) {
   if (bytes < 0) return NULL;
   if (bytes >= SMALL_BUFFER && alignment < CACHE_LINE) alignment = CACHE_LINE;
   /* An allocator need not align a block beyond its size, nor return an empty one. */
   size_t size = (size_t)bytes < alignment ? alignment : (size_t)bytes;
-  if (alignment <= _Alignof(max_align_t)) return malloc(size);
   void *memory;
-  return posix_memalign(&memory, alignment, size) == 0 ? memory : NULL;
+  if (alignment <= _Alignof(max_align_t))
+    memory = malloc(size);
+  else if (posix_memalign(&memory, alignment, size) != 0)
+    return NULL;
+  loopwright_note_heap((uintptr_t)memory, bytes);
+  return memory;
 }
 
 LW_DEFINE void *lw_alloc(int64_t bytes, size_t alignment, const char *place) {
@@ -37,7 +44,10 @@ LW_DEFINE void *lw_alloc(int64_t bytes, size_t alignment, const char *place) {
   lw_fail(place, message);
 }
 
-LW_DEFINE void lw_free(void *allocated) { free(allocated); }
+LW_DEFINE void lw_free(void *allocated) {
+  loopwright_note_heap((uintptr_t)allocated, -1);
+  free(allocated);
+}
 
 /* Stands in front of its buffer. */
 struct lw_scoped {
@@ -58,7 +68,7 @@ LW_DEFINE void lw_scope_end(lw_scope *scope) {
   while (*scope) {
     struct lw_scoped *newest = *scope;
     *scope = newest->older;
-    free(newest);
+    lw_free(newest);
   }
 }
 

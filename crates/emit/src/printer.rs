@@ -7,7 +7,7 @@ use loopwright_ir::{Block, Diagnostic, Module, Op, SymbolTable, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::names;
-use crate::ops::{Frame, may_recurse};
+use crate::ops::Frame;
 use crate::scalar::INDEX;
 use crate::types::{self, Declarations, MOST_DIMENSIONS};
 
@@ -72,7 +72,7 @@ impl<'m> Printer<'m> {
             table: SymbolTable::new(module, module.root()),
             symbols: FxHashMap::default(),
             pending: VecDeque::new(),
-            recursive: may_recurse(module),
+            recursive: loopwright_analysis::recursive_functions(module),
             values: FxHashMap::default(),
             names_taken: 0,
             labels: FxHashMap::default(),

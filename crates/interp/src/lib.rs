@@ -51,5 +51,25 @@ pub fn run(
     out: &mut dyn Write,
     log: &mut dyn Write,
 ) -> Result<Vec<Datum>, Error> {
+    measure(module, entry, arguments, options, out, log).map(|(results, _)| results)
+}
+
+/// What a run took from the heap. The entry's arguments, globals and stack buffers do not count.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct HeapUse {
+    pub allocations: u64,
+    /// The most bytes that were allocated at one time.
+    pub peak_bytes: u64,
+}
+
+/// Like [`run`], and tells how the heap was used.
+pub fn measure(
+    module: &Module,
+    entry: &[u8],
+    arguments: &mut [Datum],
+    options: &Options,
+    out: &mut dyn Write,
+    log: &mut dyn Write,
+) -> Result<(Vec<Datum>, HeapUse), Error> {
     machine::run(module, entry, arguments, options, out, log).map_err(|error| *error)
 }

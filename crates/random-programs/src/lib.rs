@@ -20,7 +20,7 @@ mod number;
 mod print;
 mod random;
 
-use random::Random;
+pub use random::Random;
 
 /// A program that stays in bounds, reads no unset memory, has no race and computes no NaN.
 #[derive(Clone, Debug, PartialEq, Eq)]

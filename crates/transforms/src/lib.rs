@@ -7,7 +7,7 @@ mod lower;
 mod regions;
 mod symbol_dce;
 
-pub use canonicalize::{CanonicalizeOptions, RegionSimplify, canonicalize};
+pub use canonicalize::{CanonicalizeOptions, RegionSimplify, canonicalize, deallocation_patterns};
 pub use cse::cse;
 pub use inline::{InlineOptions, inline};
 pub use lower::{

@@ -21,8 +21,8 @@ pub(super) struct Node {
     pub own: Option<Origin>,
     /// Itself, unless it is a view.
     pub underlying: Value,
-    /// Whether its offset counts from another address than that of `underlying`.
-    pub is_rebased: bool,
+    /// The memrefs of which it is a source.
+    pub receivers: SmallVec<[Value; 2]>,
     pub origins: Origins,
     pub usage: Usage,
     /// The same for all memrefs that the graph connects, whichever way.
@@ -44,6 +44,7 @@ struct Returned {
     arguments: Vec<usize>,
     is_new: bool,
     is_unknown: bool,
+    is_rebased: bool,
 }
 
 impl Aliases {
@@ -94,8 +95,8 @@ impl Graph<'_> {
     fn node(&mut self, value: Value) -> &mut Node {
         self.aliases.nodes.entry(value).or_insert_with(|| {
             self.values.push(value);
-            let (sources, origins, usage) = Default::default();
-            Node { sources, own: None, underlying: value, is_rebased: false, origins, usage, class: value }
+            let (sources, receivers, origins, usage) = Default::default();
+            Node { sources, own: None, underlying: value, receivers, origins, usage, class: value }
         })
     }
 
@@ -168,6 +169,9 @@ impl Graph<'_> {
                     |_| if returned.is_unknown { Origin::Unknown } else { Origin::Allocation(op) },
                 );
             }
+            if returned.is_rebased {
+                self.node(result).origins.is_rebased = true;
+            }
             if returned.is_new && returned.is_unknown {
                 self.aliases.exposed.insert(op);
             }
@@ -182,6 +186,7 @@ impl Graph<'_> {
             if let Some(source) = view_source(module, result) {
                 self.node(source);
                 self.node(result).sources.push(source);
+                self.node(result).origins.is_rebased = module.has(op, Traits::MOVES_BASE);
             } else if let Some(choices) = def.and_then(|def| def.choices) {
                 choices(module, op, number).into_iter().for_each(|choice| self.add_edge(choice, result));
             } else if let Some(name) = def.and_then(|def| def.global) {
@@ -228,18 +233,13 @@ impl Graph<'_> {
     }
 
     fn solve(&mut self) {
-        let mut receivers: FxHashMap<Value, SmallVec<[Value; 2]>> = FxHashMap::default();
-        for &value in &self.values {
-            self.aliases.nodes[&value]
-                .sources
-                .iter()
-                .for_each(|&source| receivers.entry(source).or_default().push(value));
+        for value in self.values.clone() {
+            self.node(value).sources.clone().into_iter().for_each(|source| self.node(source).receivers.push(value));
         }
-        let receivers = |value| receivers.get(&value).map_or(&[][..], |list| list);
         self.spread_usage();
-        self.spread_origins(receivers);
-        self.find_underlying(receivers);
-        self.find_classes(receivers);
+        self.spread_origins();
+        self.find_underlying();
+        self.find_classes();
     }
 
     /// The results of one call that may be the same new buffer as `value`, itself included.
@@ -273,36 +273,35 @@ impl Graph<'_> {
         }
     }
 
-    fn spread_origins<'r>(&mut self, receivers: impl Fn(Value) -> &'r [Value]) {
+    fn spread_origins(&mut self) {
         let mut pending = std::collections::VecDeque::new();
         for value in self.values.clone() {
             let Some(own) = self.aliases.nodes[&value].own else { continue };
             let is_hidden = matches!(own, Origin::Allocation(site) if !self.aliases.exposed.contains(&site));
-            self.node(value).origins = Origins::one(own, !is_hidden);
+            self.node(value).origins.absorb(&Origins::one(own, !is_hidden));
             pending.push_back(value);
         }
         while let Some(value) = pending.pop_front() {
-            let origins = self.aliases.nodes[&value].origins.clone();
-            pending.extend(receivers(value).iter().filter(|&&receiver| self.node(receiver).origins.absorb(&origins)));
+            let node = &self.aliases.nodes[&value];
+            let (origins, receivers) = (node.origins.clone(), node.receivers.clone());
+            pending.extend(receivers.into_iter().filter(|&receiver| self.node(receiver).origins.absorb(&origins)));
         }
     }
 
-    fn find_underlying<'r>(&mut self, receivers: impl Fn(Value) -> &'r [Value]) {
+    fn find_underlying(&mut self) {
         let module = self.module;
         let mut pending = self.values.clone();
         pending.retain(|&value| view_source(module, value).is_none());
         while let Some(source) = pending.pop() {
-            let Node { underlying, is_rebased, .. } = self.aliases.nodes[&source];
-            for &view in receivers(source).iter().filter(|&&each| view_source(module, each).is_some()) {
-                let moves_base = module.defining_op(view).is_some_and(|op| module.has(op, Traits::MOVES_BASE));
-                let node = self.node(view);
-                (node.underlying, node.is_rebased) = (underlying, is_rebased || moves_base);
+            let Node { underlying, ref receivers, .. } = self.aliases.nodes[&source];
+            for view in receivers.clone().into_iter().filter(|&each| view_source(module, each).is_some()) {
+                self.node(view).underlying = underlying;
                 pending.push(view);
             }
         }
     }
 
-    fn find_classes<'r>(&mut self, receivers: impl Fn(Value) -> &'r [Value]) {
+    fn find_classes(&mut self) {
         let mut seen = FxHashSet::default();
         for class in self.values.clone() {
             let mut pending = vec![class];
@@ -311,7 +310,7 @@ impl Graph<'_> {
                     pending.extend(self.twins(value));
                     let node = self.node(value);
                     node.class = class;
-                    pending.extend(node.sources.iter().chain(receivers(value)));
+                    pending.extend(node.sources.iter().chain(&node.receivers));
                 }
             }
         }
@@ -354,6 +353,7 @@ impl Graph<'_> {
                 arguments: (0..parameters.len()).filter(is_returned).collect(),
                 is_new: any(&|origin| matches!(origin, Origin::Allocation(_))).unwrap_or(true),
                 is_unknown: any(&is_outside).unwrap_or(origins.is_exposed),
+                is_rebased: origins.is_rebased,
             }
         };
         Some(Summary {

@@ -10,6 +10,7 @@ mod identity;
 mod origins;
 
 use std::cell::OnceCell;
+use std::collections::VecDeque;
 
 use loopwright_ir::definition::{EffectKind, Effects};
 use loopwright_ir::{Dominance, Module, Op, Traits, Value, Walk};
@@ -111,6 +112,50 @@ impl Aliases {
     /// Whether two memrefs show the same buffer, in whatever parts, at any place where both can be used.
     pub fn allocation(&self, module: &Module, first: Value, second: Value) -> Alias {
         identity::compare(self, module, first, second)
+    }
+
+    /// For each of `firsts`, the positions among `seconds` for which [`Self::allocation`] is not `No`, in order.
+    ///
+    /// Memrefs that have no allocation in common are not compared, so that long lists of them take linear time.
+    pub fn related(&self, module: &Module, firsts: &[Value], seconds: &[Value]) -> Vec<Vec<(usize, Alias)>> {
+        let is_allocation = |origin: &Origin| matches!(origin, Origin::Allocation(_));
+        let allocations = |memref| self.origins(module, memref).filter(|origins| origins.iter().all(is_allocation));
+        let (mut by_origin, mut others) = (FxHashMap::<Origin, Vec<usize>>::default(), Vec::new());
+        for (position, &memref) in seconds.iter().enumerate() {
+            match allocations(memref) {
+                Some(origins) => origins.iter().for_each(|&origin| by_origin.entry(origin).or_default().push(position)),
+                None => others.push(position),
+            }
+        }
+        let related = |&first: &Value| {
+            let sharing = |origins: &[Origin]| {
+                origins.iter().filter_map(|origin| by_origin.get(origin)).flatten().chain(&others).copied().collect()
+            };
+            let mut candidates: Vec<usize> = allocations(first).map_or_else(|| (0..seconds.len()).collect(), sharing);
+            candidates.sort_unstable();
+            candidates.dedup();
+            let compared =
+                candidates.into_iter().map(|position| (position, self.allocation(module, first, seconds[position])));
+            compared.filter(|&(_, alias)| alias != Alias::No).collect()
+        };
+        firsts.iter().map(related).collect()
+    }
+
+    /// `memref`, and then the memrefs that may be it or a view of it, nearest first.
+    pub fn derived(&self, memref: Value) -> impl Iterator<Item = Value> {
+        let (mut pending, mut seen) = (VecDeque::from([memref]), FxHashSet::from_iter([memref]));
+        std::iter::from_fn(move || {
+            let next = pending.pop_front()?;
+            pending.extend(
+                self.nodes.get(&next).into_iter().flat_map(|node| &node.receivers).filter(|&&each| seen.insert(each)),
+            );
+            Some(next)
+        })
+    }
+
+    /// Whether a view that has [`Traits::MOVES_BASE`] may lie between `memref` and its origin.
+    pub fn may_be_rebased(&self, memref: Value) -> bool {
+        self.nodes.get(&memref).is_none_or(|node| node.origins.is_rebased)
     }
 
     /// The memref of which `memref` is a view, through any number of views.
@@ -237,8 +282,9 @@ impl Aliases {
         let range = |memref| {
             let (node, ty) = (self.nodes.get(&memref)?, module.ty(memref).as_memref()?);
             let (base, layout) = (&self.nodes[&node.underlying], ty.strided()?);
-            let is_fixed =
-                !node.is_rebased && base.sources.is_empty() && base.own.is_some_and(|own| own != Origin::Unknown);
+            let is_fixed = !node.origins.is_rebased
+                && base.sources.is_empty()
+                && base.own.is_some_and(|own| own != Origin::Unknown);
             let mut range = layout.offset.filter(|_| is_fixed).map(|offset| (offset, offset))?;
             for (&size, stride) in ty.shape.iter().zip(layout.strides) {
                 let reach = (size? - 1).max(0).checked_mul(stride?)?;

@@ -24,11 +24,13 @@ pub(super) struct Origins {
     is_crowded: bool,
     /// Whether one of them is anything but an allocation that never escapes.
     pub is_exposed: bool,
+    /// Whether the offset may count from another address than that of the origin.
+    pub is_rebased: bool,
 }
 
 impl Origins {
     pub fn one(origin: Origin, is_exposed: bool) -> Self {
-        Self { listed: smallvec::smallvec![origin], is_crowded: false, is_exposed }
+        Self { listed: smallvec::smallvec![origin], is_exposed, ..Self::default() }
     }
 
     pub fn listed(&self) -> Option<&[Origin]> {
@@ -37,8 +39,9 @@ impl Origins {
 
     /// Returns whether the set grew.
     pub fn absorb(&mut self, other: &Self) -> bool {
-        let before = (self.listed.len(), self.is_crowded, self.is_exposed);
+        let before = (self.listed.len(), self.is_crowded, self.is_exposed, self.is_rebased);
         self.is_exposed |= other.is_exposed;
+        self.is_rebased |= other.is_rebased;
         for &origin in &other.listed {
             if !self.is_crowded && !self.listed.contains(&origin) {
                 self.listed.push(origin);
@@ -47,6 +50,6 @@ impl Origins {
         if other.is_crowded || self.listed.len() > MOST_LISTED {
             (self.listed, self.is_crowded) = (SmallVec::new(), true);
         }
-        before != (self.listed.len(), self.is_crowded, self.is_exposed)
+        before != (self.listed.len(), self.is_crowded, self.is_exposed, self.is_rebased)
     }
 }

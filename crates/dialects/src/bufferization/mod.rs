@@ -63,6 +63,11 @@ impl Dealloc {
         self.memrefs(module).iter().copied().zip(self.conditions(module).iter().copied())
     }
 
+    pub fn set_entries(self, module: &mut Module, memrefs: &[Value], conditions: &[Value]) {
+        module.set_operand_group(self.0, 0, memrefs);
+        module.set_operand_group(self.0, 1, conditions);
+    }
+
     fn verify(module: &Module, op: Op) -> Result<(), String> {
         if Self(op).memrefs(module).len() != Self(op).conditions(module).len() {
             return Err("needs one condition for each memref".into());

@@ -2,7 +2,7 @@
 
 use loopwright_ir::definition::types::{ANY, ANY_MEMREF, INDEX, MEMREF};
 use loopwright_ir::definition::{EffectKind, Effects, Flow, FlowPoint, Syntax};
-use loopwright_ir::{Attribute, Block, Builder, Layout, Module, Op, OpState, Traits, Type, Value, op};
+use loopwright_ir::{Attribute, Block, Builder, Layout, Module, Op, OpState, Traits, Type, TypeKind, Value, op};
 
 use super::Mixed;
 use super::constraints::{
@@ -80,6 +80,21 @@ impl Alloc {
 /// They do if it carries a memref, since one iteration may then hand its buffer to the next.
 pub fn allocas_outlive_iterations(module: &Module, op: Op) -> bool {
     module.results(op).iter().any(|&result| module.ty(result).is_memref())
+}
+
+/// What an element of this type takes in compiled code, if the type tells.
+pub fn element_bytes(ty: Type) -> Option<u64> {
+    match ty.kind() {
+        TypeKind::Vector(vector) if vector.scalable.contains(&true) => None,
+        TypeKind::Vector(vector) => {
+            let lanes = vector.shape.iter().try_fold(1_u64, |lanes, &size| lanes.checked_mul(size.try_into().ok()?))?;
+            lanes.checked_next_power_of_two()?.checked_mul(element_bytes(vector.element)?)
+        }
+        TypeKind::Complex(part) => Some(2 * element_bytes(*part)?),
+        TypeKind::MemRef(memref) => Some(8 * (3 + 2 * memref.rank() as u64)),
+        _ if ty.is_index() => Some(8),
+        _ => ty.width().map(|width| u64::from(width.div_ceil(8)).next_power_of_two()),
+    }
 }
 
 impl Alloca {

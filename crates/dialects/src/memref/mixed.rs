@@ -38,6 +38,14 @@ impl Mixed {
         if let Self::Static(value) = self { Some(value) } else { None }
     }
 
+    /// The value, which for a static entry is a new constant.
+    pub fn materialize(self, builder: &mut loopwright_ir::Builder) -> Value {
+        match self {
+            Self::Static(number) => crate::arith::Constant::index(builder, number),
+            Self::Dynamic(value) => value,
+        }
+    }
+
     pub fn as_value(self) -> Option<Value> {
         if let Self::Dynamic(value) = self { Some(value) } else { None }
     }

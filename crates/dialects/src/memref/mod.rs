@@ -14,7 +14,9 @@ mod slices;
 mod syntax;
 
 pub use access::{Copy, Load, Prefetch, Store};
-pub use allocation::{Alloc, Alloca, AllocaScope, AllocaScopeReturn, Dealloc, Realloc, allocas_outlive_iterations};
+pub use allocation::{
+    Alloc, Alloca, AllocaScope, AllocaScopeReturn, Dealloc, Realloc, allocas_outlive_iterations, element_bytes,
+};
 pub use atomic::{AtomicRmw, AtomicYield, GenericAtomicRmw};
 pub use casts::{AssumeAlignment, Cast, DistinctObjects, MemorySpaceCast};
 pub(crate) use constraints::shapes_may_agree;

@@ -4,13 +4,11 @@
 //! heap, in a list that its scope frees, so that no size and no number of iterations overflows the stack, and
 //! recursion takes little of it.
 
-use loopwright_analysis::CallGraph;
 use loopwright_dialects::bufferization;
-use loopwright_dialects::func::{CallIndirect, Func};
+use loopwright_dialects::func::Func;
 use loopwright_dialects::lw::TryAlloc;
 use loopwright_dialects::memref::{Alloc, Alloca, AllocaScope, Mixed, Realloc};
-use loopwright_ir::{Layout, MemRefType, Module, Op, OpView, Type, Value};
-use rustc_hash::FxHashSet;
+use loopwright_ir::{Layout, MemRefType, Op, OpView, Type, Value};
 
 use super::affine::expression;
 use super::layout::{MemRef, is};
@@ -221,24 +219,6 @@ impl Printer<'_> {
         }
         self.bind(result, &shape.into_parts());
     }
-}
-
-/// The functions on a cycle of calls, and those that lead to an indirect call, which may close one.
-pub fn may_recurse(module: &Module) -> FxHashSet<Op> {
-    let graph = CallGraph::new(module, module.root());
-    let (mut recursive, mut indirect) = (FxHashSet::default(), FxHashSet::default());
-    for component in graph.bottom_up() {
-        let is_indirect = component.members.iter().any(|&function| {
-            graph.callees(function).iter().any(|callee| indirect.contains(callee))
-                || module.descendants(function).into_iter().any(|op| module.cast::<CallIndirect>(op).is_some())
-        });
-        if is_indirect {
-            indirect.extend(component.members);
-        } else if component.is_cycle {
-            recursive.extend(component.members);
-        }
-    }
-    &recursive | &indirect
 }
 
 fn ranked(ty: Type) -> &'static MemRefType {

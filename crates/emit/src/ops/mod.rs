@@ -15,7 +15,7 @@ mod vector;
 mod vector_memory;
 mod views;
 
-pub use allocation::{Frame, may_recurse};
+pub use allocation::Frame;
 use loopwright_dialects::KnownOp;
 use loopwright_dialects::arith::ArithOp;
 use loopwright_dialects::bufferization::BufferizationOp;

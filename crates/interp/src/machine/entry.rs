@@ -15,7 +15,7 @@ use crate::memory::{Element, Memory, Request, Storage, View, count, for_each_ind
 use crate::prepare::prepare;
 use crate::runner::Streams;
 use crate::value::{Value, lanes};
-use crate::{Datum, Options};
+use crate::{Datum, HeapUse, Options};
 
 pub(crate) fn run(
     module: &Module,
@@ -24,7 +24,7 @@ pub(crate) fn run(
     options: &Options,
     out: &mut dyn Write,
     log: &mut dyn Write,
-) -> Outcome<Vec<Datum>> {
+) -> Outcome<(Vec<Datum>, HeapUse)> {
     let mut symbols = SymbolTables::default();
     let name = String::from_utf8_lossy(entry);
     let found = symbols.lookup(module, module.root(), entry).and_then(|op| module.cast::<Func>(op));
@@ -65,7 +65,7 @@ pub(crate) fn run(
     if options.check_leaks {
         machine.memory.check_leaks(&machine.passed, exit)?;
     }
-    Ok(results)
+    Ok((results, machine.memory.heap_use))
 }
 
 impl Machine<'_> {

@@ -47,15 +47,11 @@ pub(crate) fn size_of_number(ty: ScalarType) -> usize {
 
 /// The sizes are those of compiled code, which `memref.view` and addresses make visible.
 fn size_of_type(ty: Type) -> usize {
-    match ty.kind() {
-        TypeKind::Vector(vector) => {
-            let padded = lanes(ty).unwrap_or(1).checked_next_power_of_two().unwrap_or(usize::MAX);
-            padded.saturating_mul(size_of_type(vector.element))
-        }
-        TypeKind::Complex(part) => 2 * size_of_type(*part),
-        TypeKind::MemRef(memref) => 8 * (3 + 2 * memref.rank()),
-        TypeKind::UnrankedMemRef { .. } => 16,
-        _ => ty.width().map_or(8, |width| (width.div_ceil(8) as usize).next_power_of_two()),
+    match (loopwright_dialects::memref::element_bytes(ty), ty.kind()) {
+        (Some(bytes), _) => bytes as usize,
+        (None, TypeKind::Vector(_)) => usize::MAX,
+        (None, TypeKind::UnrankedMemRef { .. }) => 16,
+        (None, _) => 8,
     }
 }
 

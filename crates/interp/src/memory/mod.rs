@@ -70,6 +70,9 @@ pub(crate) struct Memory<'m> {
     pub clock: Clock,
     limit: u64,
     used: u64,
+    /// The bytes of the live heap buffers.
+    heap_bytes: u64,
+    pub heap_use: crate::HeapUse,
     next_address: u64,
     /// The live buffers that are not on the stack, by address.
     live: BTreeMap<u64, Rc<Buffer>>,
@@ -78,8 +81,18 @@ pub(crate) struct Memory<'m> {
 
 impl<'m> Memory<'m> {
     pub(crate) fn new(module: &'m Module, limit: u64) -> Self {
-        let (live, stack) = Default::default();
-        Self { module, clock: Clock::default(), limit, used: 0, next_address: FIRST_ADDRESS, live, stack }
+        let (live, stack, heap_bytes, heap_use) = Default::default();
+        Self {
+            module,
+            clock: Clock::default(),
+            limit,
+            used: 0,
+            heap_bytes,
+            heap_use,
+            next_address: FIRST_ADDRESS,
+            live,
+            stack,
+        }
     }
 
     pub(crate) fn allocate(&mut self, request: Request) -> Outcome<View> {
@@ -106,6 +119,11 @@ impl<'m> Memory<'m> {
         };
         let size = bytes as usize;
         self.used += size as u64 + BUFFER_OVERHEAD;
+        if storage == Storage::Heap {
+            self.heap_bytes += size as u64;
+            self.heap_use.allocations += 1;
+            self.heap_use.peak_bytes = self.heap_use.peak_bytes.max(self.heap_bytes);
+        }
         self.next_address = address + size as u64 + 1;
         let (ended, history) = Default::default();
         let buffer =
@@ -122,6 +140,7 @@ impl<'m> Memory<'m> {
     pub(crate) fn free(&mut self, view: &View, op: Op) -> Outcome {
         self.check_freeable(view, op)?;
         self.live.remove(&view.buffer.address);
+        self.heap_bytes -= view.buffer.size as u64;
         self.end(&view.buffer, op);
         Ok(())
     }

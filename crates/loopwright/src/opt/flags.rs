@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::builder::BoolishValueParser;
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
 
-use super::passes::{PASSES, Pass};
+use super::passes::{self, Pass};
 
 const SPLIT_MARKER: &str = "// -----";
 
@@ -84,7 +84,7 @@ pub struct PassFlags(pub Vec<(&'static Pass, String)>);
 
 impl Args for PassFlags {
     fn augment_args(command: Command) -> Command {
-        let passes = PASSES.iter().map(|pass| {
+        let passes = passes::all().map(|pass| {
             let flag = Arg::new(pass.name).long(pass.name).help(pass.help()).help_heading("Passes");
             let flag = flag.action(ArgAction::Append).value_name("OPTIONS");
             flag.num_args(0..=1).require_equals(true).default_missing_value("")
@@ -101,7 +101,7 @@ impl Args for PassFlags {
 impl FromArgMatches for PassFlags {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
         let mut given = Vec::new();
-        for pass in PASSES {
+        for pass in passes::all() {
             let places = matches.indices_of(pass.name).into_iter().flatten();
             let options = matches.get_many::<String>(pass.name).into_iter().flatten();
             given.extend(places.zip(options).map(|(place, options)| (place, (pass, options.clone()))));

@@ -1,5 +1,6 @@
 //! `loopwright opt`: reads MLIR, runs passes on it and prints it, as mlir-opt does.
 
+mod buffers;
 mod expected;
 mod flags;
 mod options;

@@ -10,7 +10,7 @@ use crate::host::{Host, NATIVE};
 
 pub struct Pass {
     pub name: &'static str,
-    summary: &'static str,
+    pub summary: &'static str,
     pub scope: Scope,
     pub options: &'static [PassOption],
     pub run: fn(Invocation) -> Result<(), Diagnostic>,
@@ -20,6 +20,8 @@ pub struct Pass {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Scope {
     Anything,
+    /// Anything too, but it analyses the whole module each time, so it takes many functions in one run where it can.
+    Functions,
     SymbolTable,
     TopModule,
 }
@@ -31,14 +33,19 @@ pub struct Invocation<'a> {
     pub remarks: &'a mut Vec<Diagnostic>,
 }
 
-const fn option(name: &'static str, kind: Kind, help: &'static str) -> PassOption {
+pub const fn option(name: &'static str, kind: Kind, help: &'static str) -> PassOption {
     PassOption { name, kind, help }
 }
 
-const COUNT: Kind = Kind::Number(0..=u32::MAX as i64);
+pub const COUNT: Kind = Kind::Number(0..=u32::MAX as i64);
 const COUNT_OR_NO_LIMIT: Kind = Kind::Number(-1..=i64::MAX);
 
-pub static PASSES: &[Pass] = &[
+/// Every pass, in the order of `--help`.
+pub fn all() -> impl Iterator<Item = &'static Pass> {
+    [GENERAL, super::buffers::PASSES].into_iter().flatten()
+}
+
+static GENERAL: &[Pass] = &[
     Pass {
         name: "canonicalize",
         summary: "Fold constants, simplify operations and remove dead code",

@@ -7,7 +7,7 @@ use loopwright_ir::{Diagnostic, Module, Op, OpDef, Traits};
 
 use super::flags::Flags;
 use super::options::{Settings, split_outside_brackets};
-use super::passes::{PASSES, Pass, Scope};
+use super::passes::{self, Pass, Scope};
 use crate::failure::{error, nearest};
 
 const ANY: &str = "any";
@@ -24,11 +24,21 @@ impl Step {
     /// The operations that the pass runs on.
     pub fn targets(&self, module: &Module) -> Vec<Op> {
         let mut targets = vec![module.root()];
-        for anchor in &self.anchors {
+        for (depth, anchor) in self.anchors.iter().enumerate() {
             let fits = |&op: &Op| {
                 module.def(op).is_some_and(|def| anchor.map_or(can_anchor(def), |anchor| anchor.name == def.name))
             };
-            targets = targets.iter().flat_map(|&op| module.children(op)).filter(fits).collect();
+            let covers = |op| module.children(op).all(|child| fits(&child) || module.regions(child).is_empty());
+            let is_together = self.pass.scope == Scope::Functions && depth + 1 == self.anchors.len();
+            let inside = |&op: &Op| {
+                let only_symbols = module.children(op).all(|child| module.has(child, Traits::SYMBOL));
+                if is_together && only_symbols && covers(op) {
+                    vec![op]
+                } else {
+                    module.children(op).filter(fits).collect()
+                }
+            };
+            targets = targets.iter().flat_map(inside).collect();
         }
         targets.retain(|&op| self.pass.scope != Scope::SymbolTable || module.has(op, Traits::SYMBOL_TABLE));
         targets
@@ -94,8 +104,8 @@ fn anchor(name: &str) -> Result<Option<&'static OpDef>, Diagnostic> {
 }
 
 fn find_pass(name: &str) -> Result<&'static Pass, Diagnostic> {
-    PASSES.iter().find(|pass| pass.name == name).ok_or_else(|| {
-        let help = match nearest(name, PASSES.iter().map(|pass| pass.name)) {
+    passes::all().find(|pass| pass.name == name).ok_or_else(|| {
+        let help = match nearest(name, passes::all().map(|pass| pass.name)) {
             Some(near) => format!("did you mean '{near}'?"),
             None => "`loopwright opt --help` lists the passes".into(),
         };

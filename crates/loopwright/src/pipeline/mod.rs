@@ -59,7 +59,9 @@ impl<'a> Program<'a> {
         canonicalize(module, root, &CanonicalizeOptions::default())?;
         cse(module, root)?;
         loops.note_survivors(module);
+        loopwright_ownership::make_variables(module);
         let reports = loopwright_loops::optimise(module, &options);
+        loopwright_ownership::allocate_less(module);
         verify_after("-O3", module)?;
         Ok(loops.complete(reports))
     }
@@ -70,6 +72,8 @@ impl<'a> Program<'a> {
         if self.compilation.remarks {
             remarks.iter().for_each(|remark| show(&remark.diagnostic(), Some(self.source)));
         }
+        let root = self.module.root();
+        loopwright_ownership::expand_clones(&mut self.module, root)?;
         Ok(self.module)
     }
 

@@ -2,6 +2,7 @@
    and writes what came of it to the file argv[2]. native.rs is the other end, and describes both files. */
 
 #define _GNU_SOURCE 1
+#include <sched.h>
 #include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -121,6 +122,48 @@ static int64_t nanoseconds(void) {
   return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
+/* The size of the buffer at each address that has held one. An entry is never removed, since addresses are reused. */
+static struct {
+  struct block {
+    uintptr_t address;
+    int64_t bytes;
+  } *blocks;
+  size_t count, capacity;
+  int64_t allocations, bytes, peak_bytes;
+  char is_watched, lock;
+} heap;
+
+static struct block *find_block(uintptr_t address) {
+  size_t at = (size_t)(address * UINT64_C(0x9e3779b97f4a7c15) >> 24) & (heap.capacity - 1);
+  while (heap.blocks[at].address && heap.blocks[at].address != address) at = (at + 1) & (heap.capacity - 1);
+  return &heap.blocks[at];
+}
+
+static void grow_blocks(void) {
+  struct block *old = heap.blocks;
+  size_t count = heap.capacity;
+  heap.capacity = count ? 2 * count : 256;
+  require((heap.blocks = calloc(heap.capacity, sizeof *old)) != NULL, "error: cannot count the allocations");
+  for (size_t i = 0; i < count; i++)
+    if (old[i].address) *find_block(old[i].address) = old[i];
+  free(old);
+}
+
+/* Takes the place of the run time's function, in memory.c. */
+__attribute__((visibility("hidden"))) void loopwright_note_heap(uintptr_t address, int64_t bytes) {
+  if (!heap.is_watched || !address) return;
+  while (__atomic_test_and_set(&heap.lock, __ATOMIC_ACQUIRE)) sched_yield();
+  if (2 * heap.count >= heap.capacity) grow_blocks();
+  struct block *block = find_block(address);
+  heap.count += !block->address;
+  heap.allocations += bytes >= 0;
+  heap.bytes -= block->bytes;
+  *block = (struct block){address, bytes < 0 ? 0 : bytes};
+  heap.bytes += block->bytes;
+  if (heap.bytes > heap.peak_bytes) heap.peak_bytes = heap.bytes;
+  __atomic_clear(&heap.lock, __ATOMIC_RELEASE);
+}
+
 /* fflush is not safe in a handler, but the process is lost anyway. If another thread is printing, it waits. */
 static void flush_and_crash(int number) {
   fflush(stdout);
@@ -156,6 +199,7 @@ int main(int count, char **paths) {
 #endif
   keep_output_on_crash();
 
+  heap.is_watched = take_number() != 0;
   int64_t arguments = take_number(), total = arguments + take_number();
   slots = allocate(total * sizeof *slots);
   values = allocate(total * sizeof *values);
@@ -169,7 +213,8 @@ int main(int count, char **paths) {
   int64_t elapsed = nanoseconds() - start;
 
   require(fflush(stdout) == 0 && !ferror(stdout), "error: cannot write to standard output");
-  give(&elapsed, sizeof elapsed);
+  int64_t measures[] = {elapsed, heap.allocations, heap.peak_bytes};
+  give(measures, sizeof measures);
   for (int64_t i = 0; i < total; i++)
     if (slots[i].is_wanted) give_slot(&slots[i]);
   require(fclose(reply) == 0, "error: cannot write the results");

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use clap::Args;
-use loopwright_interp::Datum;
+use loopwright_interp::{Datum, HeapUse};
 
 use crate::cli::Compilation;
 use crate::failure::{Failure, cannot};
@@ -38,7 +38,7 @@ pub struct Arguments {
     /// Interpret the file as it is written, and exit with status 70 at a fault
     #[arg(long)]
     check: bool,
-    /// Print how long compiling and running took to standard error
+    /// Print the time to compile and to run, the allocations and the peak bytes to standard error
     #[arg(long)]
     time: bool,
     #[command(flatten)]
@@ -51,6 +51,7 @@ struct Call<'a> {
     signature: Signature,
     arguments: Vec<Datum>,
     wants_arrays: bool,
+    wants_heap_use: bool,
 }
 
 /// What came of a call. Arrays are there only if the call wants them.
@@ -60,6 +61,7 @@ struct Finished {
     results: Vec<(usize, Datum)>,
     started: Instant,
     elapsed: Duration,
+    heap_use: HeapUse,
 }
 
 pub fn run(options: &Arguments) -> Result<(), Failure> {
@@ -70,7 +72,8 @@ pub fn run(options: &Arguments) -> Result<(), Failure> {
         let entry = options.entry.strip_prefix('@').unwrap_or(&options.entry);
         let wants_arrays = options.save.is_some();
         let signature = Signature::of(&program.module, program.function(entry)?, wants_arrays)?;
-        let call = Call { entry, arguments: signature.read_arguments(&options.values)?, signature, wants_arrays };
+        let arguments = signature.read_arguments(&options.values)?;
+        let call = Call { entry, arguments, signature, wants_arrays, wants_heap_use: options.time };
         if let Some(folder) = &options.save {
             fs::create_dir_all(folder).map_err(|cause| cannot("make the folder", folder, &cause))?;
         }
@@ -87,7 +90,10 @@ pub fn run(options: &Arguments) -> Result<(), Failure> {
     Output::standard().write(lines.collect::<String>())?;
     if options.time {
         let (compile, run) = ((finished.started - launched).as_secs_f64(), finished.elapsed.as_secs_f64());
-        say(&format!("compile: {compile:.6} s\nrun: {run:.6} s\n"));
+        let HeapUse { allocations, peak_bytes } = finished.heap_use;
+        say(&format!(
+            "compile: {compile:.6} s\nrun: {run:.6} s\nallocations: {allocations}\npeak: {peak_bytes} bytes\n"
+        ));
     }
     Ok(())
 }

@@ -3,9 +3,9 @@
 //! That process is `launcher.c` linked with the program. Two files of 64-bit numbers and raw elements pass between us:
 //!
 //! ```text
-//! request: argument count, result count, then for each of them
+//! request: whether to watch the heap, argument count, result count, then for each of them
 //!          kind, is wanted, bytes per element, rank, and for an argument its sizes and elements
-//! reply:   nanoseconds, then for each that is wanted: rank, sizes, elements
+//! reply:   nanoseconds, allocations, peak bytes, then for each that is wanted: rank, sizes, elements
 //! ```
 
 use std::fs::{self, File, Permissions};
@@ -17,7 +17,7 @@ use std::process::{Command, ExitStatus};
 use std::time::{Duration, Instant};
 
 use loopwright_emit::Entry;
-use loopwright_interp::Datum;
+use loopwright_interp::{Datum, HeapUse};
 use loopwright_ir::Type;
 
 use super::{Call, Finished, scalars};
@@ -97,7 +97,11 @@ fn write_request(path: &Path, call: &Call) -> io::Result<()> {
         let bytes = scalars::size(ty.element_or_self());
         encode(&[kind as i64, is_wanted(call, ty, is_argument).into(), bytes as i64, rank as i64])
     };
-    file.write_all(&encode(&[call.arguments.len() as i64, call.signature.results.len() as i64]))?;
+    file.write_all(&encode(&[
+        call.wants_heap_use.into(),
+        call.arguments.len() as i64,
+        call.signature.results.len() as i64,
+    ]))?;
     for (&ty, argument) in call.signature.inputs.iter().zip(&call.arguments) {
         let (shape, bytes) = match argument {
             Datum::Scalar { bytes, .. } => (&[][..], bytes),
@@ -114,12 +118,13 @@ fn write_request(path: &Path, call: &Call) -> io::Result<()> {
 fn read_reply(file: File, call: &Call, started: Instant) -> io::Result<Finished> {
     let mut file = BufReader::new(file);
     let elapsed = Duration::from_nanos(read_number(&mut file)? as u64);
+    let heap_use = HeapUse { allocations: read_number(&mut file)? as u64, peak_bytes: read_number(&mut file)? as u64 };
     let mut read_all = |types: &[Type], is_argument| -> io::Result<Vec<_>> {
         let wanted = types.iter().enumerate().filter(|&(_, &ty)| is_wanted(call, ty, is_argument));
         wanted.map(|(number, &ty)| Ok((number, read_datum(&mut file, ty)?))).collect()
     };
     let arguments = read_all(call.signature.inputs, true)?;
-    Ok(Finished { arguments, results: read_all(call.signature.results, false)?, started, elapsed })
+    Ok(Finished { arguments, results: read_all(call.signature.results, false)?, started, elapsed, heap_use })
 }
 
 fn read_datum(file: &mut impl Read, ty: Type) -> io::Result<Datum> {

@@ -174,3 +174,25 @@ fn times_go_to_standard_error() {
         assert_eq!(outcome.ends(0, &["compile: ", "run: "]), "5\n");
     }
 }
+
+#[test]
+fn times_come_with_the_use_of_the_heap() {
+    let program = "func.func @main() {
+          affine.for %i = 0 to 3 {
+            %a = memref.alloc() : memref<1000xi64>
+            %b = memref.alloc() : memref<1000xi64>
+            %v = arith.index_cast %i : index to i64
+            affine.store %v, %a[%i] : memref<1000xi64>
+            memref.copy %a, %b : memref<1000xi64> to memref<1000xi64>
+            %w = affine.load %b[%i] : memref<1000xi64>
+            vector.print %w : i64
+            memref.dealloc %a : memref<1000xi64>
+            memref.dealloc %b : memref<1000xi64>
+          }
+          return
+        }";
+    for (way, allocations) in WAYS.into_iter().zip([6, 6, 2]) {
+        let outcome = Folder::with(&[("a.mlir", program)]).run(&format!("run a.mlir --time {way}"));
+        assert_eq!(outcome.ends(0, &[&format!("allocations: {allocations}\npeak: 16000 bytes\n")]), "0\n1\n2\n");
+    }
+}

@@ -2,6 +2,7 @@
 
 mod affine;
 mod arith;
+mod bufferization;
 mod cf;
 mod constants;
 mod dead_code;
@@ -16,6 +17,7 @@ mod structured;
 
 use loopwright_ir::{Diagnostic, Module, Op, Pattern};
 
+pub use bufferization::deallocation_patterns;
 use flow_order::FlowOrder;
 use greedy::Patterns;
 
@@ -72,9 +74,17 @@ pub fn canonicalize(module: &mut Module, root: Op, options: &CanonicalizeOptions
 }
 
 fn all_patterns() -> impl Iterator<Item = Pattern> {
-    [affine::patterns(), arith::patterns(), cf::patterns(), func::patterns(), memref::patterns(), scf::patterns()]
-        .into_iter()
-        .flatten()
+    [
+        affine::patterns(),
+        arith::patterns(),
+        bufferization::patterns(),
+        cf::patterns(),
+        func::patterns(),
+        memref::patterns(),
+        scf::patterns(),
+    ]
+    .into_iter()
+    .flatten()
 }
 
 /// The pass with its patterns gathered, for running on many functions.

@@ -1,0 +1,121 @@
+//! Fewer allocations: buffers move out of branches and loops, or onto the stack.
+
+mod buffer;
+mod profit;
+mod route;
+mod stack;
+
+use loopwright_analysis::{Aliases, Arguments, Usage, blocks_in_cycles};
+use loopwright_dialects::memref::{Alloc, Alloca};
+use loopwright_ir::{Block, Diagnostic, Dominance, Module, Op, Severity, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use buffer::Buffer;
+pub use profit::{allocate_less, make_variables};
+use route::Step;
+pub use stack::{StackOptions, promote_buffers_to_stack};
+
+/// Moves each allocation up until it dominates the block arguments and results that may be its buffer, but never into
+/// or out of a loop. Like the other passes here, it returns a remark on each buffer that it moved or could not move.
+pub fn hoist_buffers(module: &mut Module, root: Op) -> Vec<Diagnostic> {
+    let survey = Survey::new(module, root);
+    let frees_anything =
+        module.descendants(module.root()).into_iter().any(|op| buffer::frees(module, &survey.aliases, op));
+    let mut remarks = Vec::new();
+    for op in allocations(module, root, |op| module.cast::<Alloc>(op).is_some()) {
+        let buffer = Buffer::new(module, &survey.aliases, op);
+        if !buffer.usage.contains(Usage::PASSED) {
+            continue;
+        }
+        // Whoever frees it now would not do so on the paths where it is newly allocated.
+        let handed_on = if frees_anything { Usage::RETURNED } else { Usage::empty() };
+        let outcome = match buffer::obstacle(buffer.usage & (Usage::ESCAPED | Usage::FREED | handed_on)) {
+            Some(reason) => Err(reason),
+            None => {
+                survey.above_merges(module, &buffer).and_then(|route| route::follow(module, &survey, &buffer, &route))
+            }
+        };
+        remarks.extend(remark(module, op, outcome.map(|moved| moved.then_some("is allocated before its paths part"))));
+    }
+    remarks
+}
+
+/// Moves out of each sequential loop the allocations that no iteration hands on, together with their frees.
+pub fn hoist_buffers_from_loops(module: &mut Module, root: Op) -> Vec<Diagnostic> {
+    let survey = Survey::new(module, root);
+    let is_allocation = |op| module.cast::<Alloc>(op).is_some() || module.cast::<Alloca>(op).is_some();
+    let ops = allocations(module, root, is_allocation);
+    let hoist = |op| {
+        let buffer = Buffer::new(module, &survey.aliases, op);
+        let outcome = leave_loops(module, &survey, &buffer, |_, _| true);
+        remark(module, op, outcome)
+    };
+    ops.into_iter().filter_map(hoist).collect()
+}
+
+/// What was done to a buffer, if anything was to be done, or else why it stays.
+type Outcome = Result<Option<&'static str>, &'static str>;
+
+/// Takes `buffer` out of one loop after another, while `pays` accepts the way out.
+fn leave_loops(
+    module: &mut Module,
+    survey: &Survey,
+    buffer: &Buffer,
+    pays: impl Fn(&Module, &[Step]) -> bool,
+) -> Outcome {
+    let mut done = None;
+    loop {
+        let moved = survey.out_of_loop(module, buffer, buffer.op).and_then(|route| {
+            if !route.is_empty() && !pays(module, &route) {
+                return Err("hoisting it could raise the peak");
+            }
+            route::follow(module, survey, buffer, &route)
+        });
+        match moved {
+            Ok(true) => done = Some("is allocated once, outside its loop"),
+            Err(reason) if done.is_none() => return Err(reason),
+            _ => return Ok(done),
+        }
+    }
+}
+
+fn allocations(module: &Module, root: Op, is_wanted: impl Fn(Op) -> bool) -> Vec<Op> {
+    module.descendants(root).into_iter().filter(|&op| is_wanted(op)).collect()
+}
+
+fn remark(module: &Module, op: Op, outcome: Outcome) -> Option<Diagnostic> {
+    let name = module.value_name(module.results(op)[0]).map_or_else(|| "this buffer".into(), |name| format!("%{name}"));
+    let message = match outcome {
+        Ok(done) => format!("{name} {}", done?),
+        Err(reason) => format!("{name} stays as it is: {reason}"),
+    };
+    Some(Diagnostic::new(Severity::Remark, module.position(op), message))
+}
+
+/// What is known before any buffer moves. Moving one changes none of it.
+struct Survey {
+    aliases: Aliases,
+    dominance: Dominance,
+    dominators: FxHashMap<Block, Block>,
+    in_cycles: FxHashSet<Block>,
+}
+
+impl Survey {
+    fn new(module: &Module, root: Op) -> Self {
+        let dominance = Dominance::new(module, root);
+        let (mut dominators, mut in_cycles) = (FxHashMap::default(), FxHashSet::default());
+        for &region in module.descendants(root).into_iter().flat_map(|op| module.regions(op)) {
+            if module.blocks(region).nth(1).is_some() {
+                in_cycles.extend(blocks_in_cycles(module, region));
+                for block in module.blocks(region) {
+                    dominators.extend(dominance.children(block).iter().map(|&child| (child, block)));
+                }
+            }
+        }
+        Self { aliases: Aliases::new(module, Arguments::MayOverlap), dominance, dominators, in_cycles }
+    }
+
+    fn is_available(&self, module: &Module, value: Value, user: Op) -> bool {
+        self.dominance.value_dominates(module, value, user)
+    }
+}

@@ -1,0 +1,216 @@
+//! Turns each `bufferization.dealloc` into comparisons of addresses and guarded `memref.dealloc`s.
+//!
+//! A memref is freed if its condition holds, no retained memref shows its buffer, and no earlier memref that does
+//! has a true condition. All the comparisons come before the first free. None of this calls a function or uses the heap.
+
+use loopwright_analysis::{Alias, Aliases, Arguments, may_repeat_regions};
+use loopwright_dialects::arith::{CmpI, Constant, IntBinary, IntBinaryKind, IntPredicate, Select};
+use loopwright_dialects::bufferization::Dealloc;
+use loopwright_dialects::{affine, memref, scf};
+use loopwright_ir::{Builder, Diagnostic, Layout, Module, Op, OpView, Traits, Type, Value};
+use rustc_hash::FxHashMap;
+
+use super::{all, any_of, known};
+
+/// With more comparisons than this for each memref, an operation searches a table, so that the code stays linear.
+const MOST_COMPARISONS: usize = 8;
+
+/// How many selections an address is followed through.
+const DEEPEST_SELECTION: usize = 32;
+
+pub fn lower_deallocations(module: &mut Module, root: Op) -> Result<(), Diagnostic> {
+    let deallocs = all::<Dealloc>(module, root);
+    if deallocs.is_empty() {
+        return Ok(());
+    }
+    // The analysis knows nothing of the regions that the lowering adds, so all its questions are asked first.
+    let aliases = Aliases::new(module, Arguments::MayOverlap);
+    let plans: Vec<_> = deallocs.into_iter().map(|dealloc| Plan::of(module, &aliases, dealloc)).collect();
+    for plan in plans {
+        let builder = Builder::before(module, plan.dealloc.op());
+        Lowering { builder, aliases: &aliases, addresses: FxHashMap::default(), plan: &plan }.run()?;
+    }
+    Ok(())
+}
+
+/// For each memref of an operation, the positions of those that may or must show its buffer.
+struct Plan {
+    dealloc: Dealloc,
+    earlier: Vec<Vec<(usize, Alias)>>,
+    retained: Vec<Vec<(usize, Alias)>>,
+}
+
+impl Plan {
+    fn of(module: &Module, aliases: &Aliases, dealloc: Dealloc) -> Self {
+        let memrefs = dealloc.memrefs(module);
+        let mut earlier = aliases.related(module, memrefs, memrefs);
+        earlier.iter_mut().enumerate().for_each(|(own, related)| related.retain(|&(other, _)| other < own));
+        Self { dealloc, earlier, retained: aliases.related(module, memrefs, dealloc.retained(module)) }
+    }
+}
+
+struct Lowering<'a> {
+    builder: Builder<'a>,
+    aliases: &'a Aliases,
+    plan: &'a Plan,
+    addresses: FxHashMap<Value, Value>,
+}
+
+/// Whether to free each memref, and the operation's results.
+type Verdicts = (Vec<Value>, Vec<Value>);
+
+impl Lowering<'_> {
+    fn run(mut self) -> Result<(), Diagnostic> {
+        let Plan { dealloc, earlier, retained: related } = self.plan;
+        let (entries, retained): (Vec<_>, _) =
+            (dealloc.entries(&self.builder).collect(), dealloc.retained(&self.builder).to_vec());
+        let comparisons = earlier.iter().chain(related).flatten().filter(|&&(_, alias)| alias == Alias::May).count();
+        let (frees, results) = if comparisons > MOST_COMPARISONS * (entries.len() + retained.len()) {
+            self.search_table(&entries, &retained)?
+        } else {
+            self.compare_pairs(&entries, &retained)?
+        };
+        let builder = &mut self.builder;
+        for (&(memref, _), is_freed) in entries.iter().zip(frees) {
+            match known(builder, is_freed) {
+                Some(false) => {}
+                Some(true) => _ = memref::Dealloc::build(builder, memref),
+                None => {
+                    let body = scf::If::build(builder, is_freed, &[], false).then_block(builder);
+                    let builder = &mut builder.inside(body);
+                    memref::Dealloc::build(builder, memref);
+                    scf::Yield::build(builder, &[]);
+                }
+            }
+        }
+        builder.replace_op(dealloc.op(), &results);
+        Ok(())
+    }
+
+    fn compare_pairs(&mut self, entries: &[(Value, Value)], retained: &[Value]) -> Result<Verdicts, Diagnostic> {
+        let (mut frees, mut owners) = (Vec::new(), vec![Vec::new(); retained.len()]);
+        for (own, &(memref, condition)) in entries.iter().enumerate() {
+            let mut objections = Vec::new();
+            if known(&self.builder, condition) != Some(false) {
+                for &(other, alias) in &self.plan.earlier[own] {
+                    let is_same = self.is_same(memref, entries[other].0, alias)?;
+                    objections.push(both(&mut self.builder, is_same, entries[other].1));
+                }
+                for &(position, alias) in &self.plan.retained[own] {
+                    let is_same = self.is_same(memref, retained[position], alias)?;
+                    objections.push(is_same);
+                    owners[position].push(both(&mut self.builder, is_same, condition));
+                }
+            }
+            frees.push(unless_any(&mut self.builder, condition, &objections));
+        }
+        Ok((frees, owners.iter().map(|owners| any_of(&mut self.builder, owners)).collect()))
+    }
+
+    /// The table holds the addresses of the retained memrefs, and then those of the memrefs that are owned.
+    fn search_table(&mut self, entries: &[(Value, Value)], retained: &[Value]) -> Result<Verdicts, Diagnostic> {
+        let memrefs = retained.iter().chain(entries.iter().map(|(memref, _)| memref));
+        let addresses = memrefs.map(|&memref| self.address(memref, 0)).collect::<Result<Vec<_>, _>>()?;
+        let (start, end) = (retained.len(), addresses.len());
+        let table = stack_table(self.builder.module, self.plan.dealloc.op(), end);
+        let builder = &mut self.builder;
+        let nowhere = Constant::index(builder, -1);
+        for (position, &address) in addresses.iter().enumerate() {
+            let owned = position.checked_sub(start).map(|own| Select::build(builder, entries[own].1, address, nowhere));
+            let index = Constant::index(builder, position as i64);
+            memref::Store::build(builder, owned.unwrap_or(address), table, &[index]);
+        }
+        let frees = entries.iter().zip(start..).map(|(&(_, condition), position)| {
+            let objection = holds(builder, table, 0..position, addresses[position]);
+            unless_any(builder, condition, &[objection])
+        });
+        let frees = frees.collect();
+        Ok((frees, addresses[..start].iter().map(|&address| holds(builder, table, start..end, address)).collect()))
+    }
+
+    fn is_same(&mut self, first: Value, second: Value, alias: Alias) -> Result<Value, Diagnostic> {
+        if alias == Alias::Must {
+            return Ok(Constant::bool(&mut self.builder, true));
+        }
+        let (first, second) = (self.address(first, 0)?, self.address(second, 0)?);
+        Ok(CmpI::build(&mut self.builder, IntPredicate::Eq, first, second))
+    }
+
+    /// The address of the buffer that `memref` shows. A `memref.view` has another of its own.
+    fn address(&mut self, memref: Value, depth: usize) -> Result<Value, Diagnostic> {
+        let buffer = self.aliases.underlying(&self.builder, memref);
+        if let Some(&address) = self.addresses.get(&buffer) {
+            return Ok(address);
+        }
+        let address = if !self.aliases.may_be_rebased(buffer) {
+            memref::ExtractAlignedPointerAsIndex::build(&mut self.builder, buffer)
+        } else if let Some(select) = self.builder.defined_by::<Select>(buffer).filter(|_| depth < DEEPEST_SELECTION) {
+            let [condition, first, second] =
+                [Select::condition, Select::true_value, Select::false_value].map(|part| part(select, &self.builder));
+            let (first, second) = (self.address(first, depth + 1)?, self.address(second, depth + 1)?);
+            Select::build(&mut self.builder, condition, first, second)
+        } else {
+            let message = "cannot tell buffers apart by their addresses: one of these memrefs may be a `memref.view` \
+                           that came through a branch, a region or a call";
+            let help =
+                "pass the viewed buffer along instead, or leave this operation to `run` and `build`, which compile it";
+            return Err(self.builder.error(self.plan.dealloc.op(), message).with_help(help));
+        };
+        self.addresses.insert(buffer, address);
+        Ok(address)
+    }
+}
+
+fn both(builder: &mut Builder, first: Value, second: Value) -> Value {
+    match (known(builder, first), known(builder, second)) {
+        (Some(false), _) | (_, Some(true)) => first,
+        (Some(true), _) | (_, Some(false)) => second,
+        (None, None) => IntBinary::build(builder, IntBinaryKind::AndI, first, second),
+    }
+}
+
+fn unless_any(builder: &mut Builder, condition: Value, objections: &[Value]) -> Value {
+    if objections.is_empty() {
+        return condition;
+    }
+    let objection = any_of(builder, objections);
+    let is_clear = match known(builder, objection) {
+        Some(objects) => Constant::bool(builder, !objects),
+        None => {
+            let truth = Constant::bool(builder, true);
+            IntBinary::build(builder, IntBinaryKind::XOrI, objection, truth)
+        }
+    };
+    both(builder, condition, is_clear)
+}
+
+/// A table for `user`, outside every sequential loop around it so that the stack does not grow.
+fn stack_table(module: &mut Module, user: Op, length: usize) -> Value {
+    let is_sequential = |op| {
+        module.cast::<scf::For>(op).is_some()
+            || module.cast::<affine::For>(op).is_some()
+            || module.cast::<scf::While>(op).is_some()
+            || !may_repeat_regions(module, op) && !module.has(op, Traits::ISOLATED)
+    };
+    let outermost = module.ancestors(user).skip(1).take_while(|&op| is_sequential(op)).last().unwrap_or(user);
+    let region = module.parent_block(outermost).and_then(|block| module.parent_region(block));
+    let entry = region.and_then(|region| module.entry_block(region)).expect("the operation is in a region");
+    let (location, ty) =
+        (module.location(user).clone(), Type::memref(vec![Some(length as i64)], Type::index(), Layout::Identity));
+    memref::Alloca::build(&mut Builder::at_start(module, entry, location), ty, &[])
+}
+
+/// Whether `address` is at one of these positions of `table`.
+fn holds(builder: &mut Builder, table: Value, positions: std::ops::Range<usize>, address: Value) -> Value {
+    let [start, end, step] = [positions.start, positions.end, 1].map(|number| Constant::index(builder, number as i64));
+    let not_yet = Constant::bool(builder, false);
+    let search = scf::For::build(builder, start, end, step, &[not_yet]);
+    let (body, position, found) =
+        (search.body(builder), search.induction_variable(builder), search.iter_args(builder)[0]);
+    let inside = &mut builder.inside(body);
+    let listed = memref::Load::build(inside, table, &[position]);
+    let is_same = CmpI::build(inside, IntPredicate::Eq, listed, address);
+    let found = any_of(inside, &[found, is_same]);
+    scf::Yield::build(inside, &[found]);
+    search.results(builder)[0]
+}
