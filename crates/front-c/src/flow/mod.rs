@@ -1,0 +1,131 @@
+//! How control may enter and leave each statement, and what is done to each variable and function.
+
+mod liveness;
+
+use std::cell::OnceCell;
+
+use cranelift_entity::SecondaryMap;
+pub use liveness::Liveness;
+use rustc_hash::FxHashMap;
+
+use crate::lex::Tokens;
+use crate::regions::pragmas::Directives;
+use crate::syntax::{Attribute, Decl, Expr, ExprKind, Stmt, StmtKind, Tree, Unary};
+use crate::typing::Typing;
+
+bitflags::bitflags! {
+    /// The jumps that cross a statement's edge.
+    #[derive(Clone, Copy, Default)]
+    pub struct Jumps: u8 {
+        /// It holds a label.
+        const GOTO_ENTERS = 1;
+        /// It holds a `case` of a `switch` that is outside it.
+        const SWITCH_ENTERS = 2;
+        const CONTINUES = 4;
+        const RETURNS = 8;
+        const ENTERS = Self::GOTO_ENTERS.bits() | Self::SWITCH_ENTERS.bits();
+        const LEAVES = Self::CONTINUES.bits() | Self::RETURNS.bits();
+    }
+}
+
+bitflags::bitflags! {
+    /// What any declaration or use of an entity says of it.
+    #[derive(Clone, Copy, Default)]
+    pub struct Usage: u8 {
+        /// Something other than its name may reach it: a pointer, an `asm` or a nested function.
+        const ESCAPES = 1;
+        /// It changes after its initialiser.
+        const ASSIGNED = 2;
+        const REPLACEABLE = 4;
+        const NO_INLINE = 8;
+        const OWN_FLAGS = 16;
+        const RENAMED = 32;
+    }
+}
+
+pub struct Flow {
+    pub parents: SecondaryMap<Stmt, Option<Stmt>>,
+    pub jumps: SecondaryMap<Stmt, Jumps>,
+    /// By first declaration.
+    pub usage: SecondaryMap<Decl, Usage>,
+    /// Where each function is in [`Tree::functions`], by its first declaration.
+    pub definitions: FxHashMap<Decl, usize>,
+    pub directives: Directives,
+    liveness: Vec<OnceCell<Liveness>>,
+}
+
+impl Flow {
+    pub fn of(tokens: &Tokens, tree: &Tree, typing: &Typing) -> Self {
+        let entities = tree.functions.iter().map(|function| tree.declarations[function.declaration].entity);
+        let (parents, jumps, usage) = Default::default();
+        let liveness = tree.functions.iter().map(|_| OnceCell::new()).collect();
+        let directives = Directives::of(tokens);
+        let mut flow = Self { parents, jumps, usage, definitions: entities.zip(0..).collect(), directives, liveness };
+        tree.statements.keys().for_each(|statement| flow.read_statement(tree, statement));
+        for data in tree.expressions.values() {
+            let (operand, usage) = match data.kind {
+                ExprKind::Unary(Unary::Address, operand) => (operand, Usage::ESCAPES),
+                ExprKind::Assign(_, operand, _) | ExprKind::Step { operand, .. } => (operand, Usage::ASSIGNED),
+                _ => continue,
+            };
+            if let Some(variable) = holder(tree, typing, operand) {
+                flow.usage[variable] |= usage;
+            }
+        }
+        for declaration in tree.declarations.values() {
+            for attribute in &declaration.attributes {
+                flow.usage[declaration.entity] |= match attribute {
+                    Attribute::Cleanup => Usage::ESCAPES,
+                    Attribute::Replaceable => Usage::REPLACEABLE,
+                    Attribute::NoInline => Usage::NO_INLINE,
+                    Attribute::OwnFlags => Usage::OWN_FLAGS,
+                    Attribute::AsmLabel => Usage::RENAMED,
+                    _ => Usage::empty(),
+                };
+            }
+        }
+        flow
+    }
+
+    fn read_statement(&mut self, tree: &Tree, statement: Stmt) {
+        let mut inner = Jumps::empty();
+        for child in tree.children(statement) {
+            self.parents[child] = Some(statement);
+            inner |= self.jumps[child];
+        }
+        self.jumps[statement] = match tree.statements[statement].kind {
+            StmtKind::Label => Jumps::GOTO_ENTERS,
+            StmtKind::Case => Jumps::SWITCH_ENTERS,
+            StmtKind::Continue => Jumps::CONTINUES,
+            StmtKind::Return(_) => inner | Jumps::RETURNS,
+            StmtKind::Switch => inner - Jumps::SWITCH_ENTERS,
+            StmtKind::Loop(_) => inner - Jumps::CONTINUES,
+            StmtKind::Asm | StmtKind::Function => {
+                for variable in tree.expressions_in(statement).filter_map(|expression| tree.named(expression)) {
+                    self.usage[variable] |= Usage::ESCAPES;
+                }
+                inner
+            }
+            _ => inner,
+        };
+    }
+
+    pub fn liveness(&self, tree: &Tree, function: usize) -> &Liveness {
+        self.liveness[function].get_or_init(|| Liveness::of(tree, self, &tree.functions[function]))
+    }
+
+    /// The statements around one, innermost first.
+    pub fn ancestors(&self, statement: Stmt) -> impl Iterator<Item = Stmt> {
+        std::iter::successors(self.parents[statement], |&inner| self.parents[inner])
+    }
+}
+
+/// The variable that an lvalue is, or is a part of.
+fn holder(tree: &Tree, typing: &Typing, mut lvalue: Expr) -> Option<Decl> {
+    loop {
+        match tree.expressions[typing.chosen(lvalue)].kind {
+            ExprKind::Member(whole, _) | ExprKind::Unary(Unary::ComplexPart, whole) => lvalue = whole,
+            _ => return tree.named(typing.chosen(lvalue)),
+        }
+    }
+}

@@ -1,0 +1,216 @@
+//! Calls: of the unit's own functions, which are inlined, and of the library functions whose meaning we know.
+
+use loopwright_dialects::arith::{self, IntBinaryKind};
+use loopwright_dialects::math::{self, ClassifyKind, FloatBinaryKind, IntUnaryKind};
+use loopwright_ir::Value;
+
+use super::places::Place;
+use super::scalars::{INT, LONG, Operand, Scalar};
+use super::statements::Exit;
+use super::{Lowerer, Lowering};
+use crate::flow::Usage;
+use crate::lex::Operator;
+use crate::library::{self, BUILTIN_PREFIX, Builtin, RealFunction};
+use crate::syntax::{Attribute, Decl, Expr, ExprKind, Function};
+use crate::types::TypeKind;
+
+/// A function with more expressions than this is not inlined.
+const MAX_INLINED: usize = 1000;
+
+pub enum Returned {
+    Nothing,
+    Value(Operand),
+    Place(Place),
+}
+
+impl<'u> Lowerer<'u, '_> {
+    pub(super) fn call_for_value(&mut self, call: Expr, callee: Expr, arguments: &[Expr]) -> Lowering<Operand> {
+        match self.call(call, callee, arguments)? {
+            Returned::Value(operand) => Ok(operand),
+            Returned::Place(place) => self.load(place),
+            Returned::Nothing => self.unknown(call),
+        }
+    }
+
+    pub(super) fn call_for_place(&mut self, call: Expr, callee: Expr, arguments: &[Expr]) -> Lowering<Place> {
+        let Returned::Place(place) = self.call(call, callee, arguments)? else { return self.unknown(call) };
+        Ok(place)
+    }
+
+    pub(super) fn call(&mut self, call: Expr, callee: Expr, arguments: &[Expr]) -> Lowering<Returned> {
+        let (unit, callee) = (self.unit, self.unit.typing.chosen(callee));
+        let is_function = matches!(unit.typing.types.kind(self.type_of(callee)), TypeKind::Function { .. });
+        let (name, declaration) = match unit.tree.expressions[callee].kind {
+            ExprKind::Undeclared(name) => (unit.tokens.name(name), None),
+            ExprKind::Name(declaration) if is_function => (unit.name(declaration), unit.tree.named(callee)),
+            _ => return self.stop("it calls a function through a pointer", "call a `static` function by its name"),
+        };
+        let definition =
+            declaration.and_then(|entity| unit.flow.definitions.get(&entity)).map(|&index| &unit.tree.functions[index]);
+        let is_own = |function: &Function| !unit.is_in_system_header(unit.tree.statements[function.body].first);
+        match (Builtin::named(&name), definition) {
+            (Some(builtin), _) if !definition.is_some_and(is_own) => {
+                self.check_is_library(&name, builtin, callee, declaration)?;
+                self.builtin(call, builtin, arguments)
+            }
+            (_, Some(function)) => self.inline(call, function, arguments),
+            _ if library::is_errno(&name) => self.stop("it uses `errno`", "set it before the loop, and test it after"),
+            _ if library::is_floating_environment(&name) => self
+                .stop(format!("it uses the floating-point environment, through `{name}`"), "do that outside the loop"),
+            _ => self.stop(
+                format!("it calls `{name}`, which may do anything"),
+                "move the call out of the loop; or, if the function only computes, define it as `static` in this file",
+            ),
+        }
+    }
+
+    /// Stops unless the name is declared as the standard declares it.
+    fn check_is_library(&self, name: &str, builtin: Builtin, callee: Expr, declaration: Option<Decl>) -> Lowering<()> {
+        if name.starts_with(BUILTIN_PREFIX) {
+            return Ok(());
+        }
+        let (scalar, count) = match builtin {
+            Builtin::Real(function, real) => (self.real(real)?, function.parameter_count()),
+            Builtin::Absolute(integer) => (Scalar::Integer(integer), 1),
+            _ => unreachable!("the others have only the compiler's names"),
+        };
+        let is_standard = match self.unit.typing.types.kind(self.type_of(callee)) {
+            TypeKind::Function { result, parameters: Some(parameters) } => {
+                parameters.len() == count && parameters.iter().chain([result]).all(|&ty| self.scalar(ty) == Ok(scalar))
+            }
+            _ => false,
+        };
+        let is_external = declaration.is_some_and(|entity| {
+            let is_renamed = self.unit.flow.usage[entity].intersects(Usage::RENAMED | Usage::REPLACEABLE);
+            !is_renamed && !self.unit.is_static(entity) && !self.unit.tree.declarations[entity].is_automatic()
+        });
+        if !is_standard || !is_external {
+            return self.stop(
+                format!("it calls `{name}`, which is not declared as the standard has it"),
+                "include its header",
+            );
+        }
+        if !self.unit.target.is_builtin(name) {
+            return self.stop(
+                format!("it calls `{name}`, which may do anything under -fno-builtin"),
+                "compile without that flag",
+            );
+        }
+        Ok(())
+    }
+
+    fn builtin(&mut self, call: Expr, builtin: Builtin, arguments: &[Expr]) -> Lowering<Returned> {
+        let operands: Vec<_> = arguments.iter().map(|&argument| self.value(argument)).collect::<Lowering<_>>()?;
+        let is_real = |operand: Operand| matches!(operand.scalar, Scalar::Float | Scalar::Double);
+        Ok(Returned::Value(match (builtin, &operands[..]) {
+            (Builtin::Real(function, real), _) if operands.len() == function.parameter_count() => {
+                let scalar = self.real(real)?;
+                let values: Vec<_> =
+                    operands.iter().map(|&operand| self.convert(operand, scalar)).collect::<Lowering<_>>()?;
+                let ends_in_two = operands.last().is_some_and(|&last| self.is_two(last));
+                scalar.of(self.real_function(function, scalar, &values, ends_in_two))
+            }
+            (Builtin::Classify(kind), &[operand]) if is_real(operand) => {
+                let truth = math::Classify::build(&mut self.builder(), kind, operand.value);
+                self.widen_truth(truth, INT)
+            }
+            (Builtin::InfinitySign, &[operand]) if is_real(operand) => self.infinity_sign(operand)?,
+            (Builtin::Absolute(integer), &[operand]) => {
+                let value = self.convert(operand, Scalar::Integer(integer))?;
+                Scalar::Integer(integer).of(math::IntUnary::build(&mut self.builder(), IntUnaryKind::AbsI, value))
+            }
+            (Builtin::CountBits(kind, integer), &[operand]) => {
+                let value = self.convert(operand, Scalar::Integer(integer))?;
+                let count = Scalar::Integer(integer).of(math::IntUnary::build(&mut self.builder(), kind, value));
+                INT.of(self.convert(count, INT)?)
+            }
+            (Builtin::Expect, &[operand, ..]) => LONG.of(self.convert(operand, LONG)?),
+            (Builtin::AssumeAligned, &[operand, ..]) => operand,
+            (Builtin::Prefetch, _) => return Ok(Returned::Nothing),
+            _ => return self.unknown(call),
+        }))
+    }
+
+    fn is_two(&self, operand: Operand) -> bool {
+        let two = match operand.scalar {
+            Scalar::Float => 2_f32.to_bits().into(),
+            Scalar::Double => 2_f64.to_bits().into(),
+            _ => return self.module.constant_integer(operand.value) == Some(2),
+        };
+        self.module.constant(operand.value) == Some(loopwright_ir::Attribute::Float(two, operand.scalar.ir()))
+    }
+
+    fn real_function(&mut self, function: RealFunction, scalar: Scalar, values: &[Value], ends_in_two: bool) -> Value {
+        let builder = &mut self.builder();
+        match function {
+            RealFunction::Infinity => arith::Constant::float(builder, f64::INFINITY, scalar.ir()),
+            RealFunction::Unary(kind) => math::FloatUnary::build(builder, kind, values[0]),
+            // gcc and clang do the same, and the library's result may differ from the product in its last bit.
+            RealFunction::Binary(FloatBinaryKind::PowF) if ends_in_two => {
+                arith::FloatBinary::build(builder, arith::FloatBinaryKind::MulF, values[0], values[0])
+            }
+            RealFunction::Binary(kind) => math::FloatBinary::build(builder, kind, values[0], values[1]),
+            RealFunction::Arithmetic(kind) => arith::FloatBinary::build(builder, kind, values[0], values[1]),
+            RealFunction::Fma => math::Fma::build(builder, values[0], values[1], values[2]),
+        }
+    }
+
+    fn infinity_sign(&mut self, operand: Operand) -> Lowering<Operand> {
+        let (zero, minus_one, one) = (self.number(0, INT)?, self.number(-1, INT)?, self.number(1, INT)?);
+        let is_negative = self.compare(Operator::Less, operand, zero)?;
+        let sign = arith::Select::build(&mut self.builder(), is_negative, minus_one.value, one.value);
+        let is_infinite = math::Classify::build(&mut self.builder(), ClassifyKind::IsInf, operand.value);
+        let is_infinite = self.widen_truth(is_infinite, INT).value;
+        Ok(INT.of(self.integer_operation(IntBinaryKind::MulI, sign, is_infinite, false)))
+    }
+
+    fn inline(&mut self, call: Expr, function: &'u Function, arguments: &[Expr]) -> Lowering<Returned> {
+        let (unit, types) = (self.unit, &self.unit.typing.types);
+        let has_type = |ty| *types.kind(ty) != TypeKind::Void;
+        let parameters: Vec<Decl> =
+            function.parameters.iter().copied().filter(|&own| has_type(unit.typing.declarations[own])).collect();
+        self.check_is_inlinable(function, parameters.len() == arguments.len())?;
+        let passed = arguments
+            .iter()
+            .zip(&parameters)
+            .map(|(&argument, &own)| self.values(argument, unit.typing.declarations[own]));
+        let passed: Vec<_> = passed.collect::<Lowering<_>>()?;
+        for (&parameter, values) in parameters.iter().zip(passed) {
+            self.evaluate_lengths(
+                unit.typing.declarations[parameter],
+                function.first,
+                unit.tree.statements[function.body].first,
+            )?;
+            let place = self.declare(parameter)?;
+            self.store_all(place, values)?;
+        }
+        let result = has_type(self.type_of(call)).then(|| self.temporary(call)).transpose()?;
+        self.callees.push(function.declaration);
+        self.at(self.token, |this| this.screen(function.body))?;
+        self.body(&[function.body], Exit::Return(result))?;
+        self.callees.pop();
+        Ok(result.map_or(Returned::Nothing, Returned::Place))
+    }
+
+    fn check_is_inlinable(&self, function: &Function, do_arguments_match: bool) -> Lowering<()> {
+        let (unit, declaration) = (self.unit, &self.unit.tree.declarations[function.declaration]);
+        let usage = unit.flow.usage[declaration.entity];
+        let is_fixed = unit.is_static(function.declaration) || declaration.attributes.contains(&Attribute::Inline);
+        let (why, advice) = if self.callees.contains(&function.declaration)
+            || std::ptr::eq(function, &unit.tree.functions[self.definition])
+        {
+            ("is recursive", "write it with a loop")
+        } else if usage.contains(Usage::REPLACEABLE) || unit.target.is_interposable && !is_fixed {
+            ("another definition may replace when the program is linked", "make it `static`")
+        } else if usage.intersects(Usage::NO_INLINE | Usage::OWN_FLAGS) {
+            ("has an attribute that forbids inlining it", "remove the attribute")
+        } else if function.expressions.len() > MAX_INLINED {
+            ("is too large to inline", "move the call out of the loop")
+        } else if !do_arguments_match {
+            ("does not take exactly these arguments", "give it a prototype without `...`")
+        } else {
+            return Ok(());
+        };
+        self.stop(format!("it calls `{}`, which {why}", unit.name(function.declaration)), advice)
+    }
+}

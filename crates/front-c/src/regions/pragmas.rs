@@ -1,0 +1,90 @@
+//! The pragmas that keep loops as they are written, mark them, or must stay next to them.
+
+use crate::lex::{Pragma, Token, Tokens};
+use crate::locate::marked_position;
+use crate::{Obstacle, Unit};
+
+/// What pragmas say of the whole unit. Each is an index into [`Tokens::pragmas`].
+pub struct Directives {
+    /// Changes how floats are rounded or contracted.
+    pub floating_point: Option<usize>,
+    /// Sets flags that we would not pass on to a kernel.
+    pub flags: Option<usize>,
+    /// The tokens after each `#pragma scop` (true) and `#pragma endscop`.
+    scops: Vec<(Token, bool)>,
+}
+
+impl Directives {
+    pub fn of(tokens: &Tokens) -> Self {
+        let find = |is_wanted: fn(&[&[u8]]) -> bool| {
+            tokens
+                .pragmas
+                .iter()
+                .position(|pragma| is_wanted(&pragma.words) && !tokens.marker_at(pragma.offset as usize).is_system)
+        };
+        let scops = tokens.pragmas.iter().filter(|pragma| matches!(pragma.words[..], [b"scop" | b"endscop"]));
+        let scops = scops.map(|pragma| (pragma.before, pragma.words[0] == b"scop")).collect();
+        Self { floating_point: find(governs_floats), flags: find(sets_flags), scops }
+    }
+
+    pub fn is_in_scop(&self, token: Token) -> bool {
+        self.scops[..self.scops.partition_point(|&(from, _)| from <= token)].last().is_some_and(|&(_, opens)| opens)
+    }
+}
+
+fn governs_floats(words: &[&[u8]]) -> bool {
+    matches!(
+        words,
+        [b"STDC", b"FENV_ACCESS", b"ON"]
+            | [b"STDC", b"FP_CONTRACT", b"OFF"]
+            | [b"STDC", b"FENV_ROUND", ..]
+            | [b"clang", b"fp", ..]
+            | [b"float_control", ..]
+    )
+}
+
+fn sets_flags(words: &[&[u8]]) -> bool {
+    const FLAGS: [&str; 8] = ["wrapv", "trapv", "overflow", "fp-contract", "rounding", "signaling", "precision", "O0"];
+    let names_one = |word: &&[u8]| FLAGS.iter().any(|flag| String::from_utf8_lossy(word).contains(flag));
+    matches!(words, [b"GCC", b"optimize", flags @ ..] if flags.iter().any(names_one))
+}
+
+/// Whether the host compiler wants a loop directly after it.
+pub fn is_loop_hint(pragma: &Pragma) -> bool {
+    matches!(
+        pragma.words[..],
+        [b"GCC", b"unroll" | b"ivdep" | b"novector", ..]
+            | [b"clang", b"loop", ..]
+            | [b"unroll" | b"nounroll" | b"unroll_and_jam" | b"nounroll_and_jam", ..]
+    )
+}
+
+impl Unit<'_> {
+    /// The obstacle, if a pragma in front of one of these tokens claims a statement for the user.
+    pub(crate) fn claim(&self, first: Token, last: Token) -> Option<Obstacle> {
+        self.tokens.pragmas_before(first, last).iter().find_map(|pragma| {
+            let (reason, advice) = match pragma.words[..] {
+                [b"omp", b"declare" | b"threadprivate" | b"end", ..] | [b"acc", b"routine" | b"declare", ..] => {
+                    return None;
+                }
+                [b"omp", ..] => {
+                    ("it has an OpenMP pragma of its own", Some("remove the pragma to let Loopwright optimise it"))
+                }
+                [b"acc", ..] => {
+                    ("it has an OpenACC pragma of its own", Some("remove the pragma to let Loopwright optimise it"))
+                }
+                [b"loopwright", b"off"] => ("`#pragma loopwright off` says so", None),
+                [b"loopwright", ..] => {
+                    ("its `#pragma loopwright` is not understood", Some("the only one is `#pragma loopwright off`"))
+                }
+                _ => return None,
+            };
+            Some(self.stopped_by(pragma, reason, advice))
+        })
+    }
+
+    pub(crate) fn stopped_by(&self, pragma: &Pragma, reason: &str, advice: Option<&str>) -> Obstacle {
+        let position = Some(marked_position(&self.tokens, pragma.offset as usize));
+        Obstacle { reason: reason.into(), position, advice: advice.map(String::from) }
+    }
+}

@@ -1,0 +1,109 @@
+//! What the host compiler's target and flags make of C: sizes, keywords and the rules of arithmetic.
+
+use rustc_hash::FxHashMap;
+
+/// Only little-endian LP64 targets with the System V layout of structs are described.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Target {
+    /// The value of `__STDC_VERSION__`, or 0 for C90.
+    pub(crate) standard: u64,
+    /// Whether `asm` and `typeof` are keywords.
+    pub(crate) has_gnu_keywords: bool,
+    pub(crate) is_clang: bool,
+    pub(crate) is_char_signed: bool,
+    pub(crate) is_wchar_signed: bool,
+    pub(crate) wchar_size: u64,
+    pub(crate) long_double_size: u64,
+    pub(crate) biggest_alignment: u64,
+    /// AArch64's ABI lets a bit-field without a name align its struct, and x86-64's does not.
+    pub(crate) unnamed_bit_fields_align: bool,
+    pub(crate) has_short_enums: bool,
+    /// A flag under which we do not know where the members of a struct lie.
+    pub(crate) foreign_layout: Option<String>,
+    pub(crate) signed_overflow_wraps: bool,
+    pub(crate) has_single_precision_constants: bool,
+    /// Whether floats are computed with more precision than their type has.
+    pub(crate) has_excess_precision: bool,
+    /// Whether a product may be fused with the sum of which it is an operand.
+    pub(crate) contracts_in_expressions: bool,
+    /// Whether another library's definition of a public function may replace this unit's.
+    pub(crate) is_interposable: bool,
+    has_builtins: bool,
+    disabled_builtins: Vec<String>,
+}
+
+impl Target {
+    /// Reads the output of `cc -dM -E`, and the flags that leave no trace in it. An error says why the target's loops
+    /// must stay as written.
+    pub fn from_macros<'a>(macros: &str, flags: impl IntoIterator<Item = &'a str>) -> Result<Self, String> {
+        let definitions = macros.lines().filter_map(|line| line.strip_prefix("#define ")?.split_once(' '));
+        let macros: FxHashMap<&str, &str> = definitions.map(|(name, value)| (name, value.trim())).collect();
+        let has = |name: &str| macros.contains_key(name);
+        let number = |name: &str| macros.get(name).and_then(|value| value.trim_end_matches('L').parse::<u64>().ok());
+
+        let sizes = [("SHORT", 2), ("INT", 4), ("LONG", 8), ("LONG_LONG", 8), ("POINTER", 8), ("DOUBLE", 8)];
+        if !sizes.iter().all(|(name, size)| number(&format!("__SIZEOF_{name}__")) == Some(*size)) {
+            return Err("the target does not have a 32-bit `int` with a 64-bit `long` and 64-bit pointers".into());
+        }
+        if macros.get("__BYTE_ORDER__") != Some(&"__ORDER_LITTLE_ENDIAN__") {
+            return Err("the target is not little-endian".into());
+        }
+        let is_clang = has("__clang__");
+        let mut target = Self {
+            standard: number("__STDC_VERSION__").unwrap_or(0),
+            has_gnu_keywords: !has("__STRICT_ANSI__"),
+            is_clang,
+            is_char_signed: !has("__CHAR_UNSIGNED__"),
+            is_wchar_signed: !macros.get("__WCHAR_TYPE__").is_some_and(|name| name.contains("unsigned")),
+            wchar_size: number("__SIZEOF_WCHAR_T__").unwrap_or(4),
+            long_double_size: number("__SIZEOF_LONG_DOUBLE__").unwrap_or(16),
+            biggest_alignment: 16,
+            unnamed_bit_fields_align: has("__aarch64__") && !has("__APPLE__"),
+            has_short_enums: false,
+            foreign_layout: None,
+            signed_overflow_wraps: false,
+            has_single_precision_constants: false,
+            // 16 differs from 0 only for `_Float16`.
+            has_excess_precision: macros.get("__FLT_EVAL_METHOD__").is_some_and(|&way| way != "0" && way != "16"),
+            contracts_in_expressions: is_clang,
+            is_interposable: has("__PIC__") && !has("__PIE__") && !is_clang,
+            has_builtins: number("__STDC_HOSTED__") != Some(0),
+            disabled_builtins: Vec::new(),
+        };
+        let is_library = has("__PIC__") && !has("__PIE__");
+        flags.into_iter().for_each(|flag| target.read_flag(flag, is_library));
+        Ok(target)
+    }
+
+    fn read_flag(&mut self, flag: &str, is_library: bool) {
+        if flag == "-mms-bitfields" || flag.starts_with("-fpack-struct") || flag.starts_with("-fsso-struct") {
+            self.foreign_layout = Some(flag.into());
+        }
+        let Some(name) = flag.strip_prefix("-f") else { return };
+        let (name, is_on) = name.strip_prefix("no-").map_or((name, true), |name| (name, false));
+        match name {
+            "wrapv" => self.signed_overflow_wraps = is_on,
+            "strict-overflow" => self.signed_overflow_wraps = !is_on,
+            "short-enums" => self.has_short_enums = is_on,
+            "builtin" => self.has_builtins = is_on,
+            "asm" | "gnu-keywords" => self.has_gnu_keywords = is_on,
+            "semantic-interposition" => self.is_interposable = is_on && is_library,
+            // Clang accepts the flag and ignores it.
+            "single-precision-constant" => self.has_single_precision_constants = is_on && !self.is_clang,
+            "ms-extensions" | "plan9-extensions" if is_on => self.foreign_layout = Some(flag.into()),
+            "fp-model=strict" => self.contracts_in_expressions = false,
+            _ => {
+                if let Some(way) = name.strip_prefix("fp-contract=") {
+                    self.contracts_in_expressions = self.is_clang && way != "off";
+                } else if let Some(function) = name.strip_prefix("builtin-").filter(|_| !is_on) {
+                    self.disabled_builtins.push(function.into());
+                }
+            }
+        }
+    }
+
+    /// Whether a function of the standard library may be taken to do what the standard says.
+    pub(crate) fn is_builtin(&self, name: &str) -> bool {
+        self.has_builtins && !self.disabled_builtins.iter().any(|disabled| disabled == name)
+    }
+}

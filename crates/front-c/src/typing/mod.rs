@@ -1,0 +1,76 @@
+//! Gives every declaration and expression its type, and every integer constant its value.
+//!
+//! It never fails, and never guesses: what it cannot work out has an unknown type, which stops only the nests that use it.
+
+mod constants;
+mod declarations;
+mod expressions;
+mod layout;
+mod packing;
+
+use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
+
+use crate::Target;
+use crate::lex::Tokens;
+use crate::syntax::{Decl, Expr, Node, Tree, TypeName};
+use crate::types::{Type, Types};
+use packing::Packing;
+
+pub struct Typing {
+    pub types: Types,
+    pub declarations: SecondaryMap<Decl, Type>,
+    /// An array is still an array here.
+    pub expressions: SecondaryMap<Expr, Type>,
+    /// The integers whose value is known, and whose evaluation does nothing else.
+    pub constants: FxHashMap<Expr, i128>,
+    /// What each `_Generic` and `__builtin_choose_expr` stands for.
+    pub choices: FxHashMap<Expr, Expr>,
+}
+
+struct Typer<'t, 'a> {
+    tokens: &'t Tokens<'a>,
+    tree: &'t Tree,
+    target: &'t Target,
+    known: Typing,
+    written: SecondaryMap<TypeName, Type>,
+    /// Of enumerators, and of `const` integers with a constant initialiser.
+    values: FxHashMap<Decl, i128>,
+    packing: Packing,
+}
+
+impl Typing {
+    pub fn of(tokens: &Tokens, tree: &Tree, target: &Target) -> Self {
+        let (declarations, expressions, constants, choices, written, values) = Default::default();
+        let known = Self { types: Types::new(target.long_double_size), declarations, expressions, constants, choices };
+        let mut typer = Typer { tokens, tree, target, known, written, values, packing: Packing::new(tokens) };
+        for &node in &tree.order {
+            match node {
+                Node::Expression(expression) => {
+                    typer.known.expressions[expression] = typer.type_of_expression(expression);
+                    if let Some(value) = typer.constant(expression) {
+                        typer.known.constants.insert(expression, value);
+                    }
+                }
+                Node::Type(name) => typer.written[name] = typer.type_of_name(name),
+                Node::Declared(declaration) => {
+                    typer.known.declarations[declaration] = typer.type_of_declaration(declaration)
+                }
+                Node::Initialised(declaration) => typer.initialise(declaration),
+                Node::Defined(tag) => typer.define(tag),
+            }
+        }
+        typer.known
+    }
+
+    /// The expression itself, or the one that it chooses at compile time.
+    pub fn chosen(&self, expression: Expr) -> Expr {
+        self.choices.get(&expression).copied().unwrap_or(expression)
+    }
+}
+
+impl Typer<'_, '_> {
+    fn value(&self, expression: Expr) -> Option<i128> {
+        self.known.constants.get(&expression).copied()
+    }
+}
