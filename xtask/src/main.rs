@@ -3,6 +3,7 @@
 mod bench;
 mod project;
 mod random;
+mod random_c;
 mod references;
 mod upstream;
 
@@ -33,9 +34,11 @@ struct CommandLine {
 enum Task {
     /// Compare the interpreter, -O0 and the optimiser on random programs
     Random(random::Arguments),
+    /// Compare `loopwright cc` with gcc -O0 on random C nests
+    RandomC(random_c::Arguments),
     /// Check Loopwright against upstream MLIR and clang, installing them if need be
     References,
-    /// Time the kernels in benchmarks/ against upstream's lowering through clang
+    /// Time the kernels in benchmarks/ against upstream MLIR, gcc, clang and Polly
     Bench(bench::Arguments),
 }
 
@@ -50,6 +53,8 @@ fn run(line: CommandLine) -> Result {
     match &line.task {
         Task::Random(random::Arguments { show: Some(seed), .. }) => random::show(*seed),
         Task::Random(arguments) => random::run(&project(false)?, arguments),
+        Task::RandomC(arguments) if arguments.show => random_c::show(arguments),
+        Task::RandomC(arguments) => random_c::run(&project(false)?, arguments),
         Task::References => references::run(&project(false)?),
         Task::Bench(arguments) => bench::run(&project(!arguments.small)?, arguments),
     }

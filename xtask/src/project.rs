@@ -40,14 +40,14 @@ pub fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is inside the workspace")
 }
 
-/// Every `.mlir` file under `folder`, in order.
-pub fn mlir_files(folder: &Path) -> Result<Vec<PathBuf>> {
+/// Every file with this extension under `folder`, in order.
+pub fn files(folder: &Path, extension: &str) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for entry in fs::read_dir(folder).map_err(|error| format!("{}: {error}", folder.display()))? {
         let path = entry?.path();
         if path.is_dir() {
-            files.extend(mlir_files(&path)?);
-        } else if path.extension().is_some_and(|extension| extension == "mlir") {
+            files.extend(self::files(&path, extension)?);
+        } else if path.extension().is_some_and(|own| own == extension) {
             files.push(path);
         }
     }

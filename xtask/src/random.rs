@@ -27,7 +27,7 @@ pub struct Arguments {
     pub show: Option<u64>,
 }
 
-fn parse_range(text: &str) -> Result<Range<u64>> {
+pub fn parse_range(text: &str) -> Result<Range<u64>> {
     let (start, end) = text.split_once("..").ok_or("write a range, such as 0..100")?;
     let range = start.parse()?..end.parse()?;
     if range.is_empty() { Err("the range is empty".into()) } else { Ok(range) }

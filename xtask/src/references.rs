@@ -8,7 +8,7 @@ use random_programs::compare::{OPTIMISE, output, prints, same};
 use random_programs::generate;
 use rayon::prelude::*;
 
-use crate::project::{Project, mlir_files, root, write};
+use crate::project::{Project, files, root, write};
 use crate::{Result, upstream};
 
 /// The random programs that upstream runs. Those that go through every other check too are the first few of them.
@@ -76,7 +76,7 @@ fn random_case(seed: u64) -> Case {
 fn project_cases() -> Result<Vec<Case>> {
     let mut cases = Vec::new();
     for folder in ["benchmarks", "crates", "examples"] {
-        for file in mlir_files(&root().join(folder))? {
+        for file in files(&root().join(folder), "mlir")? {
             let (name, text) = (file.strip_prefix(root())?.display().to_string(), fs::read_to_string(&file)?);
             let output =
                 text.starts_with("// loopwright run\n").then(|| fs::read_to_string(file.with_extension("out")));

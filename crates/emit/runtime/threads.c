@@ -2,9 +2,8 @@
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <fcntl.h>
-#include <fenv.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -68,10 +67,11 @@ __attribute__((constructor)) static void watch_for_forks(void) {
 static int kernel_says_forked(void) {
   enum { PF_FORKNOEXEC = 0x40 };
   char status[256] = {0};
-  int file = open("/proc/self/stat", O_RDONLY | O_CLOEXEC);
-  if (file < 0) return 0;
-  const char *field = read(file, status, sizeof status - 1) > 0 ? strrchr(status, ')') : NULL;
-  close(file);
+  /* Not open and read, which an ISO C program may define for itself. */
+  FILE *file = fopen("/proc/self/stat", "re");
+  if (!file) return 0;
+  const char *field = fread(status, 1, sizeof status - 1, file) > 0 ? strrchr(status, ')') : NULL;
+  fclose(file);
   for (int skipped = 0; field && skipped < 7; skipped++) field = strchr(field + 1, ' ');
   return field && strtoul(field, NULL, 10) & PF_FORKNOEXEC;
 }
@@ -116,7 +116,7 @@ struct launch {
   void *arguments;
   int error, exceptions;
   pthread_t caller;
-  fenv_t environment;
+  float_environment environment;
 };
 
 static uint64_t claim(struct launch *launch) {
@@ -129,19 +129,16 @@ static void take_part(void *data) {
   if (begin >= count) return;
   /* The program's own OpenMP regions share these threads, so each gets its environment back. */
   int is_helper = !pthread_equal(pthread_self(), launch->caller), own_error = errno;
-  fenv_t own;
-  if (is_helper) {
-    fegetenv(&own);
-    fesetenv(&launch->environment);
-  }
+  float_environment own = get_environment();
+  if (is_helper) set_environment(launch->environment);
   errno = 0;
   for (; begin < count; begin = claim(launch))
     launch->worker(begin, count - begin < chunk ? count : begin + chunk, launch->arguments);
   if (errno) STORE(launch->error, errno);
   errno = own_error;
   if (is_helper) {
-    __atomic_fetch_or(&launch->exceptions, fetestexcept(FE_ALL_EXCEPT), __ATOMIC_RELAXED);
-    fesetenv(&own);
+    __atomic_fetch_or(&launch->exceptions, raised_flags(), __ATOMIC_RELAXED);
+    set_environment(own);
   }
 }
 
@@ -155,10 +152,10 @@ LW_DEFINE void lw_launch(lw_worker *worker, void *arguments, int64_t count) {
   int64_t chunk = count / (RANGES_PER_THREAD * threads);
   _Alignas(64) struct launch launch = {.count = count, .chunk = chunk ? chunk : 1, .worker = worker,
                                        .arguments = arguments, .error = errno, .caller = pthread_self()};
-  fegetenv(&launch.environment);
+  launch.environment = get_environment();
   /* Always the whole team: libgomp ends the threads that a smaller one leaves out, and must then start them again. */
   LOAD(process.parallel)(take_part, &launch, 0, 0);
-  int unraised = launch.exceptions & ~fetestexcept(FE_ALL_EXCEPT);
-  if (unraised) feraiseexcept(unraised);
+  int unraised = launch.exceptions & ~raised_flags();
+  if (unraised) raise_flags(unraised);
   errno = launch.error;
 }

@@ -13,6 +13,7 @@ mod scalar;
 mod symbols;
 mod types;
 
+pub use abi::{Kernel, Kernels, appendix, kernels};
 use loopwright_ir::{Diagnostic, Module};
 
 /// The run time, as one translation unit that does not depend on the program. Its symbols are weak and hidden, so
@@ -24,6 +25,16 @@ pub const RUNTIME: &str = concat!(
     include_str!("../runtime/memory.c"),
     include_str!("../runtime/print.c"),
     include_str!("../runtime/runner.c"),
+    include_str!("../runtime/environment.h"),
+    include_str!("../runtime/threads.c"),
+);
+
+/// The part of [`RUNTIME`] that [`kernels`] need. It needs only libc, and defines no name that a C program may.
+pub const KERNEL_RUNTIME: &str = concat!(
+    "#define _GNU_SOURCE 1\n",
+    include_str!("../runtime/interface.h"),
+    include_str!("../runtime/memory.c"),
+    include_str!("../runtime/environment.h"),
     include_str!("../runtime/threads.c"),
 );
 

@@ -44,6 +44,9 @@ pub struct Printer<'m> {
     /// The definitions of functions.
     pub text: String,
     depth: usize,
+    /// Whether each line is preceded by `marker`, which names the place in the source that it came from.
+    pub with_lines: bool,
+    marker: String,
     checked_types: FxHashSet<Type>,
 
     pub table: SymbolTable,
@@ -68,6 +71,8 @@ impl<'m> Printer<'m> {
             declarations: Declarations::default(),
             text: String::new(),
             depth: 0,
+            with_lines: false,
+            marker: String::new(),
             checked_types: FxHashSet::default(),
             table: SymbolTable::new(module, module.root()),
             symbols: FxHashMap::default(),
@@ -92,10 +97,18 @@ impl<'m> Printer<'m> {
     /// Prints a line, indented by the braces that have opened lines and not been closed.
     pub fn line(&mut self, line: &str) {
         self.depth -= usize::from(line.starts_with('}'));
+        self.text += &self.marker;
         self.text.extend(std::iter::repeat_n("  ", self.depth.min(DEEPEST_INDENT)));
         self.text += line;
         self.text.push('\n');
         self.depth += usize::from(line.ends_with('{'));
+    }
+
+    /// Says that the lines from here on come from `op`.
+    pub fn locate(&mut self, op: Op) {
+        if let Some(at) = self.module.position(op).filter(|_| self.with_lines) {
+            self.marker = format!("#line {} {}\n", at.line.max(1), names::string(at.file.as_str().as_bytes()));
+        }
     }
 
     /// Puts lines in front of what has been printed since the text had length `start`.

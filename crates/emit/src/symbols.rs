@@ -61,6 +61,7 @@ impl Printer<'_> {
 
     pub fn reachable_functions(&mut self) -> Result {
         while let Some(function) = self.pending.pop_front() {
+            self.locate(function.op());
             let arguments = self.open_function(function);
             if function.is_declaration(self.module) {
                 self.call_external(function, &arguments)?;

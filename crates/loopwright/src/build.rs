@@ -1,5 +1,6 @@
 //! `loopwright build`: compiles a file to native code or to text.
 
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
@@ -8,6 +9,7 @@ use clap::{Args, ValueEnum};
 use loopwright_emit::Entry;
 use loopwright_ir::{Diagnostic, PrintOptions, Severity};
 
+use crate::c::single::CFile;
 use crate::cli::Compilation;
 use crate::failure::{Failure, Result, error};
 use crate::host::{Artifact, Host};
@@ -18,8 +20,11 @@ use crate::source::{Source, is_standard_stream};
 
 #[derive(Args)]
 pub struct Arguments {
-    /// The MLIR file, or - for standard input; `--emit runtime` takes none
+    /// The MLIR or .c file, or - for MLIR on standard input; `--emit runtime` takes none
     file: Option<PathBuf>,
+    /// After --, flags and further files for the C compiler, if FILE is C
+    #[arg(value_name = "C_FLAG")]
+    flags: Vec<OsString>,
     /// The file to write, or - for standard output
     #[arg(short, value_name = "OUT", allow_hyphen_values = true)]
     output: PathBuf,
@@ -82,6 +87,9 @@ pub fn build(arguments: &Arguments) -> Result<(), Failure> {
     let (contents, header) = match (file, emit) {
         (None, Emit::Runtime) => (Host::new(&compilation.cpu)?.runtime()?, None),
         (None, _) => return Err(error("no input file").with_help("write `loopwright build FILE -o OUT`").into()),
+        (Some(file), _) if let Some(file) = CFile::recognise(file, &arguments.flags, compilation)? => {
+            (compile_c(&file, emit)?, None)
+        }
         (Some(file), _) => {
             let source = Source::read(file)?;
             with_source(&source, || Ok(compile(Program::parse(&source, compilation)?, emit, path, is_file)?))?
@@ -93,6 +101,20 @@ pub fn build(arguments: &Arguments) -> Result<(), Failure> {
         write_header(&path.with_extension("h"), path, &header)?;
     }
     output.commit()
+}
+
+fn compile_c(file: &CFile, emit: Emit) -> Result<Vec<u8>, Failure> {
+    match emit {
+        Emit::Exe => file.compiled(&["-lm"]),
+        Emit::Shared => file.compiled(&["-fPIC", "-shared", "-lm"]),
+        Emit::Object => file.compiled(&["-fPIC", "-c"]),
+        Emit::C => file.c(),
+        Emit::Mlir => file.mlir(),
+        Emit::Header => {
+            Err(error("a header is made only for MLIR").with_help("the C file's own declarations hold").into())
+        }
+        Emit::Runtime => Err(error("--emit runtime takes no input file").into()),
+    }
 }
 
 /// The contents of the output, and the header that goes beside it.

@@ -31,13 +31,22 @@ impl Key {
     /// A key that differs between versions of Loopwright, and between builds of one version.
     pub fn for_this_build() -> Self {
         let program = env::current_exe().ok().and_then(|path| file_stamp(&path));
-        Self(Sha256::new()).with(env!("CARGO_PKG_VERSION")).with(program.unwrap_or_default())
+        Self::for_this_version().with(program.unwrap_or_default())
+    }
+
+    /// A key that is the same on every machine.
+    pub fn for_this_version() -> Self {
+        Self(Sha256::new()).with(env!("CARGO_PKG_VERSION"))
     }
 
     #[must_use]
     pub fn with(&self, part: impl AsRef<[u8]>) -> Self {
         let part = part.as_ref();
         Self(self.0.clone().chain_update(part.len().to_le_bytes()).chain_update(part))
+    }
+
+    pub fn hexadecimal(&self) -> String {
+        self.hash().iter().map(|byte| format!("{byte:02x}")).collect()
     }
 
     fn hash(&self) -> Vec<u8> {
@@ -72,16 +81,22 @@ impl Cache {
 
     /// The entry for `key`, which `make` produces if there is no sound one.
     pub fn get_or_make(&self, key: &Key, make: impl FnOnce() -> Result<Vec<u8>>) -> Result<Vec<u8>> {
-        let Some(folder) = &self.folder else { return make() };
-        let name: String = key.hash().iter().map(|byte| format!("{byte:02x}")).collect();
-        let path = folder.join(name + ENTRY_SUFFIX);
-        if let Some(contents) = load(&path, key) {
-            return Ok(contents);
+        self.get(key).map_or_else(|| make().inspect(|contents| self.put(key, contents)), Ok)
+    }
+
+    pub fn get(&self, key: &Key) -> Option<Vec<u8>> {
+        load(&self.folder.as_ref()?.join(key.hexadecimal() + ENTRY_SUFFIX), key)
+    }
+
+    pub fn put(&self, key: &Key, contents: &[u8]) {
+        if let Some(folder) = &self.folder {
+            _ = store(folder, &folder.join(key.hexadecimal() + ENTRY_SUFFIX), key, contents);
+            _ = trim(folder, SIZE_LIMIT);
         }
-        let contents = make()?;
-        _ = store(folder, &path, key, &contents);
-        _ = trim(folder, SIZE_LIMIT);
-        Ok(contents)
+    }
+
+    pub fn is_workspace(path: &Path) -> bool {
+        path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(TEMPORARY_PREFIX.as_bytes()))
     }
 
     /// A private folder for the host compiler's files and for programs to run from. It is inside the cache if it can

@@ -1,13 +1,14 @@
 //! The command line: the commands, and the options that they share.
 
 use std::ffi::OsString;
+use std::path::Path;
 
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 use loopwright_loops::{Cpu, FloatingPoint, Options};
 
 use crate::failure::{BAD_INPUT, Failure, Result, nearest};
-use crate::{build, explain, opt, run};
+use crate::{build, cc, explain, opt, run};
 
 /// The largest size that `--tile` takes.
 pub const TILE_LIMIT: i64 = 1 << 16;
@@ -27,25 +28,47 @@ pub enum Command {
     Build(build::Arguments),
     /// Run passes on MLIR, with the conventions of mlir-opt
     Opt(opt::Flags),
+    /// Be a C compiler that optimises loops: takes the arguments of gcc or clang, and those of --lw-help
+    #[command(disable_help_flag = true)]
+    Cc {
+        #[arg(allow_hyphen_values = true)]
+        arguments: Vec<OsString>,
+    },
     /// Say what the optimiser does with each loop nest, or what stops it
     Explain(explain::Arguments),
+    #[command(skip)]
+    CcWorker(Vec<OsString>),
 }
 
 pub fn parse(mut arguments: Vec<OsString>) -> Result<Command, Failure> {
+    // Build systems that want a compiler to be one word get a link with such a name.
+    let name = arguments.first().and_then(|program| Path::new(program).file_name()).unwrap_or_default();
+    let skipped = if name == "cc" || name == "loopwright-cc" { 1 } else { 2 };
+    if skipped == 1 || arguments.get(1).is_some_and(|command| command == "cc") {
+        return Ok(Command::Cc { arguments: arguments.split_off(skipped) });
+    }
+    if arguments.get(1).is_some_and(|command| command == cc::worker::COMMAND) {
+        return Ok(Command::CcWorker(arguments.split_off(2)));
+    }
     let is_opt = arguments.get(1).is_some_and(|command| command == "opt");
     if is_opt {
         opt::double_the_dashes(&mut arguments[2..]);
     }
     CommandLine::try_parse_from(arguments).map(|line| line.command).map_err(|mut message| {
-        drop_far_suggestion(&mut message);
         if is_opt && message.kind() == ErrorKind::UnknownArgument {
             let tip =
                 "`loopwright opt --help` lists the passes and flags; a file name that starts with - goes after --";
             message.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
         }
-        _ = message.print();
-        Failure::Exit(if message.use_stderr() { BAD_INPUT } else { 0 })
+        refuse(message)
     })
+}
+
+/// Shows what clap has to say, which is an error or the help.
+pub fn refuse(mut message: clap::Error) -> Failure {
+    drop_far_suggestion(&mut message);
+    _ = message.print();
+    Failure::Exit(if message.use_stderr() { BAD_INPUT } else { 0 })
 }
 
 /// clap suggests flags that share little more than their letters with the one given.

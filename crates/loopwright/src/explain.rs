@@ -1,5 +1,6 @@
 //! `loopwright explain`: shows what the optimiser does with each loop nest.
 
+use std::ffi::OsString;
 use std::io;
 use std::path::PathBuf;
 
@@ -8,6 +9,7 @@ use loopwright_ir::Position;
 use loopwright_loops::{NestReport, Obstacle, Outcome};
 use serde_json::{Value, json};
 
+use crate::c::single::CFile;
 use crate::cli::Compilation;
 use crate::failure::Failure;
 use crate::host::Host;
@@ -18,8 +20,11 @@ use crate::source::Source;
 
 #[derive(Args)]
 pub struct Arguments {
-    /// The MLIR file, or - for standard input
+    /// The MLIR or .c file, or - for MLIR on standard input
     file: PathBuf,
+    /// After --, flags and further files for the C compiler, if FILE is C
+    #[arg(value_name = "C_FLAG")]
+    flags: Vec<OsString>,
     /// Print a JSON array with one object for each nest
     #[arg(long)]
     json: bool,
@@ -28,17 +33,34 @@ pub struct Arguments {
 }
 
 pub fn explain(arguments: &Arguments) -> Result<(), Failure> {
-    let source = Source::read(&arguments.file)?;
-    let remarks = with_source(&source, || {
-        Ok(Program::parse(&source, &arguments.compilation)?.optimise(&Host::new(&arguments.compilation.cpu)?)?)
-    })?;
+    let colour = wants_colour(&io::stdout());
+    let (name, objects, shown): (_, Value, _) = match CFile::recognise(
+        &arguments.file,
+        &arguments.flags,
+        &arguments.compilation,
+    )? {
+        Some(file) => {
+            let (job, reports) = file.explain()?;
+            let shown = job.render(reports.remarks(), colour);
+            let nests = reports.nests.into_iter().map(|nest| to_json(&Remark::Nest(nest)));
+            let unparsed = reports.unparsed.iter().map(|remark| json!({ "outcome": "unparsed", "reason": remark.message, "function": null, "location": remark.position.map(place) }));
+            (arguments.file.display().to_string(), nests.chain(unparsed).collect(), shown)
+        }
+        None => {
+            let source = Source::read(&arguments.file)?;
+            let remarks = with_source(&source, || {
+                Ok(Program::parse(&source, &arguments.compilation)?
+                    .optimise(&Host::new(&arguments.compilation.cpu)?)?)
+            })?;
+            let shown = remarks.iter().map(|remark| render(&remark.diagnostic(), Some(&source), colour)).collect();
+            (source.name.to_string(), remarks.iter().map(to_json).collect(), shown)
+        }
+    };
     let text = if arguments.json {
-        format!("{:#}\n", remarks.iter().map(to_json).collect::<Value>())
-    } else if remarks.is_empty() {
-        format!("{} has no loops\n", source.name)
+        format!("{objects:#}\n")
+    } else if shown.is_empty() {
+        format!("{name} has no loops\n")
     } else {
-        let colour = wants_colour(&io::stdout());
-        let shown: Vec<_> = remarks.iter().map(|remark| render(&remark.diagnostic(), Some(&source), colour)).collect();
         shown.join("\n")
     };
     Output::standard().write(text)

@@ -4,7 +4,9 @@
 //! only one that touches files, processes or the environment.
 
 mod build;
+mod c;
 mod cache;
+mod cc;
 mod cli;
 mod explain;
 mod failure;
@@ -18,7 +20,7 @@ mod source;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
-use std::thread;
+use std::thread::{self, JoinHandle};
 
 use cli::Command;
 use failure::{BAD_INPUT, Failure, error};
@@ -30,8 +32,12 @@ const INTERNAL_ERROR: u8 = 101;
 
 /// Does what the program does for this command line, whose first word is the program's name.
 pub fn main(arguments: Vec<OsString>) -> ExitCode {
-    let worker = thread::Builder::new().stack_size(STACK_BYTES).spawn(|| dispatch(arguments));
-    let (diagnostic, status) = match worker.map(|worker| worker.join()) {
+    let ending = match cli::parse(arguments) {
+        // It parses no program, and must not fail for want of a large stack.
+        Ok(command @ Command::Cc { .. }) => Ok(Ok(dispatch(command))),
+        command => thread::Builder::new().stack_size(STACK_BYTES).spawn(|| dispatch(command?)).map(JoinHandle::join),
+    };
+    let (diagnostic, status) = match ending {
         Ok(Ok(Ok(()))) => return ExitCode::SUCCESS,
         Ok(Ok(Err(Failure::Exit(status)))) => return ExitCode::from(status),
         Ok(Ok(Err(Failure::Error(diagnostic, status)))) => (diagnostic, status),
@@ -42,8 +48,10 @@ pub fn main(arguments: Vec<OsString>) -> ExitCode {
     ExitCode::from(status)
 }
 
-fn dispatch(arguments: Vec<OsString>) -> Result<(), Failure> {
-    match cli::parse(arguments)? {
+fn dispatch(command: Command) -> Result<(), Failure> {
+    match command {
+        Command::Cc { arguments } => cc::cc(arguments),
+        Command::CcWorker(arguments) => cc::worker::work(&arguments),
         Command::Run(arguments) => run::run(&arguments),
         Command::Build(arguments) => build::build(&arguments),
         Command::Opt(flags) => opt::opt(&flags),

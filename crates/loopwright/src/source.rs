@@ -36,6 +36,13 @@ impl Source {
         Ok(Self { name, text: decode(bytes, name)?, line_starts: OnceCell::new() })
     }
 
+    /// A C file, which may be in any encoding. Each byte that is not UTF-8 becomes one, so that columns stay.
+    pub fn for_showing(name: Name, bytes: &[u8]) -> Self {
+        let chunks = bytes.strip_prefix(UTF8_BYTE_ORDER_MARK).unwrap_or(bytes).utf8_chunks();
+        let text = chunks.map(|chunk| chunk.valid().to_owned() + &"?".repeat(chunk.invalid().len())).collect();
+        Self { name, text, line_starts: OnceCell::new() }
+    }
+
     /// The line that `position` is on, without its ending, if it is in this file.
     pub fn line(&self, position: Position) -> Option<&str> {
         let index = position.line.checked_sub(1).filter(|_| position.file == self.name)?;
@@ -55,6 +62,11 @@ impl Source {
         let after_newlines = || self.text.match_indices('\n').map(|(offset, _)| offset + 1);
         self.line_starts.get_or_init(|| [0].into_iter().chain(after_newlines()).collect())
     }
+}
+
+/// The contents of a file that a line marker names, unless reading it could block or take all memory.
+pub fn read_ordinary_file(path: &Path) -> Option<Vec<u8>> {
+    (path.is_file() && !is_standard_stream(path)).then(|| read_within_limit(path).ok()?)?
 }
 
 fn read_within_limit(path: &Path) -> io::Result<Option<Vec<u8>>> {

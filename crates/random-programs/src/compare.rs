@@ -50,7 +50,7 @@ pub fn output(command: &mut Command) -> Result<String, String> {
     Ok(streams(command)?.0)
 }
 
-fn streams(command: &mut Command) -> Result<(String, String), String> {
+pub(crate) fn streams(command: &mut Command) -> Result<(String, String), String> {
     let problem = match capture(command) {
         Ok((Some(status), stdout, stderr)) if status.success() => return Ok((stdout, stderr)),
         Ok((Some(status), _, stderr)) => {
@@ -63,7 +63,7 @@ fn streams(command: &mut Command) -> Result<(String, String), String> {
 }
 
 /// Output goes to files, since a full pipe would stall the child while we wait for it.
-fn capture(command: &mut Command) -> io::Result<(Option<ExitStatus>, String, String)> {
+pub(crate) fn capture(command: &mut Command) -> io::Result<(Option<ExitStatus>, String, String)> {
     let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
     let mut child = command.stdin(Stdio::null()).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).spawn()?;
     let status = child.wait_timeout(TIME_LIMIT)?;

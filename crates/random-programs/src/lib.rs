@@ -9,7 +9,10 @@
 //!
 //! Nothing here uses the compiler's crates, so the expected output is independent of them. [`compare`] holds the
 //! `loopwright` program to that output.
+//!
+//! [`c`] makes random C, with a generator of its own.
 
+pub mod c;
 pub mod compare;
 mod evaluate;
 mod index;

@@ -1,7 +1,8 @@
 /* Times one call of a library's `kernel`, and prints the seconds and a checksum of all its arrays.
 
    Usage: driver LIBRARY ARGUMENT...
-   An argument is a size, such as 900, or an array, such as f64[900][900] or f64[900][900]+diagonal. */
+   An argument is a size, such as 900, or an array, such as f64[900][900] or f64[900][900]+diagonal.
+   A kernel from MLIR gets an array's descriptor, and one from C its first element. */
 
 #include <dlfcn.h>
 #include <inttypes.h>
@@ -103,7 +104,9 @@ int main(int argc, char **argv) {
   int count = argc - 2;
   if (count < 0 || count > MOST_ARGUMENTS) fail("usage", "driver LIBRARY ARGUMENT...");
   void *library = dlopen(argv[1], RTLD_NOW);
-  kernel_function *kernel = library ? (kernel_function *)dlsym(library, "_mlir_ciface_kernel") : NULL;
+  if (!library) fail("cannot load the library", dlerror());
+  void *from_mlir = dlsym(library, "_mlir_ciface_kernel");
+  kernel_function *kernel = (kernel_function *)(from_mlir ? from_mlir : dlsym(library, "kernel"));
   if (!kernel) fail("cannot load the kernel", dlerror());
 
   static struct array arrays[MOST_ARGUMENTS];
@@ -113,7 +116,7 @@ int main(int argc, char **argv) {
     w[i] = (word)strtoll(argv[i + 2], &rest, 10);
     if (!*rest) continue;
     make_array(&arrays[i], argv[i + 2]);
-    w[i] = (word)&arrays[i];
+    w[i] = from_mlir ? (word)&arrays[i] : (word)arrays[i].aligned;
   }
 
   double start = now();

@@ -8,24 +8,26 @@ use std::time::Instant;
 use random_programs::compare::output;
 
 use super::{Arguments, alternate, least};
-use crate::project::{Project, mlir_files, root};
+use crate::project::{Project, files, root};
 use crate::{Result, upstream};
 
 pub struct Kernel {
     pub name: String,
-    file: PathBuf,
+    pub file: PathBuf,
     /// The driver's arguments: sizes, then arrays.
     arguments: Vec<String>,
 }
 
-pub fn all(small: bool) -> Result<Vec<Kernel>> {
+/// The kernels in the files with this extension. One is named by its path in `benchmarks/`.
+pub fn all(extension: &str, small: bool) -> Result<Vec<Kernel>> {
+    let folder = root().join("benchmarks");
     let read = |file: PathBuf| {
-        let name = file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        let name = file.strip_prefix(&folder)?.with_extension("").display().to_string();
         let arguments =
             driver_arguments(&fs::read_to_string(&file)?, small).map_err(|error| format!("{name}: {error}"))?;
         Ok(Kernel { name, file, arguments })
     };
-    mlir_files(&root().join("benchmarks"))?.into_iter().map(read).collect()
+    files(&folder, extension)?.into_iter().map(read).collect()
 }
 
 /// Reads the `sizes`, `small` and `arrays` lines of a kernel's opening comment.
@@ -44,15 +46,17 @@ fn driver_arguments(text: &str, small: bool) -> Result<Vec<String>> {
     Ok(sizes.iter().map(|(_, value)| value.to_string()).chain(arrays).collect())
 }
 
-pub fn report(project: &Project, kernels: &[Kernel], arguments: &Arguments) -> Result {
-    let folder = project.folder()?;
-    let (source, driver) = (root().join("xtask/src/bench/driver.c"), folder.path().join("driver"));
+pub fn build_driver(folder: &Path) -> Result<PathBuf> {
+    let (source, driver) = (root().join("xtask/src/bench/driver.c"), folder.join("driver"));
     output(Command::new("cc").arg("-O2").arg(source).args(["-ldl", "-o"]).arg(&driver))?;
+    Ok(driver)
+}
 
+pub fn report(project: &Project, kernels: &[Kernel], driver: &Path, arguments: &Arguments) -> Result {
     println!("{:20}{:>12}{:>12}{:>12}{:>10}", "kernel", "compile (s)", "ours (s)", "peer (s)", "speed-up");
     let mut logarithms = 0.0;
     for kernel in kernels {
-        let times = measure(project, kernel, &driver, arguments);
+        let times = measure(project, kernel, driver, arguments);
         let [compile, ours, peer] = times.map_err(|error| format!("{}: {error}", kernel.name))?;
         println!("{:20}{compile:12.2}{ours:12.4}{peer:12.4}{:10.2}", kernel.name, peer / ours);
         logarithms += (peer / ours).ln();
@@ -71,16 +75,26 @@ fn measure(project: &Project, kernel: &Kernel, driver: &Path, arguments: &Argume
     let compile = start.elapsed().as_secs_f64();
     upstream::build_shared(&kernel.file, &libraries[1])?;
 
-    let [ours, peer] = alternate(arguments.rounds, libraries, |library| {
+    let [ours, peer] = best_times(kernel, driver, libraries, arguments)?;
+    Ok([compile, ours, peer])
+}
+
+/// The best time of each library. The last is a peer's, and all must give its results.
+pub fn best_times<const N: usize>(
+    kernel: &Kernel,
+    driver: &Path,
+    libraries: [PathBuf; N],
+    arguments: &Arguments,
+) -> Result<[f64; N]> {
+    let sides = alternate(arguments.rounds, libraries, |library| {
         let printed = output(Command::new(driver).arg(library).args(&kernel.arguments))?;
         let (seconds, checksum) = printed.split_once(' ').ok_or("the driver printed no checksum")?;
         Ok((seconds.parse::<f64>()?, checksum.to_string()))
     })?;
-    if ours.iter().chain(&peer).any(|(_, checksum)| *checksum != peer[0].1) {
+    if sides.iter().flatten().any(|(_, checksum)| *checksum != sides[N - 1][0].1) {
         return Err("the results are not bit-identical to the peer's".into());
     }
-    let [ours, peer] = [ours, peer].map(|runs| least(runs.iter().map(|(seconds, _)| *seconds)));
-    Ok([compile, ours, peer])
+    Ok(sides.map(|runs| least(runs.iter().map(|(seconds, _)| *seconds))))
 }
 
 #[cfg(test)]
@@ -96,7 +110,8 @@ mod tests {
 
     #[test]
     fn every_kernel_has_as_many_small_sizes_as_full_ones() {
-        for (small, full) in all(true).unwrap().iter().zip(all(false).unwrap()) {
+        let both = |small| ["mlir", "c"].into_iter().flat_map(move |extension| all(extension, small).unwrap());
+        for (small, full) in both(true).zip(both(false)) {
             assert_eq!(small.arguments.len(), full.arguments.len(), "{}", full.name);
         }
     }

@@ -1,5 +1,6 @@
 //! `cargo xtask bench`: times Loopwright and upstream in turns, and reports their ratios.
 
+mod c;
 mod kernels;
 mod text;
 
@@ -13,7 +14,7 @@ const TEXT: &str = "opt";
 
 #[derive(Args)]
 pub struct Arguments {
-    /// Kernels in benchmarks/, or "opt" for reading and printing a large module; all by default
+    /// Kernels in benchmarks/, "mlir" or "c" for all in that language, or "opt" for reading and printing a large module; all by default
     names: Vec<String>,
     /// Use tiny sizes and --always, which checks the results and measures nothing of interest
     #[arg(long)]
@@ -24,17 +25,24 @@ pub struct Arguments {
 }
 
 pub fn run(project: &Project, arguments: &Arguments) -> Result {
-    let mut kernels = kernels::all(arguments.small)?;
-    let known: Vec<&str> = kernels.iter().map(|kernel| kernel.name.as_str()).chain([TEXT]).collect();
+    let (mut mlir, mut c) = (kernels::all("mlir", arguments.small)?, kernels::all("c", arguments.small)?);
+    let known: Vec<&str> =
+        mlir.iter().chain(&c).map(|kernel| kernel.name.as_str()).chain(["mlir", "c", TEXT]).collect();
     if let Some(name) = arguments.names.iter().find(|name| !known.contains(&name.as_str())) {
         return Err(format!("there is no benchmark '{name}'; there are {}", known.join(", ")).into());
     }
     let wanted = |name: &str| arguments.names.is_empty() || arguments.names.iter().any(|wanted| wanted == name);
-    kernels.retain(|kernel| wanted(&kernel.name));
+    mlir.retain(|kernel| wanted("mlir") || wanted(&kernel.name));
+    c.retain(|kernel| wanted("c") || wanted(&kernel.name));
 
     upstream::install(&["time"])?;
-    if !kernels.is_empty() {
-        kernels::report(project, &kernels, arguments)?;
+    let folder = project.folder()?;
+    let driver = kernels::build_driver(folder.path())?;
+    if !mlir.is_empty() {
+        kernels::report(project, &mlir, &driver, arguments)?;
+    }
+    if !c.is_empty() {
+        c::report(project, &c, &driver, arguments)?;
     }
     if wanted(TEXT) {
         text::report(project, arguments)?;
@@ -42,9 +50,13 @@ pub fn run(project: &Project, arguments: &Arguments) -> Result {
     Ok(())
 }
 
-/// Measures the two sides in turns, so that a change in the machine's load falls on both.
-fn alternate<S, T>(rounds: u32, mut sides: [S; 2], measure: impl Fn(&mut S) -> Result<T>) -> Result<[Vec<T>; 2]> {
-    let mut results = [Vec::new(), Vec::new()];
+/// Measures the sides in turns, so that a change in the machine's load falls on both.
+fn alternate<S, T, const N: usize>(
+    rounds: u32,
+    mut sides: [S; N],
+    measure: impl Fn(&mut S) -> Result<T>,
+) -> Result<[Vec<T>; N]> {
+    let mut results = [(); N].map(|()| Vec::new());
     for _ in 0..rounds {
         for (side, results) in sides.iter_mut().zip(&mut results) {
             results.push(measure(side)?);

@@ -91,6 +91,11 @@ impl Func {
         module.visibility(self.0) == Visibility::Public
     }
 
+    /// Renames the function, and none of its uses.
+    pub fn set_name(self, module: &mut Module, name: &[u8]) {
+        module.attributes_mut(self.0).set(SYMBOL_NAME, Attribute::String(name.into(), None));
+    }
+
     pub fn set_visibility(self, module: &mut Module, visibility: Visibility) {
         let attributes = module.attributes_mut(self.0);
         match visibility {

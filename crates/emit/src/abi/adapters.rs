@@ -3,7 +3,7 @@
 use loopwright_dialects::func::Func;
 use loopwright_ir::{FunctionType, Op, OpView, Type, TypeKind};
 
-use super::{Convention, INTERFACE_PREFIX, check_boundary, is_returned_as_in_c};
+use super::{Convention, INTERFACE_PREFIX, Linkage, check_boundary, is_returned_as_in_c};
 use crate::names;
 use crate::printer::{Parts, Printer, Result, declarator, parameter_list};
 use crate::scalar::Scalar;
@@ -86,10 +86,14 @@ impl Printer<'_> {
     }
 
     /// Defines `symbol`, by which other code calls `function`.
-    pub(super) fn export(&mut self, function: Func, symbol: &str, convention: Convention) -> Result {
+    pub(super) fn export(&mut self, function: Func, symbol: &str, convention: Convention, linkage: Linkage) -> Result {
         let (op, ty, callee) = (function.op(), function.function_type(self.module), self.function_name(function)?);
         let suffix = if convention == Convention::Interface { "interface" } else { "expanded" };
-        let label = format!("LW_SYMBOL(\"{symbol}\") __attribute__((visibility(\"default\")))");
+        let attributes = match linkage {
+            Linkage::Public => "visibility(\"default\")",
+            Linkage::Hidden => "weak, visibility(\"hidden\")",
+        };
+        let label = format!("LW_SYMBOL(\"{symbol}\") __attribute__(({attributes}))");
         let [name, returned] = self.declare_outer(format!("{callee}_{suffix}"), &label, ty, convention);
         let results_type = self.outer_results(ty);
         let has_pointer = convention.has_result_pointer(&ty.results);

@@ -3,9 +3,9 @@
 use loopwright_dialects::func::Func;
 use loopwright_ir::OpView;
 
-use super::Convention;
 use super::adapters::Descriptor;
 use super::exports::exports;
+use super::{Convention, Linkage};
 use crate::printer::{Printer, Result};
 use crate::scalar::Scalar;
 use crate::{Entry, PACKED_ENTRY};
@@ -15,8 +15,10 @@ impl Printer<'_> {
         let root = self.module.root();
         match entry {
             Entry::Library => exports(self.module)?.into_iter().try_for_each(|export| {
-                self.export(export.function, &export.symbol, Convention::Interface)?;
-                export.plain.map_or(Ok(()), |plain| self.export(export.function, &plain, Convention::Expanded))
+                self.export(export.function, &export.symbol, Convention::Interface, Linkage::Public)?;
+                export
+                    .plain
+                    .map_or(Ok(()), |plain| self.export(export.function, &plain, Convention::Expanded, Linkage::Public))
             }),
             Entry::Main(name) => self.main(self.find_function(root, name)?),
             Entry::Packed(name) => self.packed_entry(self.find_function(root, name)?),

@@ -4,8 +4,10 @@ mod adapters;
 mod entries;
 mod exports;
 mod header;
+mod kernels;
 
 pub use header::header;
+pub use kernels::{Kernel, Kernels, appendix, kernels};
 use loopwright_dialects::func::Func;
 use loopwright_ir::{Module, OpView, Type, TypeKind};
 
@@ -23,6 +25,13 @@ enum Convention {
     Expanded,
     /// A memref is a pointer to its descriptor.
     Interface,
+}
+
+#[derive(Clone, Copy)]
+enum Linkage {
+    Public,
+    /// Seen only within one program or shared library, which may get the same definition from several objects.
+    Hidden,
 }
 
 impl Convention {

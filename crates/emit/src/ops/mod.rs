@@ -49,6 +49,7 @@ impl Printer<'_> {
 
     fn operation(&mut self, op: Op) -> Result {
         let module = self.module;
+        self.locate(op);
         let known = KnownOp::of(module, op).ok_or_else(|| self.unsupported(op))?;
         let arguments = module.child_blocks(op).flat_map(|block| module.arguments(block));
         self.check_types(op, module.results(op).iter().chain(arguments).map(|&value| module.ty(value)))?;

@@ -1,6 +1,7 @@
 //! Turns generated C into native code with the system's C compiler.
 
 mod compiler;
+mod macros;
 mod processor;
 
 use std::fs;
@@ -16,9 +17,9 @@ use tempfile::TempDir;
 use crate::cache::{Cache, Key};
 use crate::cli::Level;
 use crate::failure::{Result, cannot, error};
-use compiler::{Compiler, complaint};
-pub use processor::NATIVE;
-use processor::Processor;
+pub use compiler::{Compiler, complaint};
+pub use macros::Macros;
+pub use processor::{NATIVE, Processor};
 
 /// The C compiler, set up for one processor, and the cache of what it has made.
 pub struct Host {
@@ -51,7 +52,7 @@ impl Host {
     /// A key that covers the compiler, the processor and the run time. The flags belong to this build of Loopwright.
     pub fn key(&self) -> Key {
         let Processor { flag, macros, cpu } = &self.processor;
-        self.compiler_key().with(format!("{flag:?} {cpu:?}")).with(macros).with(RUNTIME)
+        self.compiler_key().with(format!("{flag:?} {cpu:?}")).with(&macros.0).with(RUNTIME)
     }
 
     fn compiler_key(&self) -> Key {

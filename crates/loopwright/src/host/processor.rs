@@ -1,5 +1,6 @@
 //! Turns the name of a processor into flags for the C compiler and figures for the optimiser.
 
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
 use std::path::Path;
@@ -7,6 +8,7 @@ use std::path::Path;
 use loopwright_loops::Cpu;
 
 use super::compiler::{Compiler, complaint};
+use super::macros::Macros;
 use crate::cache::{Cache, Key};
 use crate::failure::{Result, error};
 
@@ -15,34 +17,55 @@ pub const NATIVE: &str = "native";
 const USUAL_L1_BYTES: u64 = 32 << 10;
 const USUAL_L2_BYTES: u64 = 512 << 10;
 
+const PRINT_MACROS: [&str; 5] = ["-dM", "-E", "-x", "c", "-"];
+
 pub struct Processor {
     /// What selects it on the compiler's command line.
     pub flag: Option<String>,
     /// The compiler's predefined macros under that flag, which name every feature that the code may use.
-    pub macros: String,
+    pub macros: Macros,
     pub cpu: Cpu,
 }
 
 impl Processor {
     pub fn resolve(name: &str, compiler: &Compiler, cache: &Cache) -> Result<Self> {
-        let probe = || probe(name, compiler);
-        // Machines that share a cache folder differ in what `native` means.
-        let answer = match if name == NATIVE { this_processor() } else { Some(String::new()) } {
-            Some(machine) => {
-                let key = Key::for_this_build().with("processor").with(compiler.identity()).with(name).with(machine);
-                cache.get_or_make(&key, probe)?
-            }
-            None => probe()?,
-        };
-        let answer = String::from_utf8_lossy(&answer);
+        let answer = remembered(name, name == NATIVE, compiler, cache, || probe(name, compiler))?;
         let (flag, macros) = answer.split_once('\n').unwrap_or_default();
-        let mut cpu = describe(macros);
-        if name == NATIVE {
-            cpu.l1_bytes = data_cache_bytes("1").unwrap_or(cpu.l1_bytes);
-            cpu.l2_bytes = data_cache_bytes("2").unwrap_or(cpu.l2_bytes);
-        }
-        Ok(Self { flag: (!flag.is_empty()).then(|| flag.into()), macros: macros.into(), cpu })
+        let macros = Macros(macros.into());
+        Ok(Self { flag: (!flag.is_empty()).then(|| flag.into()), cpu: describe(&macros, name == NATIVE), macros })
     }
+
+    /// The processor that a user's own flags select.
+    pub fn of_flags(flags: &[OsString], compiler: &Compiler, cache: &Cache) -> Result<Self> {
+        let words = || compiler.arguments.iter().chain(flags);
+        let is_native = words().any(|word| word.to_string_lossy().ends_with("=native"));
+        let probe = || {
+            let output = compiler.run(|command| command.args(flags).arg("-w").args(PRINT_MACROS))?;
+            let refusal = || error(format!("the C compiler '{}' refuses the flags", compiler.name()));
+            if output.status.success() { Ok(output.stdout) } else { Err(refusal().with_note(None, complaint(&output))) }
+        };
+        let macros = Macros(remembered(&format!("{flags:?}"), is_native, compiler, cache, probe)?);
+        Ok(Self { flag: None, cpu: describe(&macros, is_native), macros })
+    }
+}
+
+/// What `probe` learns from the compiler about `question`.
+fn remembered(
+    question: &str,
+    is_native: bool,
+    compiler: &Compiler,
+    cache: &Cache,
+    probe: impl FnOnce() -> Result<Vec<u8>>,
+) -> Result<String> {
+    // Machines that share a cache folder differ in what `native` means.
+    let answer = match if is_native { this_processor() } else { Some(String::new()) } {
+        Some(machine) => {
+            let key = Key::for_this_build().with("processor").with(compiler.identity()).with(question).with(machine);
+            cache.get_or_make(&key, probe)?
+        }
+        None => probe()?,
+    };
+    Ok(String::from_utf8_lossy(&answer).into())
 }
 
 /// A line with the flag that the compiler accepts for `name`, and then its macros.
@@ -52,7 +75,7 @@ fn probe(name: &str, compiler: &Compiler) -> Result<Vec<u8>> {
     let flags = options.iter().map(|option| Some(format!("{option}={name}")));
     let mut refusal = String::new();
     for flag in flags.chain((name == NATIVE).then_some(None)) {
-        let output = compiler.run(|command| command.args(&flag).args(["-dM", "-E", "-x", "c", "-"]))?;
+        let output = compiler.run(|command| command.args(&flag).args(PRINT_MACROS))?;
         if output.status.success() {
             return Ok([flag.unwrap_or_default().as_bytes(), b"\n", &output.stdout].concat());
         }
@@ -65,8 +88,8 @@ fn probe(name: &str, compiler: &Compiler) -> Result<Vec<u8>> {
     Err(error(message).with_note(None, refusal))
 }
 
-fn describe(macros: &str) -> Cpu {
-    let has = |name: &str| macros.lines().any(|line| line.split(' ').nth(1) == Some(name));
+fn describe(macros: &Macros, is_native: bool) -> Cpu {
+    let has = |name| macros.has(name);
     let (vector_bytes, vector_registers) = match () {
         () if has("__AVX512F__") => (64, 32),
         () if has("__AVX__") => (32, 16),
@@ -75,7 +98,9 @@ fn describe(macros: &str) -> Cpu {
     };
     // gcc defines `__FP_FAST_FMA` for every target that has the instruction, and clang only each target's own macro.
     let has_fma = ["__FP_FAST_FMA", "__FMA__", "__ARM_FEATURE_FMA"].into_iter().any(has);
-    Cpu { vector_bytes, vector_registers, has_fma, l1_bytes: USUAL_L1_BYTES, l2_bytes: USUAL_L2_BYTES }
+    let bytes = |level, usual| is_native.then(|| data_cache_bytes(level)).flatten().unwrap_or(usual);
+    let (l1_bytes, l2_bytes) = (bytes("1", USUAL_L1_BYTES), bytes("2", USUAL_L2_BYTES));
+    Cpu { vector_bytes, vector_registers, has_fma, l1_bytes, l2_bytes }
 }
 
 /// The model and features of this machine's first processor, where the system tells them.
@@ -106,7 +131,7 @@ mod tests {
     #[test]
     fn macros_give_the_vector_unit() {
         let unit = |names: &str| {
-            let cpu = describe(&names.split(' ').map(|name| format!("#define {name} 1\n")).collect::<String>());
+            let cpu = describe(&Macros::of(names), false);
             (cpu.vector_bytes, cpu.vector_registers, cpu.has_fma)
         };
         assert_eq!(unit("__x86_64__ __SSE2__"), (16, 16, false));

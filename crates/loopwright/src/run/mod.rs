@@ -1,5 +1,6 @@
 //! `loopwright run`: calls one function of a file, compiled or under the checked interpreter.
 
+mod c;
 mod checked;
 mod native;
 mod npy;
@@ -14,6 +15,7 @@ use std::time::{Duration, Instant};
 use clap::Args;
 use loopwright_interp::{Datum, HeapUse};
 
+use crate::c::single::CFile;
 use crate::cli::Compilation;
 use crate::failure::{Failure, cannot};
 use crate::output::{Mode, Output};
@@ -24,12 +26,15 @@ use signature::Signature;
 
 #[derive(Args)]
 pub struct Arguments {
-    /// The MLIR file, or - for standard input
+    /// The MLIR or .c file, or - for MLIR on standard input
     file: PathBuf,
+    /// After --, flags and further files for the C compiler, if FILE is C
+    #[arg(value_name = "C_FLAG")]
+    flags: Vec<OsString>,
     /// The function to call
     #[arg(long, value_name = "NAME", default_value = "main")]
     entry: String,
-    /// The function's next argument: a number, or a .npy file
+    /// The function's next argument: a number, or a .npy file; any text for a C program
     #[arg(long = "arg", value_name = "VALUE|FILE.npy", allow_hyphen_values = true)]
     values: Vec<OsString>,
     /// Save the results as DIR/result0.npy and so on, and the memref arguments afterwards as DIR/arg0.npy and so on
@@ -66,6 +71,9 @@ struct Finished {
 
 pub fn run(options: &Arguments) -> Result<(), Failure> {
     let launched = Instant::now();
+    if let Some(file) = CFile::recognise(&options.file, &options.flags, &options.compilation)? {
+        return c::run(&file, options, launched);
+    }
     let source = Source::read(&options.file)?;
     let finished = with_source(&source, || {
         let program = Program::parse(&source, &options.compilation)?;
@@ -89,13 +97,15 @@ pub fn run(options: &Arguments) -> Result<(), Failure> {
     });
     Output::standard().write(lines.collect::<String>())?;
     if options.time {
-        let (compile, run) = ((finished.started - launched).as_secs_f64(), finished.elapsed.as_secs_f64());
+        show_times(finished.started - launched, finished.elapsed);
         let HeapUse { allocations, peak_bytes } = finished.heap_use;
-        say(&format!(
-            "compile: {compile:.6} s\nrun: {run:.6} s\nallocations: {allocations}\npeak: {peak_bytes} bytes\n"
-        ));
+        say(&format!("allocations: {allocations}\npeak: {peak_bytes} bytes\n"));
     }
     Ok(())
+}
+
+fn show_times(compile: Duration, run: Duration) {
+    say(&format!("compile: {:.6} s\nrun: {:.6} s\n", compile.as_secs_f64(), run.as_secs_f64()));
 }
 
 fn save(folder: &Path, finished: &Finished) -> Result<(), Failure> {

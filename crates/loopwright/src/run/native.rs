@@ -52,30 +52,31 @@ pub fn run(program: Program, call: Call) -> Result<Finished, Failure> {
         })?;
     // A program that calls `exit(0)` leaves the reply empty, and has no results.
     if !status.success() || answer.metadata().is_ok_and(|metadata| metadata.len() == 0) {
-        return Err(explain_ending(status));
+        return Err(explain_ending(status, "run it with --check, which finds faults and shows where they are"));
     }
     Ok(read_reply(answer, &call, started).map_err(|cause| cannot("read", &reply, &cause))?)
 }
 
-fn explain_ending(status: ExitStatus) -> Failure {
-    const CHECK: &str = "run it with --check, which finds faults and shows where they are";
+/// `advice` says how to find a fault.
+pub fn explain_ending(status: ExitStatus, advice: &str) -> Failure {
     let Some(signal) = status.signal() else {
         return match status.code().map_or(BAD_INPUT, |code| code as u8) {
             0 => Failure::Exit(0),
-            code => Failure::Error(error(format!("the program ended with status {code}")).with_help(CHECK), code),
+            code => Failure::Error(error(format!("the program ended with status {code}")).with_help(advice), code),
         };
     };
     let (what, help) = match signal {
         // Its reader has gone.
         13 => return Failure::Exit(0),
-        4 => {
-            ("crashed on an illegal instruction".into(), "if --cpu names this machine's processor, run it with --check")
-        }
-        6 => ("aborted".into(), CHECK),
-        8 => ("crashed on an arithmetic fault, such as a division by zero".into(), CHECK),
+        4 => (
+            "crashed on an illegal instruction".into(),
+            &format!("if --cpu names this machine's processor, {advice}")[..],
+        ),
+        6 => ("aborted".into(), advice),
+        8 => ("crashed on an arithmetic fault, such as a division by zero".into(), advice),
         9 => ("was killed".into(), "it may have run out of memory"),
-        11 => ("crashed on a segmentation fault".into(), CHECK),
-        _ => (format!("ended with {status}"), CHECK),
+        11 => ("crashed on a segmentation fault".into(), advice),
+        _ => (format!("ended with {status}"), advice),
     };
     // As shells report a signal.
     Failure::Error(error(format!("the program {what}")).with_help(help), 128 + signal as u8)

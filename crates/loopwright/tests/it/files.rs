@@ -1,9 +1,10 @@
-//! Runs each `NAME.mlir` under `tests/files`, and compares what it prints with `NAME.out`.
+//! Runs each `NAME.mlir` and `NAME.c` under `tests/files`, and compares what it prints with `NAME.out`.
 //!
 //! The first line gives the command, as in `// loopwright opt --cse`, and the file's name is added to it. `NAME.out`
 //! holds standard output, followed by `--- stderr` and `--- exit N` if those are not empty and 0.
 //!
-//! `run` is done in each of the [`WAYS`], which must all agree, unless the line itself has `--check` or a level.
+//! `run` is done in each of the [`WAYS`], which must all agree, unless the line itself has `--check` or a level. C is
+//! not interpreted. Flags for the C compiler follow `--`.
 //!
 //! `LOOPWRIGHT_FILES=text` runs only the files with that text in their path. `LOOPWRIGHT_BLESS=1` writes the `.out`
 //! files instead of comparing with them.
@@ -44,7 +45,7 @@ fn files_give_their_expected_output() {
 pub fn inputs(folder: &Path) -> Vec<PathBuf> {
     let paths = fs::read_dir(folder).unwrap().map(|item| item.unwrap().path());
     let files = paths.flat_map(|path| if path.is_dir() { inputs(&path) } else { vec![path] });
-    files.filter(|path| path.extension().is_some_and(|extension| extension == "mlir")).collect()
+    files.filter(|path| path.extension().is_some_and(|extension| extension == "mlir" || extension == "c")).collect()
 }
 
 fn check(file: &Path) -> Result<(), String> {
@@ -52,12 +53,19 @@ fn check(file: &Path) -> Result<(), String> {
     let line = text.lines().next().and_then(|line| line.strip_prefix("// loopwright "));
     let line = words(line.ok_or("the first line is not '// loopwright COMMAND FLAGS'")?);
     let is_runnable = line[0] == "run" && !line.iter().any(|word| word == "--check" || word.starts_with("-O"));
-    let ways = if is_runnable { &WAYS[..] } else { &[""] };
+    let is_c = file.extension().is_some_and(|extension| extension == "c");
+    let ways = if is_runnable { &WAYS[usize::from(is_c)..] } else { &[""] };
+    let (line, c_flags) = line.split_at(line.iter().position(|word| word == "--").unwrap_or(line.len()));
 
     let expected_file = file.with_extension("out");
     for (index, way) in ways.iter().enumerate() {
         let mut command = loopwright();
-        command.current_dir(file.parent().unwrap()).args(&line).args(words(way)).arg(file.file_name().unwrap());
+        command
+            .current_dir(file.parent().unwrap())
+            .args(line)
+            .args(words(way))
+            .arg(file.file_name().unwrap())
+            .args(c_flags);
         let actual = Outcome::of(&mut command).transcript();
         if index == 0 && env::var_os("LOOPWRIGHT_BLESS").is_some() {
             fs::write(&expected_file, &actual).unwrap();

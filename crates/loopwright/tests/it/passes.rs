@@ -16,6 +16,7 @@ fn keep_the_output(flags: &str) -> Vec<String> {
         folder.read("after.mlir")
     };
     let mut files = inputs(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/files/run"));
+    files.retain(|file| file.extension().is_some_and(|extension| extension == "mlir"));
     files.retain(|file| fs::read_to_string(file).unwrap().starts_with("// loopwright run\n"));
     assert!(!files.is_empty());
     files.iter().map(|file| check(file)).collect()

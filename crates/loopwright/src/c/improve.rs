@@ -1,0 +1,196 @@
+//! Offers a file's regions to the optimiser, the largest first and smaller ones where those fail.
+
+use loopwright_dialects::func::Func;
+use loopwright_emit::{Kernel, Kernels};
+use loopwright_front_c::{CallSite, Lowered, Region, Replacement, Unit};
+use loopwright_ir::{Mapping, Module, ParseOptions, Position, PrintOptions};
+use loopwright_loops::{Guarded, NestReport, Obstacle, Options, Outcome, Refusal, guard_functions};
+
+use super::Setting;
+use super::remarks::Reports;
+use crate::cache::Key;
+use crate::failure::Result;
+use crate::pipeline::verify_after;
+
+/// A file in which at least one nest has a kernel.
+pub struct Improved {
+    /// The preprocessed text, with a call in front of each such nest.
+    pub text: Vec<u8>,
+    /// The translation unit that those calls go to.
+    pub kernels: String,
+}
+
+/// A region that is yet to be tried.
+struct Candidate {
+    region: Region,
+    /// What stopped the nest around it. It gets no remark for the same thing.
+    blamed: Option<Position>,
+}
+
+struct Accepted {
+    function: String,
+    call: CallSite,
+    guarded: Guarded,
+}
+
+#[derive(Default)]
+struct Search {
+    pending: Vec<Candidate>,
+    accepted: Vec<Accepted>,
+    reports: Reports,
+    lowered: usize,
+}
+
+pub fn improve(unit: &Unit, setting: &Setting, with_lines: bool) -> Result<(Option<Improved>, Reports)> {
+    let Search { accepted, reports, .. } = Search::run(unit, setting)?;
+    if accepted.is_empty() {
+        return Ok((None, reports));
+    }
+    let module = merged(&accepted)?;
+    // Objects of one program may hold the same nests for different processors, and the linker keeps one of each name.
+    let settings = format!("{:?} {}", setting.optimiser, setting.sets_errno);
+    let flags = setting.kernel_flags.iter().map(|flag| flag.to_string_lossy()).filter(|flag| !flag.contains('/'));
+    let key = Key::for_this_version().with(settings).with(flags.collect::<String>());
+    let digest = key.with(loopwright_ir::print(&module, &PrintOptions::default())).hexadecimal();
+
+    let kernel = |(number, Accepted { function, guarded, .. }): (usize, &Accepted)| {
+        let name = |function: Func| function.name(&guarded.module).into();
+        let readable = function.replace(|character: char| !character.is_ascii_alphanumeric(), "_");
+        let symbol = format!("loopwright_{readable}_{number}_{}", &digest[..24]);
+        Kernel { function: name(guarded.entry), size_test: guarded.size_test.map(name), symbol }
+    };
+    let kernels: Vec<_> = accepted.iter().enumerate().map(kernel).collect();
+    let Kernels { unit: printed, declarations, size_tests } = loopwright_emit::kernels(&module, &kernels, with_lines)?;
+    let replacements = accepted.iter().zip(&kernels).zip(&size_tests);
+    let replacements: Vec<_> = replacements
+        .map(|((accepted, kernel), test)| Replacement {
+            call: &accepted.call,
+            test: test.as_deref(),
+            kernel: &kernel.symbol,
+        })
+        .collect();
+    Ok((Some(Improved { text: unit.splice(&declarations, &replacements), kernels: printed }), reports))
+}
+
+/// The IR of the file's kernels, and the reports. If the optimiser does not run, it is that of the regions as written.
+pub fn module(unit: &Unit, setting: &Setting) -> Result<(Module, Reports)> {
+    let mut search = Search::run(unit, setting)?;
+    if setting.optimiser.is_ok() {
+        return Ok((merged(&search.accepted)?, search.reports));
+    }
+    let (mut module, mut pending) = (new_module(), unit.regions());
+    pending.reverse();
+    while let Some(region) = pending.pop() {
+        match search.lower(unit, &region) {
+            Ok(lowered) => append(&mut module, &lowered.module),
+            Err(_) => pending.extend(unit.smaller(&region).into_iter().rev()),
+        }
+    }
+    Ok((module, search.reports))
+}
+
+fn new_module() -> Module {
+    loopwright_dialects::parse("", "", &ParseOptions::default()).expect("no text is an empty module")
+}
+
+fn merged(accepted: &[Accepted]) -> Result<Module> {
+    let mut module = new_module();
+    for Accepted { guarded, .. } in accepted {
+        append(&mut module, &guarded.module);
+    }
+    verify_after("the loop optimiser", &module)?;
+    Ok(module)
+}
+
+/// Copies all of `source` to the end of `module`.
+fn append(module: &mut Module, source: &Module) {
+    let body = module.child_blocks(module.root()).next().expect("a module has a body");
+    for op in source.children(source.root()) {
+        let copy = module.import_op(source, op, &mut Mapping::default());
+        module.insert_op(copy, body, None);
+    }
+}
+
+impl Search {
+    fn run(unit: &Unit, setting: &Setting) -> Result<Self> {
+        let mut search = Self::default();
+        let regions = unit.regions().into_iter();
+        match &setting.optimiser {
+            Ok(options) => {
+                search.pending.extend(regions.map(|region| Candidate { region, blamed: None }));
+                while !search.pending.is_empty() {
+                    search.round(unit, options)?;
+                }
+            }
+            Err(hindrance) => regions.for_each(|region| search.report(&region, &plain(hindrance))),
+        }
+        search.reports.unparsed = unit.unparsed();
+        search.reports.nests.sort_by(|first, second| place(first).cmp(&place(second)));
+        Ok(search)
+    }
+
+    /// Lowers what is pending, and optimises it all at once.
+    fn round(&mut self, unit: &Unit, options: &Options) -> Result<()> {
+        let mut offered = Vec::new();
+        while let Some(candidate) = self.pending.pop() {
+            match self.lower(unit, &candidate.region) {
+                Ok(lowered) => offered.push((candidate, lowered)),
+                Err(obstacle) => self.stopped(unit, candidate, &obstacle),
+            }
+        }
+        offered.iter().try_for_each(|(_, lowered)| verify_after("the C front end", &lowered.module))?;
+        let functions: Vec<_> = offered.iter().map(|(_, lowered)| (&lowered.module, lowered.function)).collect();
+        let outcomes = guard_functions(&functions, options);
+        for ((candidate, Lowered { call, .. }), outcome) in offered.into_iter().zip(outcomes) {
+            match outcome {
+                Ok(mut guarded) => {
+                    let function = candidate.region.function;
+                    let nests = std::mem::take(&mut guarded.nests).into_iter();
+                    self.reports.nests.extend(nests.map(|nest| NestReport { function: function.clone(), ..nest }));
+                    self.accepted.push(Accepted { function, call, guarded });
+                }
+                Err(Refusal::TooSmall) => {
+                    self.report(&candidate.region, &plain("it does too little work to gain anything"))
+                }
+                Err(Refusal::Obstacle(obstacle)) => self.stopped(unit, candidate, &obstacle),
+            }
+        }
+        Ok(())
+    }
+
+    /// The function gets a name that no other begins with.
+    fn lower(&mut self, unit: &Unit, region: &Region) -> Result<Lowered, Obstacle> {
+        let convert = |loopwright_front_c::Obstacle { reason, position, advice }| Obstacle { reason, position, advice };
+        let mut lowered = unit.lower(region).map_err(convert)?;
+        self.lowered += 1;
+        lowered
+            .function
+            .set_name(&mut lowered.module, format!("{}.{}.region", region.function, self.lowered).as_bytes());
+        Ok(lowered)
+    }
+
+    fn stopped(&mut self, unit: &Unit, Candidate { region, mut blamed }: Candidate, obstacle: &Obstacle) {
+        // The nests of a run are yet to be tried alone.
+        if region.nests.len() == 1 && (blamed.is_none() || blamed != obstacle.position) {
+            self.report(&region, obstacle);
+            blamed = obstacle.position;
+        }
+        self.pending.extend(unit.smaller(&region).into_iter().map(|region| Candidate { region, blamed }));
+    }
+
+    fn report(&mut self, region: &Region, obstacle: &Obstacle) {
+        self.reports.nests.extend(region.nests.iter().map(|&position| NestReport {
+            position: Some(position),
+            function: region.function.clone(),
+            outcome: Outcome::Unchanged(obstacle.clone()),
+        }));
+    }
+}
+
+fn plain(reason: &str) -> Obstacle {
+    Obstacle { reason: reason.into(), position: None, advice: None }
+}
+
+fn place(report: &NestReport) -> Option<(&str, u32, u32)> {
+    report.position.map(|Position { file, line, column }| (file.as_str(), line, column))
+}

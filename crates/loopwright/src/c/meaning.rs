@@ -1,0 +1,131 @@
+//! What the user's flags and the host's predefined macros say about the meaning of the C, and whether a kernel can
+//! keep to it.
+
+use loopwright_loops::FloatingPoint;
+
+use super::command_line::{CommandLine, Stage, matching};
+use crate::host::Macros;
+
+/// Flags under which loops stay as written, the flags that undo them, and what stands in the way.
+const HINDRANCES: [(&str, &str, &str); 18] = [
+    ("-flto -flto=*", "-fno-lto", "leaves code generation to the linker"),
+    ("-emit-llvm -fembed-bitcode*", "", "asks for bitcode"),
+    (
+        "--coverage -coverage -ftest-coverage -fprofile-arcs -fsanitize-coverage=*",
+        "",
+        "counts the source's own branches",
+    ),
+    (
+        "-fprofile-generate* -fprofile-instr-* -fcs-profile-generate* -fprofile-use* -fprofile-sample-use* \
+         -fauto-profile* -fbranch-probabilities",
+        "",
+        "profiles the source's own branches",
+    ),
+    ("-p -pg -finstrument-functions*", "", "records the source's own calls"),
+    ("-ffreestanding", "-fhosted", "does without the C library, which kernels need"),
+    ("-nostdlib -nodefaultlibs -nolibc -nostdinc -nostdlibinc", "", "does without the C library, which kernels need"),
+    ("-mgeneral-regs-only -msoft-float -mcmodel=kernel -mabi=ms -fsplit-stack", "", "changes the calling convention"),
+    ("-ftrapv", "-fno-trapv -fwrapv", "traps at the first overflow, in the source's order"),
+    ("-frounding-math", "-fno-rounding-math", "lets the rounding mode change"),
+    (
+        "-fsignaling-nans -fnon-call-exceptions -ffp-model=strict -ffp-exception-behavior=strict \
+         -ffp-exception-behavior=maytrap",
+        "",
+        "keeps floating-point exceptions in the source's order",
+    ),
+    ("-ffp-eval-method=double -ffp-eval-method=extended", "", "computes floats with excess precision"),
+    ("-frandomize-layout-*", "", "changes the layout of structs"),
+    ("-fms-compatibility -traditional* -ObjC*", "", "changes the language"),
+    ("-fexec-charset=* -fwide-exec-charset=*", "", "changes the values of characters"),
+    ("-fopenacc", "-fno-openacc", "hands loops to OpenACC"),
+    ("-gsplit-dwarf*", "-gno-split-dwarf", "ties the object to a file beside it"),
+    ("-Xclang* -fplugin* -fpass-plugin* -fmodules -include-pch* -fdirectives-only", "", "may change anything"),
+];
+
+/// Why the command's loops stay as written, as far as its flags tell.
+pub fn hindrance(line: &CommandLine) -> Option<String> {
+    match line.last("-O*") {
+        None => return Some("loops are optimised at -O2 and above, and no level was given".into()),
+        Some(level) if level != "-Ofast" && !level[2..].parse().is_ok_and(|number: u32| number >= 2) => {
+            return Some(format!("loops are optimised at -O2 and above, and {level} was given"));
+        }
+        Some(_) => {}
+    }
+    if line.stage() == Stage::Assembly {
+        return Some("-S asks for assembly, into which kernels cannot be merged".into());
+    }
+    HINDRANCES.iter().find_map(|(flags, undoing, effect)| {
+        let flag = line.last(&format!("{flags} {undoing}")).filter(|flag| matching(flags, flag).is_some())?;
+        Some(format!("{flag} {effect}"))
+    })
+}
+
+/// Refuses a machine that the run time and the calls of kernels are not written for.
+pub fn check_target(macros: &Macros) -> Result<(), &'static str> {
+    let is_known = ["__linux__", "__ELF__", "__LP64__"].into_iter().all(|name| macros.has(name))
+        && (macros.has("__x86_64__") && macros.has("__SSE2__") || macros.has("__AARCH64EL__"));
+    if is_known { Ok(()) } else { Err("kernels are made only for 64-bit Linux on x86-64 and AArch64") }
+}
+
+/// ThreadSanitizer cannot see how libgomp's threads wait for each other, and would report races.
+pub fn checks_threads(line: &CommandLine) -> bool {
+    line.arguments.iter().any(|flag| flag.text.starts_with("-fsanitize=") && flag.text.contains("thread"))
+}
+
+/// What the host may do to floats across statements. The front end marks what it may fuse within an expression.
+pub fn floating_point(line: &CommandLine, macros: &Macros) -> FloatingPoint {
+    let (is_clang, is_fast) = (macros.has("__clang__"), macros.has("__FAST_MATH__"));
+    // In clang the fast modes set the contraction too. In gcc they only keep ISO C from turning it off.
+    let modes = if is_clang { "-ffp-model=* -ffast-math -fno-fast-math -funsafe-math-optimizations" } else { "" };
+    let contracts = match line.last(&format!("-ffp-contract=* {modes}")) {
+        Some(flag) => {
+            matching("-ffp-contract=fast* -ffp-model=fast -ffp-model=aggressive -ffast-math -funsafe*", flag).is_some()
+        }
+        None => is_fast || !(is_clang || macros.has("__STRICT_ANSI__")),
+    };
+    match contracts {
+        true if is_fast => FloatingPoint::Fast,
+        true => FloatingPoint::Contract,
+        false => FloatingPoint::Strict,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_last_level_and_the_last_of_two_opposite_flags_count() {
+        for line in ["-O2", "-O0 -O3", "-Ofast", "-O9", "-O2 -flto -fno-lto", "-O2 -ftrapv -fwrapv", "-O2 -o -O0"] {
+            assert_eq!(hindrance(&CommandLine::of(line)), None, "{line}");
+        }
+        for (line, blamed) in [
+            ("-g", "no level"),
+            ("-O3 -Os", "-Os"),
+            ("-O", "-O was"),
+            ("-O2 -S", "-S"),
+            ("-O2 -fno-lto -flto=auto", "-flto=auto"),
+            ("-O2 --coverage", "--coverage"),
+        ] {
+            assert!(hindrance(&CommandLine::of(line)).unwrap().contains(blamed), "{line}");
+        }
+    }
+
+    #[test]
+    fn contraction_follows_each_host() {
+        let (gcc, clang) = ("__GNUC__", "__GNUC__ __clang__");
+        for (macros, line, contraction) in [
+            (gcc, "", FloatingPoint::Contract),
+            (gcc, "-ffp-contract=off", FloatingPoint::Strict),
+            (gcc, "-ffp-contract=on", FloatingPoint::Strict),
+            ("__FAST_MATH__", "-Ofast", FloatingPoint::Fast),
+            ("__STRICT_ANSI__", "-std=c11", FloatingPoint::Strict),
+            ("__FAST_MATH__", "-ffp-contract=off -ffast-math", FloatingPoint::Strict),
+            (clang, "", FloatingPoint::Strict),
+            (clang, "-ffp-contract=off -ffast-math", FloatingPoint::Contract),
+            (clang, "-ffast-math -ffp-contract=off", FloatingPoint::Strict),
+        ] {
+            assert_eq!(floating_point(&CommandLine::of(line), &Macros::of(macros)), contraction, "{macros} {line}");
+        }
+    }
+}

@@ -1,0 +1,47 @@
+//! Shows the reports on a C file's nests, each with its line of the user's source.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use loopwright_ir::{Diagnostic, Severity};
+use loopwright_loops::NestReport;
+
+use super::Job;
+use crate::render::render;
+use crate::source::Source;
+
+#[derive(Default)]
+pub struct Reports {
+    /// In the order of the source.
+    pub nests: Vec<NestReport>,
+    /// A remark on each function whose nests could not even be found.
+    pub unparsed: Vec<Diagnostic>,
+}
+
+impl Reports {
+    pub fn remarks(&self) -> Vec<Diagnostic> {
+        // C's functions have no sigil.
+        let in_c = |remark: Diagnostic| Diagnostic { message: remark.message.replacen('@', "", 1), ..remark };
+        self.nests.iter().map(NestReport::remark).map(in_c).chain(self.unparsed.iter().cloned()).collect()
+    }
+}
+
+impl Job {
+    pub fn render(&self, remarks: impl IntoIterator<Item = Diagnostic>, colour: bool) -> Vec<String> {
+        let mut sources = BTreeMap::new();
+        let show = |remark: Diagnostic| {
+            let source = remark.position.and_then(|position| {
+                let read = || self.read(position.file).map(|bytes| Source::for_showing(position.file, &bytes));
+                sources.entry(position.file).or_insert_with(read).as_ref()
+            });
+            render(&remark, source, colour)
+        };
+        remarks.into_iter().map(show).collect()
+    }
+}
+
+/// The remark on a file whose loops all stay as written, for a `cause` that would be an error of another command.
+pub fn on_file(path: &Path, cause: Diagnostic) -> Diagnostic {
+    let message = format!("the loops of {} are left as written: {}", path.display(), cause.message);
+    Diagnostic { severity: Severity::Remark, message, ..cause }
+}

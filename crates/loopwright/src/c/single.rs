@@ -1,0 +1,123 @@
+//! One C file as `run`, `build` and `explain` take it: a command of `loopwright cc` that is made from their options.
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use loopwright_ir::{Module, PrintOptions};
+use tempfile::TempDir;
+
+use super::remarks::Reports;
+use super::{Job, Setting, improve};
+use crate::cache::Cache;
+use crate::cli::{Compilation, Fp, Level};
+use crate::failure::{BAD_INPUT, Failure, Result, cannot, error};
+use crate::host::{Compiler, Processor};
+use crate::render::{say, wants_colour};
+
+pub struct CFile {
+    path: PathBuf,
+    words: Vec<OsString>,
+}
+
+impl CFile {
+    /// The file at `path` if it is C. Only then may there be `flags` for the C compiler.
+    pub fn recognise(path: &Path, flags: &[OsString], compilation: &Compilation) -> Result<Option<Self>> {
+        if !path.extension().is_some_and(|extension| extension == "c" || extension == "i") {
+            let Some(flag) = flags.first() else { return Ok(None) };
+            let unexpected = error(format!("unexpected argument '{}'", flag.display()));
+            return Err(
+                unexpected.with_help("give one file; only a .c file may be followed by -- and a C compiler's flags")
+            );
+        }
+        File::open(path).map_err(|cause| cannot("read", path, &cause))?;
+        // The compiler would take these names for a flag or a response file.
+        let is_odd = matches!(path.as_os_str().as_encoded_bytes(), [b'-' | b'@', ..]);
+        let path = if is_odd { Path::new(".").join(path) } else { path.into() };
+
+        let Compilation { level, fp, no_threads, remarks, always, tile, .. } = *compilation;
+        let switches = [
+            (level == Level::AsWritten, "-O0"),
+            (level == Level::Optimised, "-O3"),
+            (matches!(fp, Fp::Strict), "-ffp-contract=off"),
+            (!matches!(fp, Fp::Strict), "-ffp-contract=fast"),
+            (matches!(fp, Fp::Fast), "--lw-fp=fast"),
+            (no_threads, "--lw-no-threads"),
+            (remarks, "--lw-remarks"),
+            (always, "--lw-always"),
+        ];
+        let switches = switches.into_iter().filter(|(is_on, _)| *is_on).map(|(_, word)| word.to_owned());
+        let processor = Processor::resolve(&compilation.cpu, &Compiler::from_environment(), &Cache::open())?;
+        let own = switches.chain(processor.flag).chain(tile.map(|tile| format!("--lw-tile={tile}")));
+        let words = own.map(OsString::from).chain([path.clone().into()]).chain(flags.iter().cloned()).collect();
+        Ok(Some(Self { path, words }))
+    }
+
+    /// Compiles the file with some `extra` words, and gives the output and the folder that holds it.
+    pub fn compile(&self, extra: &[&str]) -> Result<(PathBuf, TempDir), Failure> {
+        let workspace = Cache::open().workspace()?;
+        let output = workspace.path().join(self.path.file_stem().unwrap_or_default());
+        let words = self.words.iter().cloned().chain(extra.iter().chain(&["-o"]).map(OsString::from));
+        match crate::cc::compile(words.chain([output.clone().into()]).collect())? {
+            0 => Ok((output, workspace)),
+            _ => Err(Failure::Exit(BAD_INPUT)),
+        }
+    }
+
+    pub fn compiled(&self, extra: &[&str]) -> Result<Vec<u8>, Failure> {
+        let (output, _workspace) = self.compile(extra)?;
+        Ok(fs::read(&output).map_err(|cause| cannot("read the C compiler's output", &output, &cause))?)
+    }
+
+    /// The reports on the file's nests, and the job that can show them.
+    pub fn explain(&self) -> Result<(Job, Reports), Failure> {
+        let (job, (_, reports)) = self.analyse(true, module)?;
+        Ok((job, reports))
+    }
+
+    pub fn mlir(&self) -> Result<Vec<u8>, Failure> {
+        Ok(loopwright_ir::print(&self.with_remarks(module)?, &PrintOptions::default()).into())
+    }
+
+    /// The preprocessed text with its calls of kernels, and then the kernels.
+    pub fn c(&self) -> Result<Vec<u8>, Failure> {
+        self.with_remarks(|job, setting, text| {
+            let (improved, reports) = job.improve(setting, text)?;
+            let whole =
+                improved.map(|improved| [improved.text, loopwright_emit::appendix(&improved.kernels).into()].concat());
+            Ok((whole.unwrap_or_else(|| text.into()), reports))
+        })
+    }
+
+    fn with_remarks<T>(&self, work: impl FnOnce(&Job, &Setting, &[u8]) -> Result<(T, Reports)>) -> Result<T, Failure> {
+        let (job, (result, reports)) = self.analyse(false, work)?;
+        if job.options.compilation.remarks {
+            say(&job.render(reports.remarks(), wants_colour(&io::stderr())).concat());
+        }
+        Ok(result)
+    }
+
+    /// Does `work` on the preprocessed text, once the host has found no error in the file.
+    fn analyse<T>(
+        &self,
+        explains: bool,
+        work: impl FnOnce(&Job, &Setting, &[u8]) -> Result<T>,
+    ) -> Result<(Job, T), Failure> {
+        let mut job = Job::new(self.words.clone())?;
+        job.options.compilation.remarks |= explains;
+        let source = job.line.sources().next().ok_or_else(|| error("the flags leave no C file"))?;
+        // Its errors are better than those of a front end that needs only loops.
+        job.on_source("compile it", source, &["-fsyntax-only".as_ref()])?;
+        let result = job.setting().and_then(|setting| work(&job, &setting, &job.preprocess(source)?));
+        let result = result.map_err(|failure| {
+            say(&job.render([failure], wants_colour(&io::stderr())).concat());
+            Failure::Exit(BAD_INPUT)
+        })?;
+        Ok((job, result))
+    }
+}
+
+fn module(job: &Job, setting: &Setting, text: &[u8]) -> Result<(Module, Reports)> {
+    job.with_unit(setting, text, |unit| improve::module(unit, setting))
+}

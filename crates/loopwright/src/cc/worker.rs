@@ -1,0 +1,154 @@
+//! The process that makes the optimised objects of a command, where a crash or a lack of memory harms nothing.
+//!
+//! It leaves an object in its workspace for each source that it improved or, if the command links, for all or none.
+//! Then it prints its remarks and a NUL. When its standard input closes, it removes the workspace and ends with all
+//! that it started. That happens however `loopwright cc` ends, so no signal needs a handler, and since the worker is in
+//! a process group of its own, the terminal's signals do not end it first.
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::{env, process, thread};
+
+use loopwright_ir::Diagnostic;
+use rustix::process::{Signal, getpgrp, getpid, kill_current_process_group};
+use tempfile::TempDir;
+
+use crate::c::command_line::{Argument, Stage};
+use crate::c::remarks::{Reports, on_file};
+use crate::c::{Job, Setting};
+use crate::cache::Cache;
+use crate::failure::{Failure, Result, cannot, error};
+use crate::host::put;
+use crate::output::Output;
+use crate::render::wants_colour;
+
+/// The first word of the worker's command line. Then come the workspace, whether to use colour, and the user's words.
+pub const COMMAND: &str = "cc-worker";
+const STDIN: &str = "stdin";
+const STDERR: &str = "stderr";
+
+pub struct Worker {
+    process: Child,
+    workspace: TempDir,
+}
+
+impl Worker {
+    pub fn start(words: &[OsString], stdin: Option<&[u8]>) -> Result<Self> {
+        let workspace = Cache::open().workspace()?;
+        stdin.map(|text| put(&workspace, STDIN, text)).transpose()?;
+        let start = || {
+            let mut command = Command::new(env::current_exe()?);
+            command.arg0("loopwright").arg(COMMAND).arg(workspace.path()).arg(wants_colour(&io::stderr()).to_string());
+            command.args(words).env("TMPDIR", workspace.path()).process_group(0);
+            command
+                .stdin(Stdio::piped())
+                .stdout(Stdio::piped())
+                .stderr(File::create(workspace.path().join(STDERR))?)
+                .spawn()
+        };
+        let process = start().map_err(|cause| cannot("start", Path::new("loopwright"), &cause))?;
+        Ok(Self { process, workspace })
+    }
+
+    /// Waits until the objects are there, and returns the remarks.
+    pub fn finish(&mut self) -> Result<String> {
+        let mut remarks = Vec::new();
+        _ = self.process.stdout.as_mut().map(|pipe| BufReader::new(pipe).read_until(0, &mut remarks));
+        if remarks.pop() == Some(0) {
+            return Ok(String::from_utf8_lossy(&remarks).into());
+        }
+        let ending = self.process.wait().map_or_else(|cause| cause.to_string(), |status| status.to_string());
+        let said = fs::read_to_string(self.workspace.path().join(STDERR)).unwrap_or_default();
+        Err(failed(error(format!("its optimiser ended with {ending}")).with_note(None, said.trim())))
+    }
+
+    pub fn object(&self, source: usize) -> PathBuf {
+        object(self.workspace.path(), source)
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        // This closes its standard input first.
+        _ = self.process.wait();
+    }
+}
+
+fn object(workspace: &Path, source: usize) -> PathBuf {
+    workspace.join(format!("{source}.o"))
+}
+
+/// Marks what is no fault of the user's code.
+fn failed(cause: Diagnostic) -> Diagnostic {
+    Diagnostic { message: format!("Loopwright failed: {}", cause.message), ..cause }
+        .with_help("please report it, with the input")
+}
+
+/// The worker's own `main`.
+pub fn work(words: &[OsString]) -> Result<(), Failure> {
+    let [workspace, colour, words @ ..] = words else { return Err(error("only `loopwright cc` starts this").into()) };
+    let workspace = PathBuf::from(workspace);
+    if !Cache::is_workspace(&workspace) || getpgrp() != getpid() {
+        return Err(error("only `loopwright cc` starts this").into());
+    }
+    let mut job = Job::new(words.into())?;
+    job.stdin = Some(workspace.join(STDIN));
+    let watcher = thread::spawn({
+        let workspace = workspace.clone();
+        move || {
+            _ = io::copy(&mut io::stdin(), &mut io::sink());
+            _ = fs::remove_dir_all(workspace);
+            _ = kill_current_process_group(Signal::KILL);
+            process::exit(0)
+        }
+    });
+    let remarks = make_objects(&job, &workspace);
+    let remarks =
+        if job.options.compilation.remarks { job.render(remarks, colour == "true").concat() } else { String::new() };
+    // If nobody reads this, the watcher still has to clear up.
+    _ = Output::standard().write(remarks.replace('\0', "") + "\0");
+    _ = watcher.join();
+    Ok(())
+}
+
+/// Returns the remarks.
+fn make_objects(job: &Job, workspace: &Path) -> Vec<Diagnostic> {
+    let sources: Vec<_> =
+        job.line.sources().enumerate().map(|(number, source)| (source, object(workspace, number))).collect();
+    let on_all = |cause: Diagnostic| sources.iter().map(|(source, _)| on_file(source.path(), cause.clone())).collect();
+    let setting = match job.setting() {
+        Ok(setting) => setting,
+        Err(cause) => return on_all(cause),
+    };
+    let mut remarks = Vec::new();
+    for (source, object) in &sources {
+        remarks.extend(improve(job, &setting, source, object).unwrap_or_else(|cause| {
+            _ = fs::remove_file(object);
+            vec![on_file(source.path(), cause)]
+        }));
+    }
+    if job.line.stage() == Stage::Link && sources.iter().any(|(_, object)| object.exists()) {
+        let compile = |(source, object): &(&Argument, PathBuf)| job.compile_original(source, object);
+        if let Err(cause) = sources.iter().filter(|(_, object)| !object.exists()).try_for_each(compile) {
+            sources.iter().for_each(|(_, object)| _ = fs::remove_file(object));
+            return on_all(failed(cause));
+        }
+    }
+    remarks
+}
+
+/// Writes `object` if a nest of `source` is improved.
+fn improve(job: &Job, setting: &Setting, source: &Argument, object: &Path) -> Result<Vec<Diagnostic>> {
+    let text = job.preprocess(source).map_err(failed)?;
+    let (improved, reports) = if job.options.compilation.remarks {
+        job.improve(setting, &text).map_err(failed)?
+    } else {
+        (job.improve_or_recall(setting, &text)?, Reports::default())
+    };
+    improved.map(|improved| job.compile_improved(setting, &improved, object)).transpose().map_err(failed)?;
+    Ok(reports.remarks())
+}

@@ -1,0 +1,59 @@
+//! `cargo xtask random-c`: compares `loopwright cc` with gcc -O0 on many random nests, a batch to a file.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::ops::Range;
+
+use clap::Args;
+use random_programs::c::compare::{Comparison, FLAGS, SANITIZERS, with_host};
+use random_programs::c::program;
+use rayon::prelude::*;
+
+use crate::Result;
+use crate::project::{Project, write};
+use crate::random::parse_range;
+
+/// The seeds in one file. A seed's batch chooses its flags, so those are the same in every range.
+const BATCH: u64 = 25;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// The seeds to run, without B
+    #[arg(long, value_name = "A..B", default_value = "0..2000", value_parser = parse_range)]
+    seeds: Range<u64>,
+    /// Build with AddressSanitizer and UndefinedBehaviorSanitizer
+    #[arg(long)]
+    sanitize: bool,
+    /// Print the program of those seeds instead
+    #[arg(long)]
+    pub show: bool,
+}
+
+pub fn show(arguments: &Arguments) -> Result {
+    Ok(io::stdout().write_all(program(arguments.seeds.clone()).as_bytes())?)
+}
+
+pub fn run(project: &Project, arguments: &Arguments) -> Result {
+    let Range { start, end } = arguments.seeds;
+    let batch = |number: u64| {
+        let seeds = (number * BATCH).max(start)..(number * BATCH).saturating_add(BATCH).min(end);
+        let flags = FLAGS[number as usize % FLAGS.len()];
+        let flags = if arguments.sanitize { format!("{flags} {SANITIZERS}") } else { flags.into() };
+        try_batch(project, seeds.clone(), &flags).map_err(|error| eprintln!("seeds {seeds:?}, {flags}: {error}\n")).ok()
+    };
+    let batches: Vec<_> = (start / BATCH..end.div_ceil(BATCH)).par_bridge().map(batch).collect();
+
+    let mut counts = BTreeMap::new();
+    for kinds in batches.iter().flatten().flat_map(|comparison| comparison.optimised.values()) {
+        kinds.iter().map(String::as_str).chain(["optimised"]).for_each(|kind| *counts.entry(kind).or_insert(0) += 1);
+    }
+    println!("{} of {} files agree; of their functions:", batches.iter().flatten().count(), batches.len());
+    counts.iter().for_each(|(kind, count)| println!("{count:7} {kind}"));
+    if batches.iter().all(Option::is_some) { Ok(()) } else { Err("some seeds fail".into()) }
+}
+
+fn try_batch(project: &Project, seeds: Range<u64>, flags: &str) -> Result<Comparison> {
+    let folder = project.folder()?;
+    let comparison = with_host(project.loopwright(), &write(&folder, "random.c", program(seeds))?, flags)?;
+    Ok(comparison.agreed()?)
+}
