@@ -21,7 +21,7 @@ mod types;
 mod verify;
 
 pub use affine::KnownValues;
-pub use affine::{AffineBinary, AffineExpr, AffineMap, Constraint, IntegerSet};
+pub use affine::{AffineBinary, AffineExpr, AffineMap, Constraint, IntegerSet, gcd};
 pub use attribute::{
     Attribute, Attributes, DenseArray, DenseElements, Distinct, Opaque, Resource, ResourceValue, SparseElements,
 };

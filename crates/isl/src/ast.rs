@@ -74,10 +74,20 @@ impl<'c> Set<'c> {
     pub fn generate_test(&self, set: &Set<'c>) -> Result<Expr> {
         self.build()?.test(set)?.read()
     }
+
+    /// The least and the greatest first coordinate, as functions of the parameters for which there is a point.
+    pub fn generate_extremes(&self) -> Result<[Expr; 2]> {
+        let build = self.parameters()?.build()?;
+        Ok([build.function(&self.least(0)?)?.read()?, build.function(&self.greatest(0)?)?.read()?])
+    }
 }
+
+object! { Piecewise: isl_pw_aff_free, isl_pw_aff_copy }
 
 methods! { Set:
     fn build(take) -> Build = isl_ast_build_from_context;
+    fn least(take, position: int c_int) -> Piecewise = isl_set_dim_min;
+    fn greatest(take, position: int c_int) -> Piecewise = isl_set_dim_max;
 }
 
 object! { Build: isl_ast_build_free, isl_ast_build_copy }
@@ -87,6 +97,7 @@ object! { IdList: isl_id_list_free, isl_id_list_copy, isl_id_list_read_from_str 
 methods! { Build:
     fn with_iterators(take, names: take IdList) -> Build = isl_ast_build_set_iterators;
     fn node(keep, schedule: take Schedule) -> AstNode = isl_ast_build_node_from_schedule;
+    fn function(keep, function: take Piecewise) -> AstExpr = isl_ast_build_expr_from_pw_aff;
     fn test(keep, set: take Set) -> AstExpr = isl_ast_build_expr_from_set;
 }
 

@@ -1,7 +1,7 @@
 //! Sets and relations of integer points, and data-flow analysis on them.
 
-use crate::Result;
-use crate::binding::{Id, dimension};
+use crate::binding::{Id, Val, dimension};
+use crate::{Error, Result};
 
 object! {
     /// Points in one space, such as `[n] -> { S[i] : 0 <= i < n }`.
@@ -74,9 +74,27 @@ methods! { UnionSet:
 methods! { Set:
     fn name(keep) -> String = isl_set_get_tuple_name;
     fn for_any_parameters(take) -> Set = isl_set_project_out_all_params;
-    fn is_subset(keep, other: keep Set) -> bool = isl_set_is_subset;
+    pub fn is_subset(keep, other: keep Set) -> bool = isl_set_is_subset;
+    fn count(keep, side: int c_int) -> c_int = isl_set_dim;
+    fn without(take, side: int c_int, first: int c_int, count: int c_int) -> Set = isl_set_project_out;
+    fn greatest_value(take, position: int c_int) -> Val = isl_set_dim_max_val;
     fn translation(take) -> Map = isl_set_translation;
     fn is_one_point(keep) -> bool = isl_set_is_singleton;
+}
+
+impl Set<'_> {
+    /// The first `kept` coordinates of its points.
+    pub fn project(&self, kept: usize) -> Result<Self> {
+        self.without(dimension::OUTPUT, kept as _, self.count(dimension::OUTPUT)? - kept as i32)
+    }
+
+    /// The greatest first coordinate of any point. `None` if there is no point or no limit.
+    pub fn maximum(&self) -> Result<Option<i64>> {
+        match self.greatest_value(0)?.to_i64() {
+            Err(Error::Unrepresentable(_)) => Ok(None),
+            value => value.map(Some),
+        }
+    }
 }
 
 list! { SetList of Set: isl_set_list_free, isl_set_list_size, isl_set_list_get_at }

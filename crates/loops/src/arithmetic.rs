@@ -1,7 +1,7 @@
 //! Turns the model's functions and isl's expressions into operations, once it is shown that they fit 64 bits.
 
 use loopwright_dialects::arith::IntBinaryKind::{self, AddI, AndI, FloorDivSI, MaxSI, MinSI, MulI, OrI, ShRSI, SubI};
-use loopwright_dialects::arith::{Cast, CastKind, CmpI, Constant, IntBinary, IntPredicate, Select};
+use loopwright_dialects::arith::{Cast, CastKind, CmpI, Constant, IntBinary, IntPredicate, Overflow, Select};
 use loopwright_ir::{Builder, Mapping, Type, Value};
 use loopwright_isl::{Expr, Operator};
 
@@ -191,6 +191,17 @@ impl Scope {
         Ok(CmpI::build(builder, IntPredicate::Sge, estimate, least))
     }
 
+    /// An estimate in few operations. It may wrap, and is anything if a count is negative.
+    pub fn rough_estimate(&self, builder: &mut Builder, estimate: &Estimate) -> Result<Value> {
+        let (parts, kind, neutral) = match estimate {
+            Estimate::Count(index) => return self.value(builder, index),
+            Estimate::Sum(parts) => (parts, AddI, 0),
+            Estimate::Product(parts) => (parts, MulI, 1),
+        };
+        let values = parts.iter().map(|part| self.rough_estimate(builder, part)).collect::<Result<_>>()?;
+        Ok(reduce(builder, kind, values).unwrap_or_else(|| Constant::index(builder, neutral)))
+    }
+
     fn estimate(&self, builder: &mut Builder, estimate: &Estimate) -> Result<Value> {
         let wide = Type::integer(128);
         let (parts, kind, neutral) = match estimate {
@@ -223,12 +234,16 @@ pub fn convert(builder: &mut Builder, value: Value, ty: Type) -> Value {
     if builder.ty(value) == ty { value } else { Cast::build(builder, CastKind::IndexCast, value, ty) }
 }
 
-/// Copies the operations that compute `value` from values that are already mapped.
+/// Copies the operations that compute `value` from values that are already mapped. The copies may run where the
+/// originals do not, so they wrap where those would give poison.
 pub fn copy_definition(builder: &mut Builder, value: Value, mapping: &mut Mapping) {
     if let Some(op) = builder.defining_op(value).filter(|_| mapping.get(value).is_none()) {
         for operand in builder.captures(&[op]) {
             copy_definition(builder, operand, mapping);
         }
-        builder.copy(op, mapping);
+        let copy = builder.copy(op, mapping);
+        if Overflow::of(builder, copy) != Overflow::NONE {
+            Overflow::NONE.set(builder, copy);
+        }
     }
 }

@@ -4,15 +4,15 @@
 
 use loopwright_dialects::arith::{FastMath, FloatBinary, FloatBinaryKind, NegF};
 use loopwright_dialects::math;
-use loopwright_ir::{Builder, Module, OpView, Type, Value};
+use loopwright_ir::{Builder, Module, Op, OpView, Type, Value};
 
 use crate::{FloatingPoint, Options};
 
-pub fn fuse_multiply_adds(module: &mut Module, options: &Options) {
+pub fn fuse_multiply_adds(module: &mut Module, root: Op, options: &Options) {
     if !options.cpu.has_fma {
         return;
     }
-    for op in module.descendants(module.root()) {
+    for op in module.descendants(root) {
         if let Some(sum) = module.cast::<FloatBinary>(op).filter(|_| !module.is_erased(op)) {
             fuse(module, sum, options.floating_point >= FloatingPoint::Contract);
         }

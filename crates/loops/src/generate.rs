@@ -1,8 +1,8 @@
 //! Builds the kernel function from isl's loops and copies of the statements.
 
-use loopwright_dialects::arith::Constant;
+use loopwright_dialects::arith::{Constant, IntBinaryKind};
 use loopwright_dialects::{func, scf};
-use loopwright_ir::{Attribute, Builder, Layout, Mapping, Module, Op, OpView, Type};
+use loopwright_ir::{Attribute, Builder, Layout, Mapping, Module, Op, OpView, Type, Value};
 use loopwright_isl::{Expr, Node, Operator};
 
 use crate::Obstacle;
@@ -10,7 +10,7 @@ use crate::arithmetic::{Scope, Variable, convert, copy_definition};
 use crate::model::notation::number_in;
 use crate::model::{Array, Index, Model, Storage};
 use crate::outline::private_function;
-use crate::rewrite::{ElementAccess, new_scalar};
+use crate::rewrite::{ElementAccess, exact, new_scalar};
 use crate::schedule::Loops;
 
 /// Ties a loop, and every copy that is made of it, to its member of the schedule.
@@ -19,15 +19,22 @@ const MEMBER: &str = "lw.member";
 /// The most copies of statements, beyond which the host compiler takes too long.
 const MAX_STATEMENT_COPIES: usize = 300;
 
-/// Builds the kernel in front of `source`, with its name. The arguments are those of `source`, then the scratch arrays.
+/// Builds the kernel in front of `source`, with its name. The arguments are those of [`passed_arguments`], then what
+/// is subtracted from the subscripts of each of the `shifted` memrefs and dimensions, then the scratch arrays.
 pub fn generate(
     module: &mut Module,
     source: func::Func,
     model: &Model,
     loops: &Loops,
+    shifted: &[(Value, usize)],
 ) -> Result<(func::Func, Scope), Obstacle> {
-    let (name, old) = (source.name(module).to_vec(), source.arguments(module).to_vec());
-    let inputs = module.types(&old).into_iter().chain(model.arrays.iter().filter_map(scratch_type)).collect();
+    let (name, old) = (source.name(module).to_vec(), passed_arguments(module, source, model));
+    let inputs = module
+        .types(&old)
+        .into_iter()
+        .chain(shifted.iter().map(|_| Type::index()))
+        .chain(model.arrays.iter().filter_map(scratch_type))
+        .collect();
     let results = source.function_type(module).results.clone();
     let kernel = private_function(&mut Builder::before(module, source.op()), &name, inputs, results, true);
     let new = kernel.arguments(module).to_vec();
@@ -36,7 +43,8 @@ pub fn generate(
 
     let mut mapping = Mapping::default();
     mapping.insert_all(&old, &new);
-    let mut scratch = new[old.len()..].iter();
+    let (origins, scratch) = new[old.len()..].split_at(shifted.len());
+    let mut scratch = scratch.iter();
     for array in &model.arrays {
         match array.storage {
             Storage::Scalar { .. } => mapping.insert(array.memref, new_scalar(builder, array.element)),
@@ -48,6 +56,10 @@ pub fn generate(
     let mut generator = Generator { model, loops, scope, mapping, copies: 0 };
     generator.node(builder, &loops.root)?;
 
+    for (&(memref, dimension), &origin) in shifted.iter().zip(origins) {
+        shift(builder, generator.mapping.value(memref), dimension, origin);
+    }
+
     // The results are loads of the variables that the last loop carried.
     let end = builder.terminator(source.entry_block(builder).expect("a kernel has a body"));
     for result in builder.captures(&[end]) {
@@ -55,6 +67,24 @@ pub fn generate(
     }
     builder.copy(end, &mut generator.mapping);
     Ok((kernel, generator.scope))
+}
+
+/// The arguments of `source` that the kernel needs.
+pub fn passed_arguments(module: &Module, source: func::Func, model: &Model) -> Vec<Value> {
+    let is_needed = |&argument: &Value| match module.ty(argument).is_memref() {
+        true => model.arrays.iter().any(|array| array.memref == argument),
+        false => !module.uses(argument).is_empty(),
+    };
+    source.arguments(module).iter().copied().filter(is_needed).collect()
+}
+
+fn shift(module: &mut Module, memref: Value, dimension: usize, origin: Value) {
+    for op in module.uses(memref).iter().map(|each| each.op).collect::<Vec<_>>() {
+        let access = ElementAccess::of(module, op).expect("a kernel only indexes its arrays");
+        let mut indices = access.indices.clone();
+        indices[dimension] = exact(&mut Builder::before(module, op), IntBinaryKind::SubI, indices[dimension], origin);
+        access.redirect(module, memref, &indices);
+    }
 }
 
 pub fn scratch_type(array: &Array) -> Option<Type> {

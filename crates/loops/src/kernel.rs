@@ -1,12 +1,12 @@
 //! Takes one detached region all the way to a guarded kernel.
 
 use loopwright_dialects::func;
-use loopwright_ir::{Block, Module, OpView, Value};
+use loopwright_ir::{Block, Module, OpView, Position, Value};
 use loopwright_isl::Context;
 
 use crate::describe::{Description, why_nothing_helps};
 use crate::generate::generate;
-use crate::guard::Guard;
+use crate::guard::{Guard, Reach, survey};
 use crate::model::{self, Dependences, Estimate, Model};
 use crate::outline::Detached;
 use crate::prepare::{Prepared, prepare};
@@ -18,6 +18,10 @@ const QUOTA: u32 = 1_000_000;
 
 /// With fewer instructions than this, the guard and the loops over tiles cost more than a kernel saves.
 const LEAST_WORK: u32 = 4096;
+
+/// The guard of a region with pointers also works out its arrays' extents, and the loops it competes with are the host
+/// compiler's best.
+const LEAST_WORK_WITH_POINTERS: u32 = 4 * LEAST_WORK;
 
 /// Why a region gets no kernel.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -41,28 +45,42 @@ pub struct Kernel {
     /// Takes `captures`. Returns whether the kernel ran, and then the region's results.
     pub entry: func::Func,
     pub captures: Vec<Value>,
+    /// For a region with pointers. Takes `captures`, and returns false if there is too little work.
+    pub size_test: Option<func::Func>,
     /// One for each nest of the region.
-    pub outcomes: Vec<Outcome>,
+    pub nests: Vec<(Option<Position>, Outcome)>,
 }
 
 pub fn build(detached: Detached, options: &Options) -> Result<Kernel, Refusal> {
-    let Detached { mut module, block, function: source, name, captures } = detached;
-    let Prepared { arrangements, unrolled } = prepare(&mut module, source)?;
+    let Detached { mut module, block, function: source, name, captures, pointers } = detached;
+    let (has_pointers, pointers) = (pointers.is_some(), pointers.unwrap_or_default());
+    let Prepared { windows, arrangements, unrolled } = prepare(&mut module, source)?;
     let mut model = model::extract(&mut module, source)?;
-    let size_test = size_test(&model, options)?;
+    let mut size_test =
+        test_of_size(&model, if has_pointers { LEAST_WORK_WITH_POINTERS } else { LEAST_WORK }, options)?;
     let context = Context::new(QUOTA);
     model.drop_unreachable(&context)?;
     model::privatise(&module, &mut model, &context)?;
     if model.loops.is_empty() || model.statements.is_empty() {
         return Err(Obstacle::new("it changes nothing").into());
     }
-    let violations =
-        model.violations(&context, |array, dimension| module.ty(model.arrays[array].memref).shape()?[dimension])?;
+    let violations = model
+        .violations(&context, |array| module.ty(array.memref).shape().filter(|_| windows.of(array.memref).is_none()))?;
     if violations.iter().any(model::Violation::is_certain) {
         return Err(
             Obstacle::new("a subscript may leave its dimension, or an index wraps or has an unexpected sign").into()
         );
     }
+    context.renew(QUOTA);
+    let surveys = survey(&mut module, &model, &context, &windows, &pointers)?;
+    let inspections =
+        surveys.iter().filter_map(|each| if let Reach::Inspected(all) = &each.reach { Some(all) } else { None });
+    if inspections.flatten().flatten().any(|inspection| inspection.takes_time(&module)) {
+        // Only threads can make up for the time that the guard then takes.
+        size_test = test_of_size(&model, cpu::WORK_FOR_THREADS, options)?;
+    }
+    let shifted: Vec<_> =
+        surveys.iter().flat_map(|each| each.shifted.iter().map(|&at| (each.window.memref, at))).collect();
     let (whole, model) = (&model, model::split_at_pivots(&model, &context)?);
     let dependences = Dependences::compute(whole, &context)?.between_parts(&model)?;
 
@@ -72,7 +90,7 @@ pub fn build(detached: Detached, options: &Options) -> Result<Kernel, Refusal> {
         }
         context.renew(QUOTA);
         let loops = checked_loops(&tree, &dependences)?;
-        let (kernel, scope) = generate(&mut module, source, &model, &loops)?;
+        let (kernel, scope) = generate(&mut module, source, &model, &loops, &shifted)?;
         let achieved = cpu::apply_roles(&mut module, kernel, &scope, &loops.members, options)?;
         let description =
             Description { module: &module, model: &model, tree: &tree, members: &loops.members, achieved: &achieved };
@@ -85,14 +103,20 @@ pub fn build(detached: Detached, options: &Options) -> Result<Kernel, Refusal> {
         return Err(why_nothing_helps(&module, &dependences)?.into());
     }
 
-    let guard = Guard { model: &model, source, arrangements: &arrangements, violations: &violations, size_test };
+    context.renew(QUOTA);
+    let extents = &surveys.iter().map(|survey| whole.extent(&context, survey.array)).collect::<Result<Vec<_>, _>>()?;
+    let (arrangements, violations, windows, surveys, pointers) =
+        (&arrangements, &violations, &windows, &surveys, &pointers);
+    let guard =
+        Guard { model: &model, source, arrangements, violations, size_test, windows, surveys, extents, pointers };
     let entry = guard.build(&mut module, kernel)?;
+    let size_test = if has_pointers { guard.build_size_test(&mut module)? } else { None };
     let (name, tests) = (String::from_utf8_lossy(&name), guard.describe(&module));
     let outcome = |steps| Outcome::Optimised { kernel: name.to_string(), steps, guard: tests.clone() };
-    let outcomes = steps.into_iter().map(outcome).collect();
+    let nests = unrolled.iter().map(|(position, _)| *position).zip(steps.into_iter().map(outcome)).collect();
     module.erase_op(source.op());
     loopwright_transforms::cse(&mut module, entry.op())?;
-    Ok(Kernel { module, block, entry, captures, outcomes })
+    Ok(Kernel { module, block, entry, captures, size_test, nests })
 }
 
 /// isl's scheduler finds deeper bands, but may bury in them a loop that the source's order leaves free to be vectorised.
@@ -115,13 +139,13 @@ fn mapped(
 }
 
 /// The test of the amount of work that is left for run time, if any is.
-fn size_test(model: &Model, options: &Options) -> Result<Option<(Estimate, Estimate)>, Refusal> {
+fn test_of_size(model: &Model, least: u32, options: &Options) -> Result<Option<(Estimate, Estimate)>, Refusal> {
     let work = model.work(&model.all_statements());
     match work.known() {
         _ if options.always => Ok(None),
-        Some(known) if known < LEAST_WORK.into() => Err(Refusal::TooSmall),
+        Some(known) if known < least.into() => Err(Refusal::TooSmall),
         Some(_) => Ok(None),
-        None => Ok(Some((work, Estimate::number(LEAST_WORK)))),
+        None => Ok(Some((work, Estimate::number(least)))),
     }
 }
 

@@ -4,6 +4,8 @@
 //! There it is brought into a plain form (`prepare`), described (`model`), reordered (`schedule`, `cpu`), written
 //! out as new loops (`generate`, `rewrite`) and given its run-time test (`guard`). The result is put back beside the
 //! original loops, which run when the test fails.
+//!
+//! [`guard_functions`] does the same for regions of C, once their loops are counted (`raise`).
 
 mod arithmetic;
 mod contract;
@@ -19,6 +21,7 @@ mod options;
 mod outline;
 
 mod prepare;
+mod raise;
 mod region;
 mod report;
 mod rewrite;

@@ -1,6 +1,5 @@
 //! The optimiser's driver: tries the largest regions first, and smaller ones where those fail.
 
-use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
 use loopwright_dialects::func;
@@ -18,7 +17,7 @@ const STACK_BYTES: usize = 64 << 20;
 
 /// Optimises every loop nest that it can, and reports on each in the order of the source.
 pub fn optimise(module: &mut Module, options: &Options) -> Vec<NestReport> {
-    contract::fuse_multiply_adds(module, options);
+    contract::fuse_multiply_adds(module, module.root(), options);
     let ops = module.descendants(module.root());
     let mut driver = Driver {
         symbols: ops.iter().filter_map(|&op| module.symbol_name(op)).map(|name| name.to_vec()).collect(),
@@ -35,21 +34,27 @@ pub fn optimise(module: &mut Module, options: &Options) -> Vec<NestReport> {
         }
         driver.pending.extend(region::find(module, function, function.op()));
     }
-    let pool = LazyCell::new(|| rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build());
+
     while !driver.pending.is_empty() {
         let regions = std::mem::take(&mut driver.pending);
         let detached: Vec<_> = regions.iter().map(|region| driver.detach(module, region)).collect();
-        let build = |each: Result<Detached, Obstacle>| kernel::build(each?, options);
-        let kernels: Vec<_> = match &*pool {
-            Ok(pool) => pool.install(|| detached.into_par_iter().map(build).collect()),
-            Err(_) => detached.into_iter().map(build).collect(),
-        };
+        let kernels = in_parallel(detached, |each| kernel::build(each?, options));
         for (region, kernel) in regions.into_iter().zip(kernels) {
             driver.conclude(module, region, kernel);
         }
     }
     driver.reports.sort_by_key(|report| report.position);
     driver.reports
+}
+
+/// Does `work` on each item, on threads with large stacks if those can be had.
+pub fn in_parallel<T: Send, R: Send>(items: Vec<T>, work: impl Fn(T) -> R + Send + Sync) -> Vec<R> {
+    static POOL: std::sync::LazyLock<Option<rayon::ThreadPool>> =
+        std::sync::LazyLock::new(|| rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build().ok());
+    match (!items.is_empty()).then(|| POOL.as_ref()).flatten() {
+        Some(pool) => pool.install(|| items.into_par_iter().map(work).collect()),
+        None => items.into_iter().map(work).collect(),
+    }
 }
 
 struct Driver {
@@ -90,7 +95,7 @@ impl Driver {
                     *capture = self.replaced.get(capture).copied().unwrap_or(*capture);
                 }
                 self.replaced.extend(outline::attach(module, &region, &kernel));
-                for (&nest, outcome) in region.loops.iter().zip(kernel.outcomes) {
+                for (&nest, (_, outcome)) in region.loops.iter().zip(kernel.nests) {
                     self.report(module, region.function, nest, outcome);
                 }
             }

@@ -6,7 +6,7 @@ use loopwright_ir::{Attribute, Block, Builder, Mapping, Module, Op, OpView, Type
 use rustc_hash::FxHashSet;
 
 use crate::kernel::Kernel;
-use crate::prepare::is_confined;
+use crate::prepare::{Pointers, is_confined};
 use crate::region::{Region, view_root};
 
 /// How long a chain of offsets and casts is followed to find that two sizes are related.
@@ -21,6 +21,8 @@ pub struct Detached {
     pub name: Vec<u8>,
     /// The values of the original module that the function's arguments stand for.
     pub captures: Vec<Value>,
+    /// For a region that a front end wrote with pointers.
+    pub pointers: Option<Pointers>,
 }
 
 pub fn detach(source: &Module, region: &Region, name: Vec<u8>) -> Detached {
@@ -48,7 +50,7 @@ pub fn detach(source: &Module, region: &Region, name: Vec<u8>) -> Detached {
         body.insert(copy);
     }
     func::Return::build(body, &mapping.values(results));
-    Detached { module, block, function, name, captures }
+    Detached { module, block, function, name, captures, pointers: None }
 }
 
 /// Sorts the values that a region uses into those that are passed and those whose definitions are copied.
@@ -79,7 +81,15 @@ impl Inputs<'_> {
         use arith::IntBinaryKind::{AddI, MulI, SubI};
         let module = self.source;
         let has_constant = || module.operands(op).iter().any(|&operand| module.constant_integer(operand).is_some());
-        let is_offset = |op: arith::IntBinary| matches!(op.kind(module), AddI | SubI | MulI) && has_constant();
+        // The start of a row of a flat array is seen for what it is only with its factors.
+        let is_product = |op: arith::IntBinary| op.kind(module) == MulI;
+        let has_product =
+            || module.operands(op).iter().any(|&operand| module.defined_by(operand).is_some_and(is_product));
+        let is_flat = || self.used.iter().any(|&used| module.ty(used).as_memref().is_some_and(|ty| ty.rank() == 1));
+        let is_offset = |op: arith::IntBinary| {
+            matches!(op.kind(module), AddI | SubI | MulI)
+                && (has_constant() || (is_product(op) || has_product()) && is_flat())
+        };
         let widens = |op: arith::Cast| {
             matches!(op.kind(module), ExtSI | IndexCast)
                 && module.ty(op.input(module)).width() <= module.ty(value).width()
@@ -120,6 +130,14 @@ pub fn private_function(
         }
     }
     function
+}
+
+/// Gives a function one more argument.
+pub fn add_argument(module: &mut Module, function: func::Func, ty: Type) -> Value {
+    let old = function.function_type(module);
+    let new = Type::function([&old.inputs[..], &[ty]].concat(), old.results.clone());
+    module.attributes_mut(function.op()).set("function_type", Attribute::Type(new));
+    module.add_argument(function.entry_block(module).expect("it has a body"), ty)
 }
 
 /// ```text

@@ -10,7 +10,7 @@ use crate::Obstacle;
 use crate::rewrite::{hoist_invariants, is_hoistable};
 
 /// The most operations in a region, and the most nests.
-const MAX_OPS: usize = 3000;
+pub const MAX_OPS: usize = 3000;
 const MAX_NESTS: usize = 8;
 
 /// Loops of one block with nothing between them that must stay there. Only the last has results.

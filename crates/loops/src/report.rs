@@ -1,6 +1,6 @@
 //! What happened to each loop nest, for `explain` and `--remarks`.
 
-use loopwright_ir::{Diagnostic, Module, Op, Position, Severity};
+use loopwright_ir::{Diagnostic, Module, Op, Position, Severity, Value};
 
 /// The remark on one outermost loop.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -51,6 +51,21 @@ impl Obstacle {
 
     pub fn advise(self, advice: impl Into<String>) -> Self {
         Self { advice: Some(advice.into()), ..self }
+    }
+}
+
+/// What remarks call a value: `%name` as MLIR does, unless [`quote_names`] has put the name in quotes.
+pub fn name_of(module: &Module, value: Value) -> Option<String> {
+    module.value_name(value).map(|name| if name.starts_with('`') { name.into() } else { format!("%{name}") })
+}
+
+/// Puts the names that a front end gave to the values in `root` in quotes.
+pub fn quote_names(module: &mut Module, root: Op) {
+    for op in module.descendants(root) {
+        let values = module.child_blocks(op).flat_map(|block| module.arguments(block)).chain(module.results(op));
+        let names: Vec<_> =
+            values.filter_map(|&value| Some((value, format!("`{}`", module.value_name(value)?)))).collect();
+        names.into_iter().for_each(|(value, name)| module.set_value_name(value, &name));
     }
 }
 

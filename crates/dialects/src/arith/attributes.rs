@@ -29,6 +29,10 @@ flags_attribute! {
 }
 
 impl Overflow {
+    /// The flags of any operation: none, if it takes none.
+    pub fn of(module: &Module, op: Op) -> Self {
+        module.attributes(op).get("overflowFlags").and_then(Self::read).unwrap_or_default()
+    }
     /// Replaces the flags of an operation that takes them.
     pub fn set(self, module: &mut Module, op: Op) {
         module.attributes_mut(op).set("overflowFlags", self.attribute());

@@ -24,7 +24,7 @@ use crate::model::{Dependences, Distance, Estimate};
 use crate::schedule::{Member, Tree};
 
 /// Threads start when one run of a loop has this many instructions, which is some ten times the cost of waking them.
-const WORK_FOR_THREADS: u32 = 400_000;
+pub const WORK_FOR_THREADS: u32 = 400_000;
 
 pub fn map(tree: Tree, dependences: &Dependences, options: &Options) -> Result<Tree> {
     let mapper = Mapper { options, outer: Vec::new(), dependences: dependences.clone() };

@@ -3,7 +3,7 @@
 use loopwright_isl::{Context, Expr, Result, Set};
 
 use super::notation::{FIRST, braces, counters, join};
-use super::{ArrayId, Atom, Condition, Index, Model, Storage};
+use super::{Array, ArrayId, Atom, Condition, Index, Model, Storage};
 
 /// The guard passes only parameters, sizes and strides of at most this absolute value.
 pub const PARAMETER_LIMIT: u128 = 1 << 40;
@@ -35,18 +35,18 @@ impl Violation {
 
 impl Model {
     /// Tests for each way in which the model can be false of the source, apart from overlapping arrays.
-    /// `size` gives the sizes that the types fix.
+    /// `shape` gives the sizes that an array's type fixes, or `None` if it is as large as its accesses need.
     pub fn violations(
         &self,
         context: &Context,
-        size: impl Fn(ArrayId, usize) -> Option<i64>,
+        shape: impl Fn(&Array) -> Option<Vec<Option<i64>>>,
     ) -> Result<Vec<Violation>> {
         let mut violations = Vec::new();
         violations.extend(self.violation(context, &self.assumptions, None)?);
-        for (array, _) in self.arrays.iter().enumerate().filter(|(_, array)| array.storage == Storage::Argument) {
-            for dimension in 0..self.arrays[array].rank {
+        for (array, each) in self.arrays.iter().enumerate().filter(|(_, array)| array.storage == Storage::Argument) {
+            for (dimension, size) in shape(each).into_iter().flatten().enumerate() {
                 let dynamic = Atom::Parameter(self.parameters.len()).into();
-                let size = size(array, dimension).map_or(dynamic, |size| i128::from(size).into());
+                let size = size.map_or(dynamic, |size| i128::from(size).into());
                 let assumptions = self.subscripts_in_range(array, dimension, &size);
                 violations.extend(self.violation(context, &assumptions, Some((array, dimension)))?);
             }

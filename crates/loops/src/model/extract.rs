@@ -3,7 +3,7 @@
 //! Loops and branches with affine bounds and conditions become domains. Any other control flow stays inside a
 //! statement, whose accesses there may or may not happen.
 
-use loopwright_dialects::{func, memref, scf};
+use loopwright_dialects::{func, lw, memref, scf};
 use loopwright_ir::{Block, Module, Op, OpView, Value};
 use rustc_hash::FxHashMap;
 
@@ -12,6 +12,7 @@ use super::residue::half_range;
 use super::statements::{Run, form_statements};
 use super::{Access, Array, ArrayId, Assumption, Condition, Index, Loop, LoopId, Model, Range, Statement, Storage};
 use crate::Obstacle;
+use crate::report::name_of;
 use crate::rewrite::{ElementAccess, cost};
 
 const MAX_DEPTH: usize = 10;
@@ -32,6 +33,12 @@ pub fn extract(module: &mut Module, kernel: func::Func) -> Result<Model, Obstacl
     let mut extractor = Extractor { model: Model::default(), raiser, runs: Vec::new(), order };
     let body = kernel.entry_block(module).expect("a kernel has a body");
     extractor.block(module, body, &Place { loops: Vec::new(), domain: Condition::TRUE })?;
+
+    for op in module.descendants(kernel.op()) {
+        if module.cast::<lw::Assume>(op).is_some() {
+            module.erase_op(op);
+        }
+    }
 
     let mut runs = std::mem::take(&mut extractor.runs);
     let groups = form_statements(module, &mut runs, &extractor.model.loops, &extractor.order)?;
@@ -77,7 +84,8 @@ impl Extractor {
                 _ => None,
             };
             let Some(inner) = inner else {
-                ops.push(op);
+                self.stated_assumptions(module, op, place)?;
+                ops.extend(module.cast::<lw::Assume>(op).is_none().then_some(op));
                 continue;
             };
             self.end_run(place, std::mem::take(&mut ops));
@@ -87,6 +95,32 @@ impl Extractor {
         }
         self.end_run(place, ops);
         Ok(())
+    }
+
+    /// Takes in each `lw.assume` in `op`, which is no loop or branch of the model.
+    fn stated_assumptions(&mut self, module: &Module, op: Op, place: &Place) -> Result<(), Obstacle> {
+        if let Some(assume) = module.cast::<lw::Assume>(op) {
+            let raised = self.raiser.condition(module, assume.condition(module)).ok_or_else(|| {
+                let obstacle =
+                    Obstacle::new("a counter or subscript might wrap around, and that cannot be tested beforehand");
+                obstacle.at(module, op).advise("use a signed type for it")
+            })?;
+            let holds = self.rely_on(raised, place);
+            self.assume(holds, place);
+        } else if module.descendants(op).into_iter().any(|inner| module.cast::<lw::Assume>(inner).is_some()) {
+            for (block, place) in self.blocks_within(module, op, place).0 {
+                module.ops(block).try_for_each(|inner| self.stated_assumptions(module, inner, &place))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The blocks of an operation inside a statement, where each may run, and whether it does run there.
+    fn blocks_within(&mut self, module: &Module, op: Op, place: &Place) -> (Vec<(Block, Place)>, bool) {
+        match module.cast::<scf::If>(op).and_then(|if_op| self.branches(module, if_op, place)) {
+            Some(sides) => (sides, true),
+            None => (module.child_blocks(op).map(|block| (block, place.clone())).collect(), false),
+        }
     }
 
     fn end_run(&mut self, place: &Place, ops: Vec<Op>) {
@@ -107,8 +141,11 @@ impl Extractor {
             if depth > 0 {
                 return Ok(None);
             }
-            let reason =
-                if step.is_some() { "its bounds do not fit 60 bits" } else { "its step is not a constant below 2^30" };
+            let reason = if step.is_some() {
+                "its bounds do not fit 60 bits, or are not known before it starts"
+            } else {
+                "its step is not a constant below 2^30"
+            };
             return Err(Obstacle::new(reason).at(module, for_op.op()));
         };
         limit("nested loops", depth + 1, MAX_DEPTH)?;
@@ -201,10 +238,8 @@ impl Extractor {
             found.push((element.memref, Access { op, array: 0, is_write, subscripts, domain, is_certain }));
             return;
         }
-        let affine_sides = module.cast::<scf::If>(op).and_then(|if_op| self.branches(module, if_op, place));
-        let is_certain = is_certain && affine_sides.is_some();
-        let blocks =
-            affine_sides.unwrap_or_else(|| module.child_blocks(op).map(|block| (block, place.clone())).collect());
+        let (blocks, is_exact) = self.blocks_within(module, op, place);
+        let is_certain = is_certain && is_exact;
         for (block, place) in blocks {
             for inner in module.ops(block) {
                 self.accesses(module, inner, &place, is_certain, found);
@@ -222,7 +257,7 @@ impl Extractor {
         });
         let ty = module.ty(memref).as_memref().expect("only ranked memrefs are indexed");
         let unnamed = || if storage == Storage::Argument { module.ty(memref).to_string() } else { "a scalar".into() };
-        let name = module.value_name(memref).map_or_else(unnamed, |name| format!("%{name}"));
+        let name = name_of(module, memref).unwrap_or_else(unnamed);
         self.model.arrays.push(Array { memref, name, element: ty.element, rank: ty.rank(), storage });
         self.model.arrays.len() - 1
     }

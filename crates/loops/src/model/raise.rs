@@ -1,13 +1,13 @@
 //! Reads integer SSA values as affine functions of the loop counters and the kernel's arguments.
 
-use loopwright_dialects::arith::{self, CastKind, IntBinaryKind, IntPredicate};
-use loopwright_dialects::{func, index};
-use loopwright_ir::{Module, Op, OpView, Type, Value};
+use loopwright_dialects::arith::{self, CastKind, IntBinaryKind, IntPredicate, Overflow};
+use loopwright_dialects::{func, index, llvm};
+use loopwright_ir::{Module, Op, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::residue::{MAX_PARTS, Residue, half_range};
 use super::{Atom, Condition, Index, PARAMETER_LIMIT, Parameter, SAFE_MAGNITUDE};
-use crate::rewrite::is_hoistable;
+use crate::rewrite::fixed_values;
 
 /// How far below a `select` its condition is taken to be known.
 const CASE_DEPTH: u32 = 6;
@@ -33,18 +33,14 @@ pub(super) struct Raiser {
     fixed: FxHashSet<Value>,
     induction_variables: FxHashMap<Value, Residue>,
     integers: FxHashMap<Value, Option<Residue>>,
+    /// Those that equal their functions wherever they are not poison.
+    exact: FxHashSet<Value>,
     conditions: FxHashMap<Value, Option<Raised<Condition>>>,
 }
 
 impl Raiser {
     pub fn new(module: &Module, kernel: func::Func) -> Self {
-        let mut fixed: FxHashSet<_> = kernel.arguments(module).iter().copied().collect();
-        for op in module.children(kernel.op()) {
-            if is_hoistable(module, op) && module.operands(op).iter().all(|operand| fixed.contains(operand)) {
-                fixed.extend(module.results(op));
-            }
-        }
-        Self { fixed, ..Self::default() }
+        Self { fixed: fixed_values(module, kernel), ..Self::default() }
     }
 
     /// Runs `attempt`, and if it fails forgets the parameters that it found: the guard would test them for nothing.
@@ -54,6 +50,7 @@ impl Raiser {
         if result.is_none() && self.parameters.len() > known {
             self.parameters.truncate(known);
             self.integers.clear();
+            self.exact.clear();
             self.conditions.clear();
         }
         result
@@ -72,7 +69,8 @@ impl Raiser {
     }
 
     fn signed(&mut self, module: &Module, value: Value) -> Option<Residue> {
-        Some(self.residue(module, value)?.unwrapped(module.ty(value)))
+        let residue = self.residue(module, value)?;
+        Some(if self.exact.contains(&value) { residue } else { residue.unwrapped(module.ty(value)) })
     }
 
     fn residue(&mut self, module: &Module, value: Value) -> Option<Residue> {
@@ -80,7 +78,9 @@ impl Raiser {
             return known.clone();
         }
         let ty = module.ty(value);
-        let is_integer = (ty.is_index() || ty.is_integer()) && matches!(ty.width(), Some(1..=64));
+        // An address is too large for a parameter, though the difference of two is not.
+        let is_address = module.defined_by::<llvm::PtrToInt>(value).is_some();
+        let is_integer = (ty.is_index() || ty.is_integer()) && matches!(ty.width(), Some(1..=64)) && !is_address;
         let read = |raiser: &mut Self| raiser.read(module, value).filter(Residue::is_manageable);
         let residue = match is_integer {
             true if self.fixed.contains(&value) => {
@@ -89,6 +89,18 @@ impl Raiser {
             true => read(self),
             false => None,
         };
+        let fits = |operand: &Value| {
+            let is_small = |known: &Residue| known.fits(module.ty(*operand));
+            self.integers
+                .get(operand)
+                .and_then(Option::as_ref)
+                .is_some_and(|known| self.exact.contains(operand) || is_small(known))
+        };
+        let cannot_wrap =
+            |op: Op| Overflow::of(module, op).contains(Overflow::NSW) && module.operands(op).iter().all(fits);
+        if module.defining_op(value).is_some_and(cannot_wrap) {
+            self.exact.insert(value);
+        }
         self.integers.insert(value, residue.clone());
         residue
     }
@@ -121,8 +133,14 @@ impl Raiser {
                     self.residue(module, input)
                 }
                 CastKind::ExtSI | CastKind::IndexCast => self.signed(module, input),
+                // A narrow argument often has its top bit set, so its extension is the better parameter.
+                CastKind::ExtUI | CastKind::IndexCastUI
+                    if self.fixed.contains(&input) && module.ty(input).width() < Some(32) =>
+                {
+                    None
+                }
                 CastKind::ExtUI | CastKind::IndexCastUI if module.ty(input) != Type::i1() => {
-                    Some(self.signed(module, input)?.non_negative())
+                    Some(self.residue(module, input)?.unsigned(module.ty(input)))
                 }
                 _ => None,
             };
@@ -195,8 +213,14 @@ impl Raiser {
             return known.clone();
         }
         let is_small = |raised: &Raised<Condition>| raised.meaning.operands().len() <= MAX_PARTS;
-        let raised =
-            if module.ty(value) == Type::i1() { self.read_condition(module, value).filter(is_small) } else { None };
+        let read = |raiser: &mut Self| raiser.read_condition(module, value).filter(is_small);
+        let raised = match module.ty(value) == Type::i1() {
+            true if self.fixed.contains(&value) => {
+                self.attempt(read).or_else(|| Some(is_set(self.parameter(value, Type::i1()))))
+            }
+            true => read(self),
+            false => None,
+        };
         self.conditions.insert(value, raised.clone());
         raised
     }
@@ -216,11 +240,24 @@ impl Raiser {
             };
             return Some(Raised { meaning, needs: a.needs.and(&b.needs) });
         }
-        // A constant or an argument. Taken as signed, true is -1.
+        if let Some(select) = op.and_then(|op| module.cast::<arith::Select>(op)) {
+            let parts = [select.condition(module), select.true_value(module), select.false_value(module)];
+            let [test, yes, no] = parts.map(|part| self.condition(module, part));
+            let (test, yes, no) = (test?, yes?, no?);
+            let meaning = match (&yes.meaning, &no.meaning) {
+                (always, _) if *always == Condition::TRUE => Condition::any([test.meaning, no.meaning]),
+                _ => Condition::any([test.meaning.and(&yes.meaning), test.meaning.negated().and(&no.meaning)]),
+            };
+            return Some(Raised { meaning, needs: Condition::all([test.needs, yes.needs, no.needs]) });
+        }
         let is_leaf = op.is_none() || module.constant(value).is_some();
-        let bit = is_leaf.then(|| self.residue(module, value))??;
-        Some(Raised { meaning: Condition::less(bit.index, 0.into()), needs: bit.needs })
+        is_leaf.then(|| self.residue(module, value).map(is_set))?
     }
+}
+
+/// Taken as signed, true is -1.
+fn is_set(bit: Residue) -> Raised<Condition> {
+    Raised { meaning: Condition::less(bit.index, 0.into()), needs: bit.needs }
 }
 
 fn compare(predicate: IntPredicate, lhs: Residue, rhs: Residue) -> Raised<Condition> {

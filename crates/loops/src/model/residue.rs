@@ -29,11 +29,27 @@ impl Residue {
             && self.needs.operands().len() <= 4 * MAX_PARTS
     }
 
+    /// Whether the function certainly lies in the signed range of the type.
+    pub fn fits(&self, ty: Type) -> bool {
+        let is_leaf = matches!(self.index.terms(), [(Atom::Parameter(_), 1)]) && self.index.offset() == 0;
+        let half = half_range(ty).unsigned_abs();
+        self.magnitude < half || is_leaf && self.magnitude == half
+    }
+
+    /// Demands that the function is the value, taken as unsigned.
+    pub fn unsigned(self, ty: Type) -> Self {
+        let end = 2 * half_range(ty);
+        if self.magnitude < end.unsigned_abs() {
+            return self.non_negative();
+        }
+        let needs = self.needs.and(&Condition::less(self.index.clone(), end.into()));
+        Self { magnitude: end.unsigned_abs(), needs, ..self }.non_negative()
+    }
+
     /// Demands that the function is the value itself, which it is when it fits the type.
     pub fn unwrapped(self, ty: Type) -> Self {
         let half = half_range(ty);
-        let is_leaf = matches!(self.index.terms(), [(Atom::Parameter(_), 1)]) && self.index.offset() == 0;
-        if self.magnitude < half.unsigned_abs() || is_leaf && self.magnitude == half.unsigned_abs() {
+        if self.fits(ty) {
             return self;
         }
         let fits = Condition::at_most((-half).into(), self.index.clone())

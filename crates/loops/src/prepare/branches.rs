@@ -9,7 +9,7 @@ use crate::rewrite::{ElementAccess, is_hoistable, is_slow};
 /// Both sides are then computed, so they must be short.
 const MAX_OPS: usize = 12;
 
-pub(super) fn make_selections(module: &mut Module, root: Op) {
+pub fn make_selections(module: &mut Module, root: Op) {
     for op in module.descendants(root).into_iter().rev() {
         let Some(branch) = module.cast::<scf::If>(op).filter(|_| !module.is_erased(op) && only_reads(module, op))
         else {

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 
 use loopwright_analysis::is_pure;
 use loopwright_dialects::arith::{IntBinary, IntBinaryKind};
+use loopwright_dialects::lw;
 use loopwright_ir::{Block, Module, Value};
 
 use super::ElementAccess;
@@ -18,7 +19,7 @@ pub fn forward_stores(module: &mut Module, block: Block) {
     let mut earlier: Vec<Element> = Vec::new();
     for op in module.ops_before_terminator(block).collect::<Vec<_>>() {
         let Some(access) = ElementAccess::of(module, op) else {
-            if !is_pure(module, op) {
+            if !is_pure(module, op) && module.cast::<lw::Assume>(op).is_none() {
                 earlier.clear();
             }
             continue;

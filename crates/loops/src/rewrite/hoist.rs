@@ -1,11 +1,22 @@
 //! Moves invariant computations out of loops, and drops those that nothing uses.
 
 use loopwright_analysis::{is_speculatable, is_trivially_dead, may_repeat_regions};
-use loopwright_dialects::{arith, memref, scf};
+use loopwright_dialects::{arith, func, memref, scf};
 use loopwright_ir::{Diagnostic, Module, Op, Traits};
 use loopwright_transforms::cse;
 
 use super::is_slow;
+
+/// The arguments of a function, and what it computes from them alone outside its loops and branches.
+pub fn fixed_values(module: &Module, function: func::Func) -> rustc_hash::FxHashSet<loopwright_ir::Value> {
+    let mut fixed: rustc_hash::FxHashSet<_> = function.arguments(module).iter().copied().collect();
+    for op in module.children(loopwright_ir::OpView::op(function)) {
+        if is_hoistable(module, op) && module.operands(op).iter().all(|operand| fixed.contains(operand)) {
+            fixed.extend(module.results(op));
+        }
+    }
+    fixed
+}
 
 /// Computes each value once, and as far out as it can be.
 pub fn tidy(module: &mut Module, function: Op) -> Result<(), Diagnostic> {

@@ -13,7 +13,7 @@ mod vectorise;
 pub use access::{ElementAccess, is_number, new_scalar};
 pub use cost::{cost, is_slow};
 pub use forward::forward_stores;
-pub use hoist::{hoist_invariants, is_hoistable, remove_dead_code, tidy};
+pub use hoist::{fixed_values, hoist_invariants, is_hoistable, remove_dead_code, tidy};
 pub use jam::unroll_and_jam;
 pub use promote::promote_to_registers;
 pub use steps::exact;

@@ -4,23 +4,34 @@
 //! @kernel.try(captures) -> (ran, results...):
 //!   if there is enough work, and no parameter is huge:
 //!     if subscripts are in range, nothing wraps, and no written array overlaps:
-//!       if the scratch arrays can be allocated: call @kernel
+//!       if the same is true of the windows, which are made here:
+//!         if the scratch arrays can be allocated: call @kernel
 //! ```
 //!
-//! It reads descriptors and no elements. Addresses are computed in 128 bits, from sizes that are checked to be small.
+//! It reads no elements, except those that the original loops use as subscripts or as pointers to rows.
 
-use loopwright_dialects::arith::IntBinaryKind::{self, AddI, AndI, MaxSI, MinSI, MulI, OrI, SubI};
-use loopwright_dialects::arith::{Cast, CastKind, CmpI, Constant, IntBinary, IntPredicate, Select};
+mod footprint;
+mod inspect;
+mod survey;
+mod windows;
+
+use loopwright_dialects::arith::IntBinaryKind::{AddI, AndI};
+use loopwright_dialects::arith::{CmpI, Constant, IntBinary, IntPredicate};
 use loopwright_dialects::{func, lw, memref, scf, ub};
-use loopwright_ir::{Builder, Mapping, Module, OpView, Type, Value};
+use loopwright_ir::{Builder, InsertionPoint, Mapping, Module, Op, OpView, Type, Value};
+
+pub use survey::{Reach, survey};
 
 use crate::Obstacle;
-use crate::arithmetic::{Scope, Variable, convert, reduce};
-use crate::generate::scratch_type;
+use crate::arithmetic::{Scope, Variable, reduce};
+use crate::generate::{passed_arguments, scratch_type};
 use crate::model::notation::parameter_name;
-use crate::model::{Array, ArrayId, Estimate, Model, PARAMETER_LIMIT, Storage, Violation};
+use crate::model::{Array, ArrayId, Estimate, Extent, Model, PARAMETER_LIMIT, Storage, Violation};
 use crate::outline::private_function;
-use crate::prepare::Arrangement;
+use crate::prepare::{Arrangement, Pointers, Windows};
+use footprint::Footprint;
+use survey::Survey;
+use windows::{Claim, claim};
 
 pub struct Guard<'a> {
     pub model: &'a Model,
@@ -30,26 +41,27 @@ pub struct Guard<'a> {
     pub violations: &'a [Violation],
     /// The work, and the least for which the kernel pays. `None` if that need not be tested.
     pub size_test: Option<(Estimate, Estimate)>,
+    pub windows: &'a Windows,
+    /// For each window that is accessed.
+    pub surveys: &'a [Survey<'a>],
+    pub extents: &'a [Option<Extent>],
+    pub pointers: &'a Pointers,
 }
 
 type Values = Result<Vec<Value>, Obstacle>;
 
-impl Guard<'_> {
+impl<'a> Guard<'a> {
     pub fn build(&self, module: &mut Module, kernel: func::Func) -> Result<func::Func, Obstacle> {
         let ty = self.source.function_type(module);
         let (name, outcome) = ([kernel.name(module), b".try"].concat(), [&[Type::i1()], &ty.results[..]].concat());
-        let entry = private_function(
-            &mut Builder::before(module, self.source.op()),
-            &name,
-            ty.inputs.clone(),
-            outcome.clone(),
-            false,
-        );
+        let inputs = ty.inputs[..self.captures(module).len()].to_vec();
+        let entry =
+            private_function(&mut Builder::before(module, self.source.op()), &name, inputs, outcome.clone(), false);
         let body = entry.entry_block(module).expect("it was built with a body");
         let builder = &mut Builder::at_end(module, body, module.location(kernel.op()).clone());
 
         let mut mapping = Mapping::default();
-        for (position, arrangement) in self.arrangements.iter().enumerate() {
+        for (position, arrangement) in self.arrangements.iter().enumerate().take(entry.arguments(builder).len()) {
             let passed = entry.arguments(builder)[position];
             let arranged =
                 arrangement.order.as_ref().map_or(passed, |order| memref::Transpose::build(builder, passed, order));
@@ -57,17 +69,47 @@ impl Guard<'_> {
         }
         let scope = Scope::new(builder, self.model, &mapping, false);
         let worthwhile = self.cheap_tests(builder, &scope)?;
-        let results = only_if(builder, worthwhile, &outcome, |builder| {
-            let safe = self.safety_tests(builder, &scope, &mapping)?;
-            only_if(builder, safe, &outcome, |builder| self.call(builder, &scope, &mapping, kernel, &outcome))
-        })?;
-        func::Return::build(builder, &results);
+        require(builder, worthwhile, &outcome);
+        let (safe, claims) = self.safety_tests(builder, &scope, &mapping)?;
+        require(builder, safe, &outcome);
+        let origins = self.open_windows(builder, &scope, &mut mapping, claims, &outcome)?;
+        let results = self.call(builder, &scope, &mapping, kernel, &origins, &outcome)?;
+        leave(builder, &results);
         Ok(entry)
+    }
+
+    /// Builds a function of the captures that makes just the test of the amount of work, in as few operations as can be.
+    pub fn build_size_test(&self, module: &mut Module) -> Result<Option<func::Func>, Obstacle> {
+        let Some((work, least)) = &self.size_test else { return Ok(None) };
+        let captures = self.captures(module);
+        let inputs = module.types(&captures);
+        let test =
+            private_function(&mut Builder::before(module, self.source.op()), b"size", inputs, vec![Type::i1()], false);
+        let mut mapping = Mapping::default();
+        mapping.insert_all(&captures, test.arguments(module));
+        let body = test.entry_block(module).expect("it was built with a body");
+        let builder = &mut Builder::at_end(module, body, module.location(test.op()).clone());
+        let scope = Scope::new(builder, self.model, &mapping, false);
+        let (work, least) = (scope.rough_estimate(builder, work)?, scope.rough_estimate(builder, least)?);
+        let is_enough = CmpI::build(builder, IntPredicate::Uge, work, least);
+        leave(builder, &[is_enough]);
+        Ok(Some(test))
+    }
+
+    /// The arguments of `source` that are not windows.
+    fn captures(&self, module: &Module) -> Vec<Value> {
+        self.source.arguments(module).iter().copied().filter(|&argument| self.windows.of(argument).is_none()).collect()
     }
 
     /// What the guard demands, in the user's terms.
     pub fn describe(&self, module: &Module) -> Vec<String> {
-        let names = |arrays: Vec<&Array>| arrays.iter().map(|array| &array.name[..]).collect::<Vec<_>>().join(", ");
+        let names = |arrays: Vec<&Array>| listed(arrays.iter().map(|array| &array.name[..]));
+        let windows = |wanted: &dyn Fn(&Survey) -> bool| {
+            names(self.surveys.iter().filter(|each| wanted(each)).map(|each| &self.model.arrays[each.array]).collect())
+        };
+        let watched = listed(self.pointers.watched.iter().map(|watched| &watched.name[..]));
+        let tables = windows(&|each| each.window.has_row_table);
+        let shaped = windows(&|each| self.model.is_written(each.array) && self.model.arrays[each.array].rank > 1);
         let arguments = self.argument_arrays();
         let written: Vec<_> =
             arguments.iter().filter(|(id, _)| self.model.is_written(*id)).map(|(_, array)| *array).collect();
@@ -76,6 +118,9 @@ impl Guard<'_> {
         let tests = [
             (self.size_test.is_some(), "there is enough work".into()),
             (arguments.len() > 1 && !written.is_empty(), format!("no other array overlaps {}", names(written))),
+            (!watched.is_empty(), format!("no store changes {watched}")),
+            (!tables.is_empty(), format!("the rows of {tables} are evenly spaced")),
+            (!shaped.is_empty(), format!("the rows of {shaped} do not run into each other")),
             (!contiguous.is_empty(), format!("the last stride of {} is 1", names(contiguous))),
             (self.violations.iter().any(|each| each.dimension.is_some()), "all subscripts are in range".into()),
             (
@@ -107,23 +152,29 @@ impl Guard<'_> {
         Ok(all(builder, tests))
     }
 
-    fn safety_tests(&self, builder: &mut Builder, scope: &Scope, mapping: &Mapping) -> Result<Value, Obstacle> {
-        let mut tests = Vec::new();
-        let mut shapes: Vec<(ArrayId, Shape)> = Vec::new();
-        for (id, array) in self.argument_arrays() {
-            let shape = Shape::of(builder, mapping.value(array.memref), array);
+    fn safety_tests(
+        &self,
+        builder: &mut Builder,
+        scope: &Scope,
+        mapping: &Mapping,
+    ) -> Result<(Value, Vec<Claim<'a>>), Obstacle> {
+        let (mut tests, mut claims) = (Vec::new(), Vec::new());
+        let mut arrays = self.argument_arrays();
+        arrays.retain(|(_, array)| self.windows.of(array.memref).is_none());
+        for &(id, array) in &arrays {
+            let shape = Footprint::of_memref(builder, mapping.value(array.memref));
             tests.extend([&shape.sizes[..], &shape.strides].concat().into_iter().map(|each| is_small(builder, each)));
             let is_dense =
                 builder.ty(array.memref).as_memref().is_some_and(|ty| ty.layout == loopwright_ir::Layout::Identity);
             if self.model.is_written(id) && !is_dense {
                 tests.extend(shape.has_distinct_elements(builder));
             }
-            for (_, other) in
-                shapes.iter().filter(|(other, _)| self.model.is_written(id) || self.model.is_written(*other))
-            {
-                tests.push(shape.is_apart_from(builder, other));
-            }
-            shapes.push((id, shape));
+            claim(
+                builder,
+                &mut claims,
+                Claim { footprint: shape, is_written: self.model.is_written(id), window: None },
+                &mut tests,
+            );
         }
         for argument in self.assumed_contiguous(builder) {
             let metadata = memref::ExtractStridedMetadata::build(builder, mapping.value(argument));
@@ -134,13 +185,14 @@ impl Guard<'_> {
         for Violation { test, dimension } in self.violations {
             let mut scope = scope.clone();
             if let Some((array, dimension)) = dimension {
-                let (_, shape) = shapes.iter().find(|(id, _)| id == array).expect("it is an argument");
+                let shape =
+                    &claims[arrays.iter().position(|(id, _)| id == array).expect("it is an argument")].footprint;
                 let name = parameter_name(scope.parameters.len());
                 scope.parameters.push(Variable { name, value: shape.sizes[*dimension], magnitude: PARAMETER_LIMIT });
             }
             tests.push(scope.truth(builder, &scope.test(test)?.negated())?);
         }
-        Ok(all(builder, tests))
+        Ok((all(builder, tests), claims))
     }
 
     fn call(
@@ -149,13 +201,15 @@ impl Guard<'_> {
         scope: &Scope,
         mapping: &Mapping,
         kernel: func::Func,
+        origins: &[Value],
         outcome: &[Type],
     ) -> Values {
         let mut arguments = Vec::new();
-        for argument in self.source.arguments(builder).to_vec() {
+        for argument in passed_arguments(builder, self.source, self.model) {
             let (passed, ty) = (mapping.value(argument), builder.ty(argument));
             arguments.push(if builder.ty(passed) == ty { passed } else { memref::Cast::build(builder, passed, ty) });
         }
+        arguments.extend(origins);
         let mut scratch = Vec::new();
         for array in &self.model.arrays {
             if let (Storage::Scratch(sizes), Some(ty)) = (&array.storage, scratch_type(array)) {
@@ -166,37 +220,52 @@ impl Guard<'_> {
         arguments.extend(scratch.iter().map(|each| each.memref(builder)));
         let succeeded = scratch.iter().map(|each| each.succeeded(builder)).collect();
         let succeeded = all(builder, succeeded);
-        let results = only_if(builder, succeeded, outcome, |builder| {
-            let name = kernel.name(builder).to_vec();
-            let call = func::Call::build(builder, &name, &arguments, &outcome[1..]);
-            Ok([&[Constant::bool(builder, true)], call.results(builder)].concat())
-        })?;
-        for each in scratch {
-            memref::Dealloc::build(builder, each.memref(builder));
+        if let Some(end) = require(builder, succeeded, outcome) {
+            for each in scratch {
+                let builder = &mut Builder::before(builder, end);
+                memref::Dealloc::build(builder, each.memref(builder));
+            }
         }
-        Ok(results)
+        let name = kernel.name(builder).to_vec();
+        let call = func::Call::build(builder, &name, &arguments, &outcome[1..]);
+        Ok([&[Constant::bool(builder, true)], call.results(builder)].concat())
     }
 }
 
-/// The values of `then` if `condition` holds, and otherwise false followed by poison.
-fn only_if(
-    builder: &mut Builder,
-    condition: Value,
-    types: &[Type],
-    then: impl FnOnce(&mut Builder) -> Values,
-) -> Values {
+/// Goes on inside a branch on `condition`. Its other side gives false, followed by poison for the other `types`.
+/// Returns the end of the block that it leaves, unless the condition is always true.
+pub fn require(builder: &mut Builder, condition: Value, types: &[Type]) -> Option<Op> {
     if builder.constant_integer(condition) == Some(-1) {
-        return then(builder);
+        return None;
     }
     let branch = scf::If::build(builder, condition, types, true);
-    let inside = &mut builder.inside(branch.then_block(builder));
-    let values = then(inside)?;
-    scf::Yield::build(inside, &values);
     let inside = &mut builder.inside(branch.else_block(builder).expect("it was built with one"));
     let mut values = vec![Constant::bool(inside, false)];
     values.extend(types[1..].iter().map(|&ty| ub::Poison::build(inside, ty)));
     scf::Yield::build(inside, &values);
-    Ok(branch.results(builder).to_vec())
+    let results = branch.results(builder).to_vec();
+    let end = leave(builder, &results);
+    builder.point = InsertionPoint { block: branch.then_block(builder), before: None };
+    Some(end)
+}
+
+/// Ends the body of a function or branch.
+pub fn leave(builder: &mut Builder, values: &[Value]) -> Op {
+    match builder.block_owner(builder.point.block).and_then(|owner| builder.cast::<func::Func>(owner)) {
+        Some(_) => func::Return::build(builder, values).op(),
+        None => scf::Yield::build(builder, values).op(),
+    }
+}
+
+/// The different names, with commas between them.
+fn listed<'n>(names: impl Iterator<Item = &'n str>) -> String {
+    let mut different = Vec::new();
+    for name in names {
+        if !different.contains(&name) {
+            different.push(name);
+        }
+    }
+    different.join(", ")
 }
 
 fn all(builder: &mut Builder, tests: Vec<Value>) -> Value {
@@ -208,77 +277,4 @@ fn is_small(builder: &mut Builder, value: Value) -> Value {
     let [limit, width] = [1, 2].map(|times| Constant::index(builder, times * PARAMETER_LIMIT as i64));
     let shifted = IntBinary::build(builder, AddI, value, limit);
     CmpI::build(builder, IntPredicate::Ule, shifted, width)
-}
-
-/// Where an array lies in memory.
-struct Shape {
-    sizes: Vec<Value>,
-    strides: Vec<Value>,
-    /// For each dimension, how many elements lie from its first to its last, in 128 bits.
-    reaches: Vec<Value>,
-    /// The address of its lowest byte, and of the one after its highest, in 128 bits.
-    start: Value,
-    end: Value,
-}
-
-impl Shape {
-    fn of(builder: &mut Builder, memref: Value, array: &Array) -> Self {
-        let metadata = memref::ExtractStridedMetadata::build(builder, memref);
-        let (sizes, strides) = (metadata.sizes(builder).to_vec(), metadata.strides(builder).to_vec());
-        let [zero, one, bytes] =
-            [0, 1, array.element_bytes().into()].map(|value| Constant::integer(builder, value, wide()));
-        let mut lowest = convert(builder, metadata.offset(builder), wide());
-        let mut highest = IntBinary::build(builder, AddI, lowest, one);
-        let mut reaches = Vec::new();
-        for (&size, &stride) in sizes.iter().zip(&strides) {
-            let [size, stride] = [size, stride].map(|value| convert(builder, value, wide()));
-            let reach = chain(builder, size, &[(SubI, one), (MaxSI, zero), (MulI, stride)]);
-            lowest = chain(builder, reach, &[(MinSI, zero), (AddI, lowest)]);
-            highest = chain(builder, reach, &[(MaxSI, zero), (AddI, highest)]);
-            reaches.push(reach);
-        }
-        let base = memref::ExtractAlignedPointerAsIndex::build(builder, memref);
-        let base = Cast::build(builder, CastKind::IndexCastUI, base, wide());
-        let [start, end] = [lowest, highest].map(|element| chain(builder, element, &[(MulI, bytes), (AddI, base)]));
-        Self { sizes, strides, reaches, start, end }
-    }
-
-    fn is_apart_from(&self, builder: &mut Builder, other: &Self) -> Value {
-        let below = CmpI::build(builder, IntPredicate::Sle, self.end, other.start);
-        let above = CmpI::build(builder, IntPredicate::Sle, other.end, self.start);
-        IntBinary::build(builder, OrI, below, above)
-    }
-
-    /// A test for each dimension: it has one element, or its stride steps over all the dimensions with no larger one.
-    fn has_distinct_elements(&self, builder: &mut Builder) -> Vec<Value> {
-        let (zero, one) = (Constant::integer(builder, 0, wide()), Constant::index(builder, 1));
-        let mut absolute = |value: Value| {
-            let value = convert(builder, value, wide());
-            let negated = IntBinary::build(builder, SubI, zero, value);
-            IntBinary::build(builder, MaxSI, value, negated)
-        };
-        let strides: Vec<_> = self.strides.iter().map(|&stride| absolute(stride)).collect();
-        let reaches: Vec<_> = self.reaches.iter().map(|&reach| absolute(reach)).collect();
-        let test = |dimension: usize| {
-            let mut within = zero;
-            for other in (0..strides.len()).filter(|&other| other != dimension) {
-                let is_inner = CmpI::build(builder, IntPredicate::Sle, strides[other], strides[dimension]);
-                let reach = Select::build(builder, is_inner, reaches[other], zero);
-                within = IntBinary::build(builder, AddI, within, reach);
-            }
-            let steps_over = CmpI::build(builder, IntPredicate::Sgt, strides[dimension], within);
-            let is_single = CmpI::build(builder, IntPredicate::Sle, self.sizes[dimension], one);
-            IntBinary::build(builder, OrI, steps_over, is_single)
-        };
-        (0..strides.len()).map(test).collect()
-    }
-}
-
-fn wide() -> Type {
-    Type::integer(128)
-}
-
-/// Applies one operation after another to `start`, each with its right operand.
-fn chain(builder: &mut Builder, start: Value, steps: &[(IntBinaryKind, Value)]) -> Value {
-    steps.iter().fold(start, |value, &(kind, operand)| IntBinary::build(builder, kind, value, operand))
 }

@@ -1,0 +1,140 @@
+//! Decides, before a kernel is made, how its guard will find the part of each window that it accesses.
+
+use loopwright_ir::{Layout, MemRefType, Module, Strided, Type, TypeKind, Value};
+use loopwright_isl::Context;
+
+use super::inspect::Inspection;
+use crate::Obstacle;
+use crate::model::{Access, ArrayId, Model};
+use crate::prepare::{Pointers, Window, Windows};
+use crate::rewrite::ElementAccess;
+
+const MAX_INSPECTIONS: usize = 24;
+
+pub struct Survey<'a> {
+    pub window: &'a Window,
+    pub array: ArrayId,
+    pub reach: Reach,
+    /// The dimensions whose subscripts may be negative. The kernel takes the least of each, and subtracts it.
+    pub shifted: Vec<usize>,
+}
+
+pub enum Reach {
+    /// As the model says.
+    Affine,
+    /// Some subscripts are not affine, and the guard computes them all. For each dimension, one for each such subscript.
+    Inspected(Vec<Vec<Inspection>>),
+    /// It is only read, anywhere in an object of so many bytes.
+    Object(i64),
+    /// It is only read, and the source promises that nothing writes it.
+    Unaliased,
+}
+
+pub fn survey<'a>(
+    module: &mut Module,
+    model: &Model,
+    context: &Context,
+    windows: &'a Windows,
+    pointers: &Pointers,
+) -> Result<Vec<Survey<'a>>, Obstacle> {
+    let arrays = model.arrays.iter().enumerate();
+    let present: Vec<_> = arrays.filter_map(|(array, each)| Some((windows.of(each.memref)?, array))).collect();
+    let unknown = |array: ArrayId| -> Vec<&Access> {
+        model
+            .accesses()
+            .map(|(_, access)| access)
+            .filter(|access| access.array == array && access.subscripts.is_none())
+            .collect()
+    };
+    let is_unaliased = |window: &Window| !window.has_row_table && pointers.unaliased.contains(&window.base);
+    let written: Vec<_> =
+        present.iter().filter(|(_, array)| model.is_written(*array)).map(|(window, _)| *window).collect();
+    let writes_are_unaliased =
+        written.iter().all(|window| is_unaliased(window)) && pointers.watched.iter().all(|each| !each.is_written);
+    let without_inspection =
+        |window: &Window, array: ArrayId| match pointers.objects.iter().find(|(base, _)| *base == window.base) {
+            _ if unknown(array).is_empty() => Some(Reach::Affine),
+            _ if window.has_row_table || written.iter().any(|other| other.base == window.base) => None,
+            _ if is_unaliased(window) || writes_are_unaliased => Some(Reach::Unaliased),
+            object => object.map(|&(_, bytes)| Reach::Object(bytes)),
+        };
+    // Once the guard has found these to be apart from what is written, they hold what the loops will read there.
+    let trust = |memref: Value| {
+        let &(window, array) =
+            present.iter().find(|(window, array)| window.memref == memref && !model.is_written(*array))?;
+        Some(without_inspection(window, array).is_some())
+    };
+
+    let (mut surveys, mut inspections) = (Vec::new(), 0);
+    for &(window, array) in &present {
+        let (name, rank) = (&model.arrays[array].name, model.arrays[array].rank);
+        if window.has_row_table || module.ty(window.base).is_memref() {
+            check_exact(module, model, context, window, array)?;
+        }
+        let mut dimensions: Vec<Vec<Inspection>> = (0..rank).map(|_| Vec::new()).collect();
+        for access in unknown(array).into_iter().filter(|_| without_inspection(window, array).is_none()) {
+            let indices = ElementAccess::of(module, access.op).expect("it is an access").indices;
+            for (known, index) in dimensions
+                .iter_mut()
+                .zip(indices)
+                .filter(|(known, index)| known.iter().all(|each| each.index != *index))
+            {
+                inspections += 1;
+                let inspection = if inspections <= MAX_INSPECTIONS {
+                    Inspection::plan(module, index, &trust)
+                } else {
+                    Err("it is one of too many such subscripts".into())
+                };
+                known.push(inspection.map_err(|why: String| {
+                    let reason = format!("a subscript of {name} is not affine, and which elements it names cannot be found beforehand: {why}");
+                    Obstacle::new(reason).at(module, access.op).advise("if the array is only read, and apart from those that are written, declare its pointer `restrict`")
+                })?);
+            }
+        }
+        let mut shifted = Vec::new();
+        for dimension in 0..rank {
+            if dimension == 0 && window.has_row_table || model.may_be_negative(context, array, dimension)? {
+                shifted.push(dimension);
+            }
+        }
+        surveys.push(Survey {
+            window,
+            array,
+            reach: without_inspection(window, array).unwrap_or(Reach::Inspected(dimensions)),
+            shifted,
+        });
+    }
+    for survey in surveys.iter().filter(|survey| !survey.shifted.is_empty()) {
+        let ty = module.ty(survey.window.memref).as_memref().expect("a window is ranked");
+        let layout = Layout::Strided(Strided { offset: None, ..ty.strided().expect("a window has strides") });
+        module.set_type(survey.window.memref, Type::new(TypeKind::MemRef(MemRefType { layout, ..ty.clone() })));
+    }
+    Ok(surveys)
+}
+
+/// The guard reads a table of rows, so it must know which rows the original reads.
+fn check_exact(
+    module: &Module,
+    model: &Model,
+    context: &Context,
+    window: &Window,
+    array: ArrayId,
+) -> Result<(), Obstacle> {
+    let accesses = || model.accesses().map(|(_, access)| access).filter(|access| access.array == array);
+    let name = &model.arrays[array].name;
+    if let Some(unknown) = accesses().find(|access| access.subscripts.is_none()) {
+        let reason = format!("a subscript of {name} is not affine, so the rows that it names are not known beforehand");
+        return Err(Obstacle::new(reason).at(module, unknown.op));
+    }
+    match accesses().find(|access| !access.is_certain) {
+        Some(access) if window.has_row_table && !model.certainly_reaches_rows(context, array)? => {
+            let reason = format!(
+                "the pointer to {name} is read from memory only under a condition on data, so the guard must not read it"
+            );
+            Err(Obstacle::new(reason)
+                .at(module, access.op)
+                .advise("copy the pointer to a local variable before the loop, or index one flat array"))
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,73 @@
+//! The part of an array that a kernel's affine accesses reach, for an array whose size no type or descriptor gives.
+
+use loopwright_isl::{Context, Expr, Result, Set};
+
+use super::notation::{FIRST, counters};
+use super::{Access, ArrayId, Condition, Model};
+
+pub struct Extent {
+    /// Whether any element is accessed. If none is, `ranges` mean nothing.
+    pub is_used: Expr,
+    /// The least and the greatest subscript of each dimension.
+    pub ranges: Vec<[Expr; 2]>,
+}
+
+impl Model {
+    /// `None` if no affine access to the array ever runs.
+    pub fn extent(&self, context: &Context, array: ArrayId) -> Result<Option<Extent>> {
+        let sets = (0..self.arrays[array].rank).map(|dimension| self.subscripts(context, array, dimension, |_| true));
+        let sets = sets.collect::<Result<Vec<_>>>()?;
+        if sets[0].is_empty()? {
+            return Ok(None);
+        }
+        let is_used =
+            Set::parse(context, &self.braces([":".into()]))?.generate_test(&sets[0].parameters()?.coalesce()?)?;
+        Ok(Some(Extent { is_used, ranges: sets.iter().map(Set::generate_extremes).collect::<Result<_>>()? }))
+    }
+
+    /// Whether a subscript may be negative, or is not affine.
+    pub fn may_be_negative(&self, context: &Context, array: ArrayId, dimension: usize) -> Result<bool> {
+        let mut tried = Vec::new();
+        for (id, access) in self.accesses().filter(|(_, access)| access.array == array) {
+            let Some(subscripts) = &access.subscripts else { return Ok(true) };
+            let points = Condition::less(subscripts[dimension].clone(), 0.into()).and(&access.domain);
+            if !tried.contains(&points) && !self.is_impossible(self.statements[id].loops.len(), &points, context)? {
+                return Ok(true);
+            }
+            tried.push(points);
+        }
+        Ok(false)
+    }
+
+    /// Whether every value that the first subscript may take is one that it certainly takes.
+    pub fn certainly_reaches_rows(&self, context: &Context, array: ArrayId) -> Result<bool> {
+        let certain = self.subscripts(context, array, 0, |access| access.is_certain)?;
+        self.subscripts(context, array, 0, |_| true)?.is_subset(&certain)
+    }
+
+    fn subscripts<'c>(
+        &self,
+        context: &'c Context,
+        array: ArrayId,
+        dimension: usize,
+        wanted: fn(&Access) -> bool,
+    ) -> Result<Set<'c>> {
+        let mut parts = Vec::new();
+        for (id, access) in self.accesses().filter(|(_, access)| access.array == array && wanted(access)) {
+            let Some(subscripts) = &access.subscripts else { continue };
+            let names = counters(self.statements[id].loops.len(), FIRST);
+            let body = format!("e = {} and {}", subscripts[dimension].notation(FIRST), access.domain.notation(FIRST));
+            let part = match &names[1..names.len() - 1] {
+                "" => format!("[e] : {body}"),
+                names => format!("[e] : exists ({names} : {body})"),
+            };
+            if !parts.contains(&part) {
+                parts.push(part);
+            }
+        }
+        let nothing = Set::parse(context, &self.braces(["[e] : 0 = 1".into()]))?;
+        parts
+            .into_iter()
+            .try_fold(nothing, |union, part| union.union(&Set::parse(context, &self.braces([part]))?)?.coalesce())
+    }
+}

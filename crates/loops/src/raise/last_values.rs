@@ -1,0 +1,98 @@
+//! Keeps a variable that is read after the loops from putting their iterations in order.
+
+use loopwright_analysis::may_write;
+use loopwright_dialects::arith::IntBinaryKind::{AddI, AndI};
+use loopwright_dialects::arith::{CmpI, IntBinary, IntPredicate};
+use loopwright_dialects::{func, llvm, memref, scf};
+use loopwright_ir::{Builder, Mapping, Module, Op, OpView, Value};
+
+use super::Wrapper;
+use super::carried::{reads_memory, remove_unneeded};
+use crate::arithmetic::reduce;
+use crate::rewrite::{is_number, new_scalar};
+
+/// Moves the stores to `exits` of values that depend on no memory, such as counters, into a function of their own.
+/// What is left of the loops there is far shorter than they are.
+pub fn split_off_finish(module: &mut Module, wrapper: &mut Wrapper, exits: &[Value]) -> Option<func::Func> {
+    let source = wrapper.source;
+    let mut stores: Vec<_> = module.children(source.op()).filter_map(|op| module.cast::<llvm::Store>(op)).collect();
+    stores.retain(|store| exits.contains(&store.address(module)) && !reads_memory(module, [store.value(module)]));
+    for &exit in exits.iter().filter(|&&exit| stores.iter().all(|store| store.address(module) != exit)) {
+        wrapper.stop_watching(exit);
+    }
+    if stores.is_empty() {
+        return None;
+    }
+    let finish = Builder::after(module, wrapper.entry.op()).copy(source.op(), &mut Mapping::default());
+
+    for (old, new) in module.descendants(source.op()).into_iter().zip(module.descendants(finish)) {
+        if let Some(store) = stores.iter().find(|store| store.op() == old) {
+            wrapper.note_late_write(store.address(module));
+            module.erase_op(old);
+        } else if module.regions(new).is_empty() && may_write(module, new) {
+            module.erase_op(new);
+        }
+    }
+    remove_unneeded(module, func::Func::wrap(finish));
+    Some(func::Func::wrap(finish))
+}
+
+/// ```text
+/// for i: for j: t = f(i, j)    =>    for i: for j: if i and j are the last: t = f(i, j)
+/// ```
+pub fn store_in_last_iteration(module: &mut Module, function: func::Func) {
+    for op in module.descendants(function.op()) {
+        let Some(outer) = module.cast::<scf::For>(op) else { continue };
+        for position in 0..outer.inits(module).len() {
+            let result = outer.results(module)[position];
+            if !module.uses(result).is_empty()
+                && is_number(module.ty(result))
+                && let Some((loops, value)) = overwriting_loops(module, outer, position)
+            {
+                store_once(module, &loops, position, value);
+            }
+        }
+    }
+}
+
+/// The rectangular nest that hands a carried value down unread, and what its innermost loop sets it to.
+fn overwriting_loops(module: &Module, outer: scf::For, position: usize) -> Option<(Vec<scf::For>, Value)> {
+    let (mut loops, mut position) = (vec![outer], position);
+    loop {
+        let for_op = loops[loops.len() - 1];
+        let bounds = [for_op.lower_bound(module), for_op.upper_bound(module), for_op.step(module)];
+        if for_op.is_unsigned(module) || bounds.iter().any(|&bound| module.is_defined_inside(bound, outer.op())) {
+            return None;
+        }
+        let (argument, yielded) = (for_op.iter_args(module)[position], for_op.yielded(module)[position]);
+        if module.uses(argument).is_empty() {
+            return Some((loops, yielded));
+        }
+        let inner = module.defined_by::<scf::For>(yielded)?;
+        position = inner.results(module).iter().position(|&result| result == yielded)?;
+        let is_only_use = module.uses(argument).len() == 1 && module.uses(yielded).len() == 1;
+        (is_only_use && inner.inits(module)[position] == argument).then(|| loops.push(inner))?;
+    }
+}
+
+fn store_once(module: &mut Module, loops: &[scf::For], position: usize, value: Value) {
+    let (outer, end): (_, Op) = (loops[0], module.terminator(loops[loops.len() - 1].body(module)));
+    let builder = &mut Builder::before(module, outer.op());
+    let variable = new_scalar(builder, builder.ty(value));
+    memref::Store::build(builder, outer.inits(builder)[position], variable, &[]);
+
+    let builder = &mut Builder::before(module, end);
+    let is_last = |for_op: &scf::For| {
+        let next = IntBinary::build(builder, AddI, for_op.induction_variable(builder), for_op.step(builder));
+        CmpI::build(builder, IntPredicate::Sge, next, for_op.upper_bound(builder))
+    };
+    let tests = loops.iter().map(is_last).collect();
+    let is_last = reduce(builder, AndI, tests).expect("there is a loop");
+    let branch = scf::If::build(builder, is_last, &[], false);
+    let inside = &mut builder.inside(branch.then_block(builder));
+    memref::Store::build(inside, value, variable, &[]);
+    scf::Yield::build(inside, &[]);
+
+    let last = memref::Load::build(&mut Builder::after(module, outer.op()), variable, &[]);
+    module.replace_uses(outer.results(module)[position], last);
+}

@@ -1,0 +1,309 @@
+//! Moves into the wrapper what the loops need beforehand but may not compute where they please: sizes and pointers
+//! in memory, quotients, and floating-point constants of the region.
+//!
+//! A load moves only behind a test that the original would make it, and that test needs the loops around it counted,
+//! whose bounds need loads in turn. So both happen in one walk, from the outside in.
+
+use loopwright_dialects::arith::IntBinaryKind::{AddI, AndI, CeilDivSI, DivSI, FloorDivSI, OrI, RemSI, ShRSI, XOrI};
+use loopwright_dialects::arith::{CmpI, Constant, IntBinary, IntPredicate, Select};
+use loopwright_dialects::{llvm, lw, scf};
+use loopwright_ir::{Block, Builder, Mapping, Module, Op, OpView, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Wrapper;
+use super::carried::{control, slice};
+use super::counted::make_counted;
+use super::inductions::last_iteration;
+use super::pointers::{constant_offset, root};
+use crate::Obstacle;
+use crate::arithmetic::{copy_definition, reduce};
+use crate::prepare::make_selections;
+use crate::region::is_loop;
+use crate::report::name_of;
+use crate::rewrite::{hoist_invariants, is_hoistable, is_slow};
+
+/// Makes each `while` loop an `scf.for` that can be one. Only inner loops may remain.
+pub fn count_loops(module: &mut Module, wrapper: &mut Wrapper) -> Result<(), Obstacle> {
+    let (source, mut lifter) = (wrapper.source, Lifter { wrapper, fixed: FxHashMap::default() });
+    for op in module.descendants(source.op()) {
+        if let Some(load) = module.cast::<llvm::Load>(op).filter(|_| !module.is_erased(op)) {
+            lifter.load(module, load);
+        }
+    }
+    lifter.block(module, source.entry_block(module).expect("it has a body"))
+}
+
+/// Passes as arguments the results of floating-point operations on the region's arguments.
+pub fn lift_floats(module: &mut Module, wrapper: &mut Wrapper) {
+    let (source, mut lifter) = (wrapper.source, Lifter { wrapper, fixed: FxHashMap::default() });
+    for op in module.descendants(source.op()).into_iter().rev() {
+        let &[result] = module.results(op) else { continue };
+        let is_float = module.operands(op).iter().chain([&result]).any(|&value| module.ty(value).is_float());
+        if module.uses(result).is_empty() && is_hoistable(module, op) {
+            module.erase_op(op);
+        } else if is_float && module.constant(result).is_none() && lifter.is_fixed(module, result) {
+            let own = lifter.wrapper.compute(module, result);
+            let argument = lifter.wrapper.pass(module, own);
+            module.replace_op(op, &[argument]);
+        }
+    }
+}
+
+struct Lifter<'w> {
+    wrapper: &'w mut Wrapper,
+    fixed: FxHashMap<Value, bool>,
+}
+
+/// Which iteration of each loop around a load is tested for reaching it.
+#[derive(Clone, Copy)]
+enum Sample {
+    First,
+    Last,
+    Middle,
+}
+
+impl Lifter<'_> {
+    fn block(&mut self, module: &mut Module, block: Block) -> Result<(), Obstacle> {
+        for op in module.ops(block).collect::<Vec<_>>() {
+            if module.is_erased(op) {
+                continue;
+            } else if let Some(load) = module.cast(op) {
+                self.load(module, load);
+            } else if let Some(binary) = module.cast(op) {
+                self.quotient(module, binary);
+            } else if let Some(while_op) = module.cast(op) {
+                self.while_loop(module, while_op)?;
+            } else {
+                module
+                    .child_blocks(op)
+                    .collect::<Vec<_>>()
+                    .into_iter()
+                    .try_for_each(|inner| self.block(module, inner))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn while_loop(&mut self, module: &mut Module, while_op: scf::While) -> Result<(), Obstacle> {
+        let (op, before) = (while_op.op(), while_op.before_block(module));
+        self.block(module, before)?;
+        for inner in module.ops(before).collect::<Vec<_>>() {
+            make_selections(module, inner);
+        }
+        hoist_invariants(module, op);
+        hoist_bounds(module, while_op);
+        let is_outermost = !module.ancestors(op).skip(1).any(|outer| is_loop(module, outer));
+        match make_counted(module, while_op) {
+            Ok(for_op) => {
+                let upper = slice(module, [for_op.upper_bound(module)]);
+                let mut built =
+                    module.ops(module.parent_block(for_op.op()).expect("it is in a block")).collect::<Vec<_>>();
+                built.retain(|&op| module.results(op).first().is_some_and(|result| upper.contains(result)));
+                for binary in built.into_iter().filter_map(|op| module.cast(op)).collect::<Vec<_>>() {
+                    self.quotient(module, binary);
+                }
+                self.block(module, for_op.body(module))
+            }
+            Err(obstacle) if is_outermost => Err(obstacle),
+            Err(_) => self.block(module, while_op.after_block(module)),
+        }
+    }
+
+    /// Whether the wrapper can compute a value.
+    fn is_fixed(&mut self, module: &Module, value: Value) -> bool {
+        if let Some(&known) = self.fixed.get(&value) {
+            return known;
+        }
+        let is_fixed = match module.defining_op(value) {
+            None => module.defining_block(value) == self.wrapper.source.entry_block(module),
+            Some(op) => {
+                // A function of math.h that the original does not call must not set `errno`.
+                let is_conditional = || module.ancestors(op).any(|outer| module.cast::<scf::If>(outer).is_some());
+                is_hoistable(module, op)
+                    && !(is_slow(module, op) && is_conditional())
+                    && module.operands(op).iter().all(|&operand| self.is_fixed(module, operand))
+            }
+        };
+        self.fixed.insert(value, is_fixed);
+        is_fixed
+    }
+
+    /// Where the division would trap, the original either does not reach it or is undefined. Any result will do.
+    fn quotient(&mut self, module: &mut Module, binary: IntBinary) {
+        let (kind, lhs, rhs) = (binary.kind(module), binary.lhs(module), binary.rhs(module));
+        let Some(width @ ..=64) = module.ty(lhs).width() else { return };
+        if !kind.divides()
+            || is_hoistable(module, binary.op())
+            || !self.is_fixed(module, lhs)
+            || !self.is_fixed(module, rhs)
+        {
+            return;
+        }
+        let [lhs, rhs] = [lhs, rhs].map(|operand| self.wrapper.compute(module, operand));
+        let builder = &mut self.wrapper.builder(module);
+        let ty = builder.ty(lhs);
+        let mut equals = |value, constant| {
+            let constant = Constant::integer(builder, constant, ty);
+            CmpI::build(builder, IntPredicate::Eq, value, constant)
+        };
+        let [mut traps, is_least, negates] = [equals(rhs, 0), equals(lhs, -1 << (width - 1)), equals(rhs, -1)];
+        if matches!(kind, DivSI | RemSI | FloorDivSI | CeilDivSI) {
+            let overflows = IntBinary::build(builder, AndI, is_least, negates);
+            traps = IntBinary::build(builder, OrI, traps, overflows);
+        }
+        let one = Constant::integer(builder, 1, ty);
+        let divisor = Select::build(builder, traps, one, rhs);
+        let result = IntBinary::build(builder, kind, lhs, divisor);
+        let argument = self.wrapper.pass(module, result);
+        module.replace_op(binary.op(), &[argument]);
+        self.fixed.clear();
+    }
+
+    fn load(&mut self, module: &mut Module, load: llvm::Load) {
+        let (address, ty) = (load.address(module), module.ty(load.result(module)));
+        if ty.is_float() || !self.is_fixed(module, address) {
+            return;
+        }
+        let place = constant_offset(module, address);
+        let is_same = |other: Value| other == address || place.is_some() && constant_offset(module, other) == place;
+        let ops = module.descendants(self.wrapper.source.op());
+        let loads = ops.iter().filter_map(|&op| module.cast::<llvm::Load>(op));
+        let twins: Vec<_> =
+            loads.filter(|other| module.ty(other.result(module)) == ty && is_same(other.address(module))).collect();
+        let stored: Vec<_> =
+            ops.iter().filter_map(|&op| Some(module.cast::<llvm::Store>(op)?.address(module))).collect();
+        // An element of an array that is written would often fail the guard, so it moves only if it must.
+        let counts_branches = !stored.iter().any(|&other| root(module, other) == root(module, address));
+        let is_wanted =
+            llvm::is_pointer(ty) || twins.iter().any(|twin| steers(module, twin.result(module), counts_branches));
+        if !is_wanted || stored.into_iter().any(is_same) {
+            return;
+        }
+        if !self.wrapper.can_read_at(module, address, ty) {
+            let Some(is_reached) = self.is_reached(module, load.op()) else { return };
+            self.wrapper.require(module, is_reached);
+        }
+        let argument = self.wrapper.load(module, address, ty, name_of(module, load.result(module)));
+        twins.into_iter().for_each(|twin| module.replace_op(twin.op(), &[argument]));
+        self.fixed.clear();
+    }
+
+    /// Computes in the wrapper a condition under which the region certainly runs `op`.
+    fn is_reached(&mut self, module: &mut Module, op: Op) -> Option<Value> {
+        let mut path: Vec<_> = module.ancestors(op).take_while(|&outer| outer != self.wrapper.source.op()).collect();
+        path.reverse();
+        let (mut counters, mut uses_counter) = (FxHashSet::default(), false);
+        for pair in path.windows(2) {
+            if let Some(while_op) = module.cast::<scf::While>(pair[0]) {
+                (module.parent_block(pair[1]) == Some(while_op.before_block(module))).then_some(())?;
+                continue;
+            }
+            for value in slice(module, control(module, pair[0]).into_iter().chain(assumption(module, pair[0]))) {
+                uses_counter |= counters.contains(&value);
+                let is_computed =
+                    module.defining_op(value).is_some_and(|op| is_hoistable(module, op) && !is_slow(module, op));
+                (is_computed || counters.contains(&value) || self.is_fixed(module, value)).then_some(())?;
+            }
+            if let Some(for_op) = module.cast::<scf::For>(pair[0]) {
+                module.constant_integer(for_op.step(module)).filter(|&step| step > 0 && !for_op.is_unsigned(module))?;
+                counters.insert(for_op.induction_variable(module));
+            }
+        }
+        let samples = if uses_counter { &[Sample::First, Sample::Last, Sample::Middle][..] } else { &[Sample::First] };
+        let builder = &mut self.wrapper.builder(module);
+        let tests = samples.iter().map(|&sample| follow(builder, &path, sample, self.wrapper.arguments())).collect();
+        reduce(builder, OrI, tests)
+    }
+}
+
+/// Whether control follows `path`, which goes down through loops and branches, in one iteration of each loop.
+fn follow(builder: &mut Builder, path: &[Op], sample: Sample, mut mapping: Mapping) -> Value {
+    let mut tests = vec![Constant::bool(builder, true)];
+    for pair in path.windows(2) {
+        let mut compute = |builder: &mut Builder, value: Value| {
+            copy_definition(builder, value, &mut mapping);
+            mapping.value(value)
+        };
+        if let Some(branch) = builder.cast::<scf::If>(pair[0]) {
+            let condition = compute(builder, branch.condition(builder));
+            let is_else = Constant::bool(builder, builder.parent_block(pair[1]) != Some(branch.then_block(builder)));
+            tests.push(IntBinary::build(builder, XOrI, condition, is_else));
+        } else if let Some(for_op) = builder.cast::<scf::For>(pair[0]) {
+            tests.extend(assumption(builder, pair[0]).map(|assumed| compute(builder, assumed)));
+            let bounds = [for_op.lower_bound(builder), for_op.upper_bound(builder), for_op.step(builder)];
+            let [lower, upper, step] = bounds.map(|bound| compute(builder, bound));
+            tests.push(CmpI::build(builder, IntPredicate::Slt, lower, upper));
+            let counter = match sample {
+                Sample::First => lower,
+                Sample::Last => last_iteration(builder, lower, upper, step),
+                Sample::Middle => {
+                    let one = Constant::integer(builder, 1, builder.ty(step));
+                    let steps = [(AddI, upper), (AddI, one), (ShRSI, one)];
+                    let half =
+                        steps.into_iter().fold(lower, |sum, (kind, by)| IntBinary::build(builder, kind, sum, by));
+                    let counter = last_iteration(builder, lower, half, step);
+                    // The sum may have wrapped.
+                    tests.push(CmpI::build(builder, IntPredicate::Sle, lower, counter));
+                    tests.push(CmpI::build(builder, IntPredicate::Slt, counter, upper));
+                    counter
+                }
+            };
+            mapping.insert(for_op.induction_variable(builder), counter);
+        }
+    }
+    reduce(builder, AndI, tests).expect("it has a test")
+}
+
+/// What a counted loop takes for granted. Only operations without effects stand between the two.
+fn assumption(module: &Module, op: Op) -> Option<Value> {
+    let mut earlier = std::iter::successors(module.previous_op(op), |&op| module.previous_op(op));
+    let assume = module.cast::<lw::Assume>(earlier.find(|&op| !is_hoistable(module, op))?)?;
+    Some(assume.condition(module))
+}
+
+/// Whether an integer goes into an address or decides how long a loop runs, or else whether a branch is taken.
+fn steers(module: &Module, value: Value, counts_branches: bool) -> bool {
+    let (mut seen, mut pending) = (FxHashSet::default(), vec![value]);
+    while let Some(value) = pending.pop() {
+        for op in module.uses(value).iter().map(|each| each.op).filter(|&op| seen.insert(op)) {
+            let is_control =
+                module.cast::<scf::Condition>(op).is_some() || counts_branches && module.cast::<scf::If>(op).is_some();
+            if is_control || is_loop(module, op) || module.cast::<llvm::GetElementPtr>(op).is_some() {
+                return true;
+            }
+            let receiver = if module.cast::<scf::Yield>(op).is_some() { module.parent_op(op) } else { Some(op) };
+            let results = receiver.into_iter().flat_map(|op| {
+                module.results(op).iter().chain(module.child_blocks(op).flat_map(|block| module.arguments(block)))
+            });
+            pending.extend(results.filter(|&&result| !module.ty(result).is_float()));
+        }
+    }
+    false
+}
+
+/// Reads once, in front of the loop, what its condition reads from an array that it does not write, as in
+/// `k < start[i + 1]`. The guard tests that the arrays which it does write are other memory.
+fn hoist_bounds(module: &mut Module, while_op: scf::While) {
+    let op = while_op.op();
+    let origin = |module: &Module, address: Value| {
+        let next = |&pointer: &Value| Some(root(module, module.defined_by::<llvm::Load>(pointer)?.address(module)));
+        let origin = std::iter::successors(Some(root(module, address)), next).last()?;
+        let owner = module.block_owner(module.defining_block(origin)?)?;
+        (module.defining_op(origin).is_none() && !is_loop(module, owner)).then_some(origin)
+    };
+    let stores = module.descendants(op).into_iter().filter_map(|inner| module.cast::<llvm::Store>(inner));
+    let Some(written) = stores.map(|store| origin(module, store.address(module))).collect::<Option<Vec<_>>>() else {
+        return;
+    };
+    for inner in module.ops_before_terminator(while_op.before_block(module)).collect::<Vec<_>>() {
+        let is_unchanged =
+            |load: llvm::Load| origin(module, load.address(module)).is_some_and(|own| !written.contains(&own));
+        // The condition runs at least once, so what may trap there may trap here.
+        let can_move = module.cast(inner).is_some_and(is_unchanged)
+            || module.cast::<IntBinary>(inner).is_some()
+            || is_hoistable(module, inner);
+        if can_move && module.operands(inner).iter().all(|&operand| !module.is_defined_inside(operand, op)) {
+            module.move_before(inner, op);
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! Brings a function as a front end writes it, with variables in memory and `scf.while` loops, into counted loops.
+//!
+//! What must be computed before the loops moves to a [`Wrapper`], and reaches them as more arguments. Loads and stores
+//! through pointers remain: `prepare` makes them accesses to memrefs.
+
+mod carried;
+mod counted;
+mod increment;
+mod inductions;
+mod last_values;
+mod lift;
+mod pointers;
+mod screen;
+mod variables;
+mod wrapper;
+
+use loopwright_dialects::{func, scf};
+use loopwright_ir::{Module, OpView};
+use loopwright_transforms::{CanonicalizeOptions, canonicalize, cse};
+
+pub use screen::screen_operations;
+pub use wrapper::Wrapper;
+
+use crate::{Obstacle, Options, contract};
+
+/// Returns the function, if one is needed, that sets the variables whose last values follow from the sizes alone.
+pub fn raise(module: &mut Module, wrapper: &mut Wrapper, options: &Options) -> Result<Option<func::Func>, Obstacle> {
+    let source = wrapper.source;
+    let exits = variables::promote(module, wrapper)?;
+    simplify(module, source)?;
+    lift::count_loops(module, wrapper)?;
+    simplify(module, source)?;
+    for op in module.descendants(source.op()).into_iter().rev() {
+        if let Some(for_op) = module.cast::<scf::For>(op) {
+            inductions::close(module, for_op, None);
+        }
+    }
+    pointers::simplify_differences(module, source);
+    simplify(module, source)?;
+    lift::count_loops(module, wrapper)?;
+
+    let finish = last_values::split_off_finish(module, wrapper, &exits);
+    simplify(module, source)?;
+    if !options.always {
+        screen::screen_gain(module, source)?;
+    }
+    last_values::store_in_last_iteration(module, source);
+    carried::remove_unneeded(module, source);
+    lift::lift_floats(module, wrapper);
+    contract::fuse_multiply_adds(module, source.op(), options);
+    Ok(finish)
+}
+
+fn simplify(module: &mut Module, function: func::Func) -> Result<(), Obstacle> {
+    carried::remove_unneeded(module, function);
+    cse(module, function.op())?;
+    canonicalize(module, function.op(), &CanonicalizeOptions::default())?;
+    Ok(cse(module, function.op())?)
+}
