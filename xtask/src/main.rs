@@ -1,6 +1,7 @@
 //! The project's own tasks, run as `cargo xtask`. `docs/testing.md` describes them.
 
 mod bench;
+mod passes;
 mod project;
 mod random;
 mod random_c;
@@ -36,6 +37,8 @@ enum Task {
     Random(random::Arguments),
     /// Compare `loopwright cc` with gcc -O0 on random C nests
     RandomC(random_c::Arguments),
+    /// Put random programs through the single affine passes, and count how often each fires
+    Passes(passes::Arguments),
     /// Check Loopwright against upstream MLIR and clang, installing them if need be
     References,
     /// Time the kernels in benchmarks/ against upstream MLIR, gcc, clang and Polly
@@ -51,7 +54,11 @@ fn main() -> ExitCode {
 fn run(line: CommandLine) -> Result {
     let project = |release| Project::new(line.loopwright.as_deref(), release || line.release);
     match &line.task {
-        Task::Random(random::Arguments { show: Some(seed), .. }) => random::show(*seed),
+        Task::Random(random::Arguments { show: Some(seed), .. }) => random::show(&random_programs::generate(*seed)),
+        Task::Passes(passes::Arguments { show: Some(seed), .. }) => {
+            random::show(&random_programs::generate_for_passes(*seed))
+        }
+        Task::Passes(arguments) => passes::run(&project(false)?, arguments),
         Task::Random(arguments) => random::run(&project(false)?, arguments),
         Task::RandomC(arguments) if arguments.show => random_c::show(arguments),
         Task::RandomC(arguments) => random_c::run(&project(false)?, arguments),

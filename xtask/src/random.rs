@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use random_programs::compare::all_ways;
-use random_programs::generate;
+use random_programs::{Program, generate};
 use rayon::prelude::*;
 
 use crate::Result;
@@ -33,8 +33,8 @@ pub fn parse_range(text: &str) -> Result<Range<u64>> {
     if range.is_empty() { Err("the range is empty".into()) } else { Ok(range) }
 }
 
-pub fn show(seed: u64) -> Result {
-    Ok(io::stdout().write_all(generate(seed).text.as_bytes())?)
+pub fn show(program: &Program) -> Result {
+    Ok(io::stdout().write_all(program.text.as_bytes())?)
 }
 
 pub fn run(project: &Project, arguments: &Arguments) -> Result {

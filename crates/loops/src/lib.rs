@@ -6,7 +6,9 @@
 //! original loops, which run when the test fails.
 //!
 //! [`guard_functions`] does the same for regions of C, once their loops are counted (`raise`).
+//! [`affine`] has the single passes of `loopwright opt`, which share `rewrite` with the optimiser.
 
+pub mod affine;
 mod arithmetic;
 mod contract;
 mod cpu;

@@ -20,6 +20,7 @@ mod invent;
 mod kernel;
 mod layout;
 mod number;
+pub mod passes;
 mod print;
 mod random;
 
@@ -36,9 +37,18 @@ pub struct Program {
 
 /// The program that `seed` names, on every machine.
 pub fn generate(seed: u64) -> Program {
+    draw(seed, false)
+}
+
+/// Like [`generate`], but with more of what the single affine passes look for.
+pub fn generate_for_passes(seed: u64) -> Program {
+    draw(seed, true)
+}
+
+fn draw(seed: u64, for_passes: bool) -> Program {
     let mut random = Random::new(seed);
     loop {
-        let mut kernel = invent::kernel(&mut random);
+        let mut kernel = invent::kernel(&mut random, for_passes);
         let Some(layout) = layout::lay_out(&mut kernel, &mut random) else { continue };
         let Some(run) = evaluate::run(&kernel, &layout) else { continue };
         let text = format!("// Random program {seed}.\n{}", print::module(&kernel, &layout, &run.racing, random));

@@ -7,7 +7,9 @@ mod lower;
 mod regions;
 mod symbol_dce;
 
-pub use canonicalize::{CanonicalizeOptions, RegionSimplify, canonicalize, deallocation_patterns};
+pub use canonicalize::{
+    CanonicalizeOptions, RegionSimplify, canonical_bound, canonical_map, canonicalize, deallocation_patterns, simplify_affine, take_branch,
+};
 pub use cse::cse;
 pub use inline::{InlineOptions, inline};
 pub use lower::{

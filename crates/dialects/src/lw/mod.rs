@@ -16,6 +16,10 @@ pub fn set_in_range(module: &mut Module, op: Op) {
     module.attributes_mut(op).set(IN_RANGE, Attribute::Unit);
 }
 
+pub fn forget_in_range(module: &mut Module, op: Op) {
+    module.attributes_mut(op).remove(IN_RANGE);
+}
+
 pub fn is_in_range(module: &Module, op: Op) -> bool {
     module.attributes(op).get(IN_RANGE).is_some()
 }

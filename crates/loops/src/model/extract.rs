@@ -52,14 +52,6 @@ pub fn extract(module: &mut Module, kernel: func::Func) -> Result<Model, Obstacl
     Ok(model)
 }
 
-/// What remarks call a loop.
-pub fn loop_name(module: &Module, for_op: scf::For) -> String {
-    let unnamed = || {
-        module.position(for_op.op()).map_or("a loop".into(), |position| format!("the loop at line {}", position.line))
-    };
-    module.value_name(for_op.induction_variable(module)).map_or_else(unnamed, |name| format!("%{name}"))
-}
-
 fn limit(what: &str, count: usize, most: usize) -> Result<(), Obstacle> {
     if count <= most { Ok(()) } else { Err(Obstacle::new(format!("it has {count} {what}, and the limit is {most}"))) }
 }
@@ -174,7 +166,7 @@ impl Extractor {
             Condition::less(value.clone(), upper),
         ]);
         self.raiser.define(module, variable, value.clone(), bounds);
-        let name = loop_name(module, for_op);
+        let name = crate::rewrite::Loop::wrap(for_op.op()).name(module);
         let (op, loops) = (for_op.op(), [&place.loops[..], &[self.model.loops.len()]].concat());
         self.model.loops.push(Loop { op, name, induction_variable: variable, value, range, place: self.order[&op] });
         Ok(Some(Place { loops, domain }))

@@ -22,7 +22,7 @@ pub use condition::Condition;
 pub use dependences::{Dependences, Distance, Rows};
 pub use estimate::Estimate;
 pub use extents::Extent;
-pub use extract::{extract, loop_name};
+pub use extract::extract;
 pub use index::{Atom, Index, Range};
 pub use privatise::privatise;
 pub use split::split_at_pivots;

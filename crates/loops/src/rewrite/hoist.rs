@@ -2,7 +2,7 @@
 
 use loopwright_analysis::{is_speculatable, is_trivially_dead, may_repeat_regions};
 use loopwright_dialects::{arith, func, memref, scf};
-use loopwright_ir::{Diagnostic, Module, Op, Traits};
+use loopwright_ir::{AffineBinary, AffineExpr, Attribute, Diagnostic, Module, Op, Traits};
 use loopwright_transforms::cse;
 
 use super::is_slow;
@@ -60,9 +60,26 @@ pub fn is_hoistable(module: &Module, op: Op) -> bool {
     };
     module.regions(op).is_empty()
         && !module.has(op, Traits::TERMINATOR)
+        && !has_symbolic_divisor(module, op)
         && (is_speculatable(module, op)
             || module.cast(op).is_some_and(divides_by_constant)
             || module.cast(op).is_some_and(is_known_dimension))
+}
+
+/// Whether a map or set of `op` [divides by a symbol](divides_by_symbol).
+pub fn has_symbolic_divisor(module: &Module, op: Op) -> bool {
+    module.attributes(op).iter().any(|(_, attribute)| match attribute {
+        Attribute::AffineMap(map) => map.results().iter().any(divides_by_symbol),
+        Attribute::IntegerSet(set) => set.constraints().iter().any(|each| divides_by_symbol(&each.expression)),
+        _ => false,
+    })
+}
+
+/// Whether `expression` has a divisor that may not be positive, for which it is undefined.
+pub fn divides_by_symbol(expression: &AffineExpr) -> bool {
+    let AffineExpr::Binary(operator, parts) = expression else { return false };
+    let is_safe = matches!(operator, AffineBinary::Add | AffineBinary::Mul) || parts.1.as_constant() > Some(0);
+    !is_safe || divides_by_symbol(&parts.0) || divides_by_symbol(&parts.1)
 }
 
 pub fn remove_dead_code(module: &mut Module, root: Op) {

@@ -1,21 +1,34 @@
-//! Transformations of `scf.for` loops and their accesses. None asks whether it is legal: its caller has proved that.
+//! Transformations of loops and their accesses, for the optimiser and the single passes alike.
+//!
+//! None asks whether it is legal: its caller has proved that.
 
 mod access;
+mod bounds;
 mod cost;
+mod counted;
 mod forward;
+mod groups;
 mod hoist;
 mod jam;
 mod promote;
+mod reduction;
 mod steps;
 mod threads;
+mod unroll;
 mod vectorise;
+mod widen;
 
 pub use access::{ElementAccess, is_number, new_scalar};
+pub use bounds::{as_one_result, combine, composing, erase_unused_indices, non_negative, spans};
 pub use cost::{cost, is_slow};
+pub use counted::Loop;
 pub use forward::forward_stores;
-pub use hoist::{fixed_values, hoist_invariants, is_hoistable, remove_dead_code, tidy};
-pub use jam::unroll_and_jam;
+pub use groups::Groups;
+pub use hoist::{divides_by_symbol, fixed_values, has_symbolic_divisor, hoist_invariants, is_hoistable, remove_dead_code, tidy};
+pub use jam::{Jam, unroll_and_jam};
 pub use promote::promote_to_registers;
+pub use reduction::Reduction;
 pub use steps::exact;
 pub use threads::run_on_threads;
-pub use vectorise::vectorise;
+pub use unroll::unroll_fully;
+pub use vectorise::{VectorPlan, affine_element, vectorise};

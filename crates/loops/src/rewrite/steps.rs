@@ -1,43 +1,78 @@
 //! Arithmetic on a loop's iterations: how values change from one to the next, and how many there are.
 
+use loopwright_dialects::affine::{AppliedMap, Apply};
 use loopwright_dialects::arith::{Constant, IntBinary, IntBinaryKind};
 use loopwright_dialects::{lw, scf};
-use loopwright_ir::{Builder, Module, OpView, Value};
+use loopwright_ir::{AffineExpr, Builder, Module, Op, OpView, Value};
 use rustc_hash::FxHashMap;
 
-/// How much each value grows from one iteration of a loop to the next.
-pub(super) struct Steps {
-    for_op: scf::For,
-    known: FxHashMap<Value, Option<i64>>,
-}
+use super::Loop;
+
+/// How much each value that a loop defines grows from one of its iterations to the next.
+pub(super) struct Steps(FxHashMap<Value, Option<i64>>);
 
 impl Steps {
-    pub fn new(module: &Module, for_op: scf::For) -> Self {
-        let step = module.constant_integer(for_op.step(module));
-        Self { for_op, known: [(for_op.induction_variable(module), step)].into_iter().collect() }
+    /// The induction variable of an inner loop counts as standing still if its bounds do.
+    pub fn new(module: &Module, outer: Loop) -> Self {
+        let mut steps = Self(FxHashMap::default());
+        for op in module.descendants(outer.op()) {
+            let step = steps.of_result(module, op).filter(|_| op != outer.op());
+            steps.0.extend(module.results(op).iter().map(|&result| (result, step)));
+            steps.0.extend(module.child_blocks(op).flat_map(|block| module.arguments(block)).map(|&each| (each, None)));
+            if op == outer.op() {
+                steps.0.insert(outer.induction_variable(module), outer.constant_step(module));
+            } else if let Some(inner) = module.cast::<Loop>(op).filter(|&inner| steps.has_fixed_bounds(module, inner)) {
+                steps.0.insert(inner.induction_variable(module), Some(0));
+            }
+        }
+        steps
     }
 
-    /// `None` unless the growth is a constant. The induction variables of inner loops count as standing still.
-    pub fn of(&mut self, module: &Module, value: Value) -> Option<i64> {
-        if let Some(&known) = self.known.get(&value) {
-            return known;
-        }
-        let Some(op) = module.defining_op(value).filter(|&op| module.contains(self.for_op.op(), op)) else {
-            return Some(0);
+    /// `None` unless the growth is a constant.
+    pub fn of(&self, value: Value) -> Option<i64> {
+        self.0.get(&value).copied().unwrap_or(Some(0))
+    }
+
+    /// The growth of each result of a map.
+    pub fn of_map(&self, applied: &AppliedMap) -> Vec<Option<i64>> {
+        let count = applied.operands.len() as u32;
+        let now: Vec<_> = (0..count).map(AffineExpr::Dim).collect();
+        let next = |(position, &operand)| match self.of(operand) {
+            Some(step) => AffineExpr::Dim(position) + step,
+            None => AffineExpr::Dim(count + position),
         };
-        let steps: Option<Vec<_>> = module.operands(op).iter().map(|&operand| self.of(module, operand)).collect();
-        let step = match (module.cast::<IntBinary>(op), steps.as_deref()) {
-            (_, Some(steps)) if steps.iter().all(|&step| step == 0) && super::is_hoistable(module, op) => Some(0),
-            (Some(op), Some(&[lhs, rhs])) => match op.kind(module) {
+        let next: Vec<_> = (0..).zip(&applied.operands).map(next).collect();
+        let at = |result: &AffineExpr, inputs: &[AffineExpr]| {
+            let (dims, symbols) = inputs.split_at(applied.map.dims());
+            result.substitute(dims, symbols)
+        };
+        applied
+            .results()
+            .iter()
+            .map(|result| (at(result, &next) - at(result, &now)).simplified().as_constant())
+            .collect()
+    }
+
+    /// Whether `inner` has the same iterations each time.
+    pub fn has_fixed_bounds(&self, module: &Module, inner: Loop) -> bool {
+        inner.bound_operands(module).iter().all(|&operand| self.of(operand) == Some(0))
+    }
+
+    fn of_result(&self, module: &Module, op: Op) -> Option<i64> {
+        if let Some(apply) = module.cast::<Apply>(op) {
+            return self.of_map(&apply.applied(module))[0];
+        }
+        let steps: Vec<_> = module.operands(op).iter().map(|&operand| self.of(operand)).collect::<Option<_>>()?;
+        match (module.cast::<IntBinary>(op), &steps[..]) {
+            _ if steps.iter().all(|&step| step == 0) && super::is_hoistable(module, op) => Some(0),
+            (Some(op), &[lhs, rhs]) => match op.kind(module) {
                 IntBinaryKind::AddI => lhs.checked_add(rhs),
                 IntBinaryKind::SubI => lhs.checked_sub(rhs),
                 IntBinaryKind::MulI => module.constant_integer(op.rhs(module)).and_then(|by| lhs.checked_mul(by)),
                 _ => None,
             },
             _ => None,
-        };
-        self.known.insert(value, step);
-        step
+        }
     }
 }
 
@@ -53,7 +88,7 @@ pub(super) fn plus(builder: &mut Builder, value: Value, offset: i64) -> Value {
     if offset == 0 {
         return value;
     }
-    let offset = Constant::index(builder, offset);
+    let offset = Constant::integer(builder, offset, builder.ty(value));
     exact(builder, IntBinaryKind::AddI, value, offset)
 }
 
@@ -76,15 +111,4 @@ pub(super) fn advance(builder: &mut Builder, start: Value, count: Value, stride:
     let stride = Constant::index(builder, stride);
     let distance = exact(builder, IntBinaryKind::MulI, count, stride);
     exact(builder, IntBinaryKind::AddI, start, distance)
-}
-
-/// Builds an empty loop over the whole groups of `size` iterations in front of `for_op`, which keeps the rest.
-pub(super) fn split_off_groups(module: &mut Module, for_op: scf::For, size: i64) -> scf::For {
-    let builder = &mut Builder::before(module, for_op.op());
-    let (start, stride) = (for_op.lower_bound(builder), constant_step(builder, for_op) * size);
-    let groups = group_count(builder, for_op, size);
-    let (end, step) = (advance(builder, start, groups, stride), Constant::index(builder, stride));
-    let groups = scf::For::build(builder, start, end, step, &[]);
-    for_op.set_bounds(module, end, for_op.upper_bound(module));
-    groups
 }

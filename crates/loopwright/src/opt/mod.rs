@@ -1,6 +1,7 @@
 //! `loopwright opt`: reads MLIR, runs passes on it and prints it, as mlir-opt does.
 
 mod buffers;
+mod affine;
 mod expected;
 mod flags;
 mod options;
@@ -8,6 +9,7 @@ mod passes;
 mod schedule;
 
 use std::borrow::Cow;
+use std::cell::OnceCell;
 use std::mem;
 
 use loopwright_ir::{Diagnostic, Module, ParseOptions, Position, PrintOptions, Severity};
@@ -113,9 +115,15 @@ fn run_step(step: &Step, module: &mut Module, flags: &Flags, said: &mut Vec<Diag
         }
     };
     dump(flags.mlir_print_ir_before_all, "Before", module);
-    let mut remarks = Vec::new();
+    let (mut remarks, analysis) = (Vec::new(), OnceCell::new());
     for root in step.targets(module) {
-        (step.pass.run)(Invocation { module, root, settings: &step.settings, remarks: &mut remarks })?;
+        (step.pass.run)(Invocation {
+            module,
+            root,
+            settings: &step.settings,
+            remarks: &mut remarks,
+            analysis: &analysis,
+        })?;
     }
     if flags.remarks {
         said.append(&mut remarks);

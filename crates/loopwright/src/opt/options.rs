@@ -15,6 +15,10 @@ pub struct PassOption {
 pub enum Kind {
     Switch,
     Number(RangeInclusive<i64>),
+    /// With commas between.
+    Numbers(RangeInclusive<i64>),
+    /// A number that is not negative, and need not be whole.
+    Fraction,
     Choice(&'static [&'static str]),
     Text,
 }
@@ -22,6 +26,8 @@ pub enum Kind {
 enum Setting {
     Switch(bool),
     Number(i64),
+    Numbers(Vec<i64>),
+    Fraction(f64),
     Text(String),
 }
 
@@ -35,6 +41,8 @@ impl Kind {
         match self {
             Self::Switch => "BOOL".into(),
             Self::Number(_) => "N".into(),
+            Self::Numbers(_) => "N,...".into(),
+            Self::Fraction => "X".into(),
             Self::Choice(choices) => choices.join("|"),
             Self::Text => "TEXT".into(),
         }
@@ -44,6 +52,8 @@ impl Kind {
         match self {
             Self::Switch => "true or false".into(),
             Self::Number(range) => format!("a number from {} to {}", range.start(), range.end()),
+            Self::Numbers(range) => format!("a list of numbers from {} to {}", range.start(), range.end()),
+            Self::Fraction => "a number that is not negative, such as 0.3".into(),
             Self::Choice(choices) => format!("one of '{}'", choices.join("', '")),
             Self::Text => "text".into(),
         }
@@ -55,6 +65,11 @@ impl Kind {
             (Self::Switch, "false" | "False" | "FALSE" | "0") => Some(Setting::Switch(false)),
             (Self::Switch, _) => None,
             (Self::Number(range), _) => value.parse().ok().filter(|number| range.contains(number)).map(Setting::Number),
+            (Self::Numbers(range), _) => {
+                let number = |text: &str| text.trim().parse().ok().filter(|number| range.contains(number));
+                value.split_terminator(',').map(number).collect::<Option<_>>().map(Setting::Numbers)
+            }
+            (Self::Fraction, _) => value.parse().ok().filter(|&number| number >= 0.0).map(Setting::Fraction),
             (Self::Choice(choices), _) => choices.contains(&value).then(|| Setting::Text(value.into())),
             (Self::Text, _) => Some(Setting::Text(value.into())),
         }
@@ -87,6 +102,19 @@ impl Settings {
     /// A number, unless `T` cannot hold it.
     pub fn number<T: TryFrom<i64>>(&self, name: &str) -> Option<T> {
         if let Setting::Number(number) = self.get(name)? { T::try_from(*number).ok() } else { None }
+    }
+
+    /// The lists of all the times that the option was given, joined.
+    pub fn numbers<T: TryFrom<i64>>(&self, name: &str) -> Vec<T> {
+        let lists = self.0.iter().filter_map(|(given, setting)| match setting {
+            Setting::Numbers(numbers) if *given == name => Some(numbers),
+            _ => None,
+        });
+        lists.flatten().filter_map(|&number| T::try_from(number).ok()).collect()
+    }
+
+    pub fn fraction(&self, name: &str) -> Option<f64> {
+        if let Setting::Fraction(number) = self.get(name)? { Some(*number) } else { None }
     }
 
     pub fn text(&self, name: &str) -> Option<&str> {

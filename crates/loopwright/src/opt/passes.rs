@@ -1,7 +1,10 @@
 //! The table of passes. An entry makes a pass a flag, a word in pipelines and a part of `--help`.
 
+use std::cell::OnceCell;
+
 use clap::ValueEnum;
 use loopwright_ir::{Diagnostic, Module, Op};
+use loopwright_loops::affine::Analysis;
 use loopwright_transforms::{self as transforms, CanonicalizeOptions, InlineOptions, RegionSimplify};
 
 use super::options::{Kind, PassOption, Settings};
@@ -31,6 +34,8 @@ pub struct Invocation<'a> {
     pub root: Op,
     pub settings: &'a Settings,
     pub remarks: &'a mut Vec<Diagnostic>,
+    /// Of the whole module, so it is made once for all the roots that the pass runs on.
+    pub analysis: &'a OnceCell<Analysis>,
 }
 
 pub const fn option(name: &'static str, kind: Kind, help: &'static str) -> PassOption {
@@ -40,9 +45,17 @@ pub const fn option(name: &'static str, kind: Kind, help: &'static str) -> PassO
 pub const COUNT: Kind = Kind::Number(0..=u32::MAX as i64);
 const COUNT_OR_NO_LIMIT: Kind = Kind::Number(-1..=i64::MAX);
 
+pub const OPTIMISER_OPTIONS: &[PassOption] = &[
+    option("always", Kind::Switch, "ignore the cost model and the size checks"),
+    option("tile", Kind::Number(1..=TILE_LIMIT), "the size of every tile"),
+    option("fp", Kind::Choice(&["strict", "contract", "fast"]), "how far results may differ"),
+    option("cpu", Kind::Text, "the processor, as the C compiler names it"),
+    option("threads", Kind::Switch, "use threads, unless it is false"),
+];
+
 /// Every pass, in the order of `--help`.
 pub fn all() -> impl Iterator<Item = &'static Pass> {
-    [GENERAL, super::buffers::PASSES].into_iter().flatten()
+    [GENERAL, super::affine::PASSES, super::buffers::PASSES].into_iter().flatten()
 }
 
 static GENERAL: &[Pass] = &[
@@ -104,13 +117,7 @@ static GENERAL: &[Pass] = &[
         name: "lw-optimize-loops",
         summary: "Schedule, tile, vectorise and thread loop nests, as -O3 does",
         scope: Scope::TopModule,
-        options: &[
-            option("always", Kind::Switch, "ignore the cost model and the size checks"),
-            option("tile", Kind::Number(1..=TILE_LIMIT), "the size of every tile"),
-            option("fp", Kind::Choice(&["strict", "contract", "fast"]), "how far results may differ"),
-            option("cpu", Kind::Text, "the processor, as the C compiler names it"),
-            option("threads", Kind::Switch, "use threads, unless it is false"),
-        ],
+        options: OPTIMISER_OPTIONS,
         run: optimize_loops,
     },
 ];
@@ -156,7 +163,7 @@ fn inline(Invocation { module, root, settings, .. }: Invocation) -> Result<(), D
     transforms::inline(module, root, &options)
 }
 
-fn optimize_loops(Invocation { module, settings, remarks, .. }: Invocation) -> Result<(), Diagnostic> {
+pub fn optimize_loops(Invocation { module, settings, remarks, .. }: Invocation) -> Result<(), Diagnostic> {
     let fp = settings.text("fp").and_then(|mode| Fp::from_str(mode, false).ok());
     let options = loopwright_loops::Options {
         cpu: Host::new(settings.text("cpu").unwrap_or(NATIVE))?.cpu().clone(),

@@ -4,6 +4,7 @@
 
 mod control;
 mod nests;
+mod pipelines;
 mod scalars;
 mod structures;
 
@@ -23,7 +24,7 @@ const ELEMENTS: [Element; 10] = {
     [F32, F32, F32, F64, F64, F64, I32, I32, I64, I8]
 };
 
-pub fn kernel(random: &mut Random) -> Kernel {
+pub fn kernel(random: &mut Random, for_passes: bool) -> Kernel {
     let mut sizes = [5..=20, 5..=20, 12..=40, 2..=6].map(|range| random.within(range));
     if random.percent(6) {
         sizes[random.below(SIZES)] = random.within(-2..=1);
@@ -34,6 +35,7 @@ pub fn kernel(random: &mut Random) -> Kernel {
         form: random.pick(&[Form::Affine, Form::Affine, Form::Affine, Form::Affine, Form::Scf, Form::Narrow]),
         noise: random.pick(&[0, 3, 3, 8, 8, 20]),
         parallel: random.percent(20),
+        for_passes,
         random,
         kernel: Kernel { sizes, arrays: Vec::new(), values: Vec::new(), arguments: Vec::new(), body: Block::default() },
         statements: Vec::new(),
@@ -44,6 +46,9 @@ pub fn kernel(random: &mut Random) -> Kernel {
         depth: 0,
         loops: 0,
     };
+    if for_passes && inventor.random.percent(60) {
+        inventor.form = Form::Affine;
+    }
     let mut body = inventor.block(Inventor::function);
     body.statements.splice(0..0, inventor.temporaries);
     Kernel { body, ..inventor.kernel }
@@ -60,6 +65,7 @@ struct Inventor<'a> {
     /// The chance, in percent, of each departure from the plain form of a loop or statement.
     noise: usize,
     parallel: bool,
+    for_passes: bool,
     /// The block under construction.
     statements: Vec<Statement>,
     /// The declarations that open the function.
@@ -98,7 +104,13 @@ impl Inventor<'_> {
     fn nests(&mut self) {
         for _ in 0..self.random.pick(&[1, 1, 1, 2, 2, 3]) {
             self.taken.clear();
-            if self.random.percent(45) { self.random_nest() } else { self.structure() }
+            if self.for_passes && self.random.percent(50) {
+                if self.random.percent(65) { self.pipeline() } else { self.switched_nest() }
+            } else if self.random.percent(45) {
+                self.random_nest()
+            } else {
+                self.structure()
+            }
         }
     }
 

@@ -18,8 +18,10 @@ mod structured;
 use loopwright_ir::{Diagnostic, Module, Op, Pattern};
 
 pub use bufferization::deallocation_patterns;
+pub use affine::{canonical_bound, canonical_map, simplify_affine};
 use flow_order::FlowOrder;
 use greedy::Patterns;
+pub use structured::take_branch;
 
 /// A run may make this many rewrites for each operation that it starts with.
 const REWRITES_PER_OP: usize = 64;

@@ -36,7 +36,7 @@ pub(super) fn replace_by_block(module: &mut Module, op: Op, block: Block, argume
 }
 
 /// Replaces a two-way branch by the side that is known to run.
-pub(super) fn take_branch(module: &mut Module, op: Op, condition: bool) {
+pub fn take_branch(module: &mut Module, op: Op, condition: bool) {
     match module.entry_block(module.regions(op)[usize::from(!condition)]) {
         Some(block) => replace_by_block(module, op, block, &[]),
         None => module.erase_op(op),

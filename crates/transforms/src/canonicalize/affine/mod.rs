@@ -3,12 +3,16 @@
 mod basis;
 mod maps;
 
+use std::sync::LazyLock;
+
 use loopwright_dialects::affine::{
     Access, AppliedMap, AppliedSet, Apply, DmaStart, DmaWait, For, If, Load, MinMax, MinMaxKind, Parallel, Prefetch,
     Role, Roles, Store, VectorLoad, VectorStore,
 };
 use loopwright_dialects::arith::Constant;
-use loopwright_ir::{Builder, Constraint, IntegerSet, KnownValues, Module, OpView, Pattern, Rewritten, require};
+use loopwright_ir::{
+    Builder, Constraint, IntegerSet, KnownValues, Module, Op, OpView, Pattern, Rewritten, Value, require,
+};
 use rustc_hash::FxHashSet;
 
 use super::structured::{CountedLoop, Trips, drop_empty_else, drop_needless_results, take_branch};
@@ -30,7 +34,19 @@ macro_rules! simplify_subscripts {
 }
 
 pub(super) fn patterns() -> Vec<Pattern> {
-    let mut patterns = vec![
+    let mut patterns = map_patterns();
+    patterns.extend([
+        Pattern::new(unroll_short_loop),
+        Pattern::new(drop_needless_iter_args),
+        Pattern::new(drop_needless_results::<If>),
+        Pattern::new(drop_empty_else::<If>),
+    ]);
+    patterns.extend(basis::patterns());
+    patterns
+}
+
+fn map_patterns() -> Vec<Pattern> {
+    vec![
         Pattern::new(simplify_apply),
         Pattern::new(expand_non_affine_apply),
         Pattern::new(simplify_extremum),
@@ -43,15 +59,47 @@ pub(super) fn patterns() -> Vec<Pattern> {
         Pattern::new(simplify_dma_start),
         Pattern::new(simplify_dma_wait),
         Pattern::new(simplify_bounds),
-        Pattern::new(unroll_short_loop),
-        Pattern::new(drop_needless_iter_args),
         Pattern::new(simplify_parallel_bounds),
         Pattern::new(simplify_condition),
-        Pattern::new(drop_needless_results::<If>),
-        Pattern::new(drop_empty_else::<If>),
-    ];
-    patterns.extend(basis::patterns());
-    patterns
+    ]
+}
+
+/// Brings the maps and sets of `ops` into their canonical form, and touches nothing else. An `affine.apply` that comes
+/// down to a constant or an operand is replaced by that, and a decided `affine.if` by one of its sides.
+pub fn simplify_affine(module: &mut Module, ops: &[Op]) {
+    static PATTERNS: LazyLock<Vec<Pattern>> = LazyLock::new(map_patterns);
+    for &op in ops {
+        let Some(def) = module.def(op) else { continue };
+        let own = || PATTERNS.iter().filter(|pattern| pattern.roots.iter().any(|&root| std::ptr::eq(root, def)));
+        for _ in 0..MAX_MERGED_RESULTS {
+            if module.is_erased(op) || !own().any(|pattern| pattern.apply(module, op).is_some()) {
+                break;
+            }
+        }
+        if let Some(apply) = module.cast::<Apply>(op).filter(|_| !module.is_erased(op))
+            && let Some(value) = plain_value(&mut Builder::before(module, op), apply)
+        {
+            module.replace_op(op, &[value]);
+        }
+    }
+}
+
+fn plain_value(builder: &mut Builder, apply: Apply) -> Option<Value> {
+    let applied = apply.applied(builder);
+    match applied.map.as_constant() {
+        Some(constant) => Some(Constant::index(builder, constant)),
+        None => as_operand(&applied, &applied.results()[0]),
+    }
+}
+
+/// `applied` with constants and the maps of `affine.apply` substituted, and its expressions simplified.
+pub fn canonical_map(module: &Module, applied: &AppliedMap) -> AppliedMap {
+    canonical(module, applied).unwrap_or_else(|| applied.clone())
+}
+
+/// Like [`canonical_map`] for a bound, which also loses the results that cannot be the extreme one.
+pub fn canonical_bound(module: &Module, kind: MinMaxKind, bound: &AppliedMap) -> AppliedMap {
+    canonical_map(module, &canonical_extremum(module, kind, bound).unwrap_or_else(|| bound.clone()))
 }
 
 fn simplify_apply(builder: &mut Builder, apply: Apply) -> Rewritten {

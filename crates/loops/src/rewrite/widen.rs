@@ -1,0 +1,181 @@
+//! Builds the vector loop that a [`VectorPlan`] describes.
+
+use loopwright_dialects::affine;
+use loopwright_dialects::vector::{self, Position};
+use loopwright_ir::{Builder, Mapping, Module, Op, OpView, Type, Value};
+use rustc_hash::FxHashMap;
+
+use super::vectorise::Form;
+use super::{ElementAccess, Groups, Loop, VectorPlan, affine_element};
+
+impl VectorPlan {
+    /// The loop must have a constant step. A reduction that may not be reordered takes in the lanes one by one.
+    pub fn apply(&self, module: &mut Module, lanes: u32) -> Groups {
+        let source = self.source;
+        let step = source.constant_step(module).expect("the caller checked it");
+        let mut widener = Widener { plan: self, lanes: lanes.into(), values: FxHashMap::default() };
+        let before = &mut Builder::before(module, source.op());
+        let scalar_inits = source.inits(before).to_vec();
+        let mut inits = scalar_inits.clone();
+        for (init, reduction) in inits.iter_mut().zip(&self.reductions).filter(|(_, each)| each.is_reorderable) {
+            let neutral = reduction.neutral_given(before, *init);
+            *init = widener.vector(before, neutral);
+        }
+
+        let whole = source.whole_groups(module, lanes, &inits);
+        let builder = &mut Builder::at_end(module, whole.body(module), module.location(source.op()).clone());
+        let first = whole.induction_variable(builder);
+        let counters = (0..widener.lanes).map(|lane| source.plus(builder, first, lane * step)).collect();
+        widener.values.insert(source.induction_variable(builder), Lanes::Scalars(counters));
+        widener.body(builder, source);
+        let mut carried = whole.iter_args(builder).to_vec();
+        for (so_far, reduction) in carried.iter_mut().zip(&self.reductions) {
+            let terms = widener.vector(builder, reduction.term);
+            *so_far = match reduction.is_reorderable {
+                true => reduction.kind.build(builder, *so_far, terms),
+                false => reduction.across_lanes(builder, terms, *so_far),
+            };
+        }
+        whole.end_body(builder, &carried);
+
+        let after = &mut Builder::after(module, whole.op());
+        let mut results = after.results(whole.op()).to_vec();
+        for ((result, reduction), init) in results.iter_mut().zip(&self.reductions).zip(scalar_inits) {
+            if reduction.is_reorderable {
+                *result = reduction.across_lanes(after, *result, init);
+            }
+        }
+        source.keep_rest(module, whole, lanes, &results)
+    }
+}
+
+/// What a value of the scalar loop is in the vector loop.
+enum Lanes {
+    Same(Value),
+    Scalars(Vec<Value>),
+    Vector(Value),
+}
+
+struct Widener<'p> {
+    plan: &'p VectorPlan,
+    lanes: i64,
+    /// A value that is not here comes from outside the loop.
+    values: FxHashMap<Value, Lanes>,
+}
+
+impl Widener<'_> {
+    fn body(&mut self, builder: &mut Builder, owner: Loop) {
+        for op in builder.ops_before_terminator(owner.body(builder)).collect::<Vec<_>>() {
+            builder.location = builder.location(op).clone();
+            self.operation(builder, op, self.plan.forms[&op]);
+        }
+    }
+
+    fn operation(&mut self, builder: &mut Builder, op: Op, form: Form) {
+        let results = builder.results(op).to_vec();
+        let new: Vec<Lanes> = match form {
+            Form::Once => self.copy_for_lane(builder, op, 0).into_iter().map(Lanes::Same).collect(),
+            Form::Addresses | Form::EachLane => {
+                let copies: Vec<_> = (0..self.lanes).map(|lane| self.copy_for_lane(builder, op, lane)).collect();
+                (0..results.len()).map(|n| Lanes::Scalars(copies.iter().map(|copy| copy[n]).collect())).collect()
+            }
+            Form::Loop => self.inner_loop(builder, Loop::wrap(op)),
+            Form::Combines => Vec::new(),
+            Form::Vector => {
+                let mut state = builder.state_of(op);
+                state.operands = state.operands.iter().map(|&operand| self.vector(builder, operand)).collect();
+                state.result_types = state.result_types.iter().map(|&ty| Type::vector(self.lanes, ty)).collect();
+                vec![Lanes::Vector(builder.create_value(state))]
+            }
+            Form::Contiguous { is_reversed } => {
+                self.contiguous(builder, op, is_reversed).map(Lanes::Vector).into_iter().collect()
+            }
+        };
+        self.values.extend(results.into_iter().zip(new));
+    }
+
+    fn inner_loop(&mut self, builder: &mut Builder, source: Loop) -> Vec<Lanes> {
+        let bounds = source.bound_operands(builder).to_vec();
+        let mapping = self.mapping_for_lane(builder, &bounds, 0);
+        let inits = self.vectors(builder, source.inits(builder).to_vec());
+        let new = source.empty_copy(builder, &mapping, &inits);
+        self.values.insert(source.induction_variable(builder), Lanes::Same(new.induction_variable(builder)));
+        let carried = source.iter_args(builder).iter().zip(new.iter_args(builder));
+        self.values.extend(carried.map(|(&old, &new)| (old, Lanes::Vector(new))));
+        let inside = &mut builder.inside(new.body(builder));
+        self.body(inside, source);
+        let yielded = self.vectors(inside, source.yielded(inside).to_vec());
+        new.end_body(inside, &yielded);
+        builder.results(new.op()).iter().copied().map(Lanes::Vector).collect()
+    }
+
+    fn copy_for_lane(&self, builder: &mut Builder, op: Op, lane: i64) -> Vec<Value> {
+        let operands = builder.operands(op).to_vec();
+        let mut mapping = self.mapping_for_lane(builder, &operands, lane);
+        let copy = builder.copy(op, &mut mapping);
+        builder.results(copy).to_vec()
+    }
+
+    fn mapping_for_lane(&self, builder: &mut Builder, values: &[Value], lane: i64) -> Mapping {
+        let mut mapping = Mapping::default();
+        values.iter().for_each(|&value| mapping.insert(value, self.scalar(builder, value, lane)));
+        mapping
+    }
+
+    fn contiguous(&self, builder: &mut Builder, op: Op, is_reversed: bool) -> Option<Value> {
+        let (memref, indices, map, stored) = match (ElementAccess::of(builder, op), affine_element(builder, op)) {
+            (Some(access), _) => (access.memref, access.indices, None, access.stored),
+            (_, Some(affine::Access { memref, subscripts })) => {
+                let stored = builder.cast::<affine::Store>(op).map(|store| store.value(builder));
+                (memref, subscripts.operands.to_vec(), Some(subscripts.map), stored)
+            }
+            _ => unreachable!("the plan found an access"),
+        };
+        let lowest = if is_reversed { self.lanes - 1 } else { 0 };
+        let memref = self.scalar(builder, memref, lowest);
+        let indices: Vec<_> = indices.iter().map(|&index| self.scalar(builder, index, lowest)).collect();
+        let subscripts = map.map(|map| affine::AppliedMap::new(map, &indices));
+        let in_order = |builder: &mut Builder, value: Value| match is_reversed {
+            true => vector::Shuffle::build(builder, value, value, &(0..self.lanes).rev().collect::<Vec<_>>()),
+            false => value,
+        };
+        let Some(stored) = stored else {
+            let ty = Type::vector(self.lanes, builder.ty(memref).element_or_self());
+            let loaded = match &subscripts {
+                Some(subscripts) => affine::VectorLoad::build(builder, ty, memref, subscripts),
+                None => vector::Load::build(builder, ty, memref, &indices),
+            };
+            return Some(in_order(builder, loaded));
+        };
+        let stored = self.vector(builder, stored);
+        let stored = in_order(builder, stored);
+        match &subscripts {
+            Some(subscripts) => _ = affine::VectorStore::build(builder, stored, memref, subscripts),
+            None => _ = vector::Store::build(builder, stored, memref, &indices),
+        }
+        None
+    }
+
+    fn vectors(&self, builder: &mut Builder, values: Vec<Value>) -> Vec<Value> {
+        values.into_iter().map(|value| self.vector(builder, value)).collect()
+    }
+
+    fn scalar(&self, builder: &mut Builder, value: Value, lane: i64) -> Value {
+        match self.values.get(&value) {
+            None => value,
+            Some(Lanes::Same(same)) => *same,
+            Some(Lanes::Scalars(scalars)) => scalars[lane as usize],
+            Some(Lanes::Vector(vector)) => vector::Extract::build(builder, *vector, &[Position::Static(lane)]),
+        }
+    }
+
+    fn vector(&self, builder: &mut Builder, value: Value) -> Value {
+        let ty = Type::vector(self.lanes, builder.ty(value));
+        match self.values.get(&value) {
+            None => vector::Broadcast::build(builder, value, ty),
+            Some(Lanes::Same(same)) => vector::Broadcast::build(builder, *same, ty),
+            Some(Lanes::Scalars(scalars)) => vector::FromElements::build(builder, scalars, ty),
+            Some(Lanes::Vector(vector)) => *vector,
+        }
+    }
+}

@@ -1,0 +1,214 @@
+//! `cargo xtask passes`: puts random programs through each single pass and through sequences of them, and counts how
+//! often ours changes the kernel, and how often upstream's does so legally.
+
+use std::fs;
+use std::ops::{Add, Range};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use clap::Args;
+use random_programs::compare::output;
+use random_programs::passes::{PASSES, interprets_as, sequence, transform};
+use random_programs::{Program, generate_for_passes};
+use rayon::prelude::*;
+
+use crate::project::{Project, write};
+use crate::random::parse_range;
+use crate::{Result, upstream};
+
+const SEQUENCES: &str = "sequences";
+
+/// Upstream takes long to start, so it gets this many programs at once.
+const BATCH: usize = 25;
+const MARKER: &str = "// -----\n";
+
+/// Ours must fire on at least this share of the number of programs that upstream's fires on legally.
+const LEAST_SHARE: f64 = 0.9;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// Only the rows that hold one of these words
+    rows: Vec<String>,
+    /// The seeds to run, without B
+    #[arg(long, value_name = "A..B", default_value = "0..2000", value_parser = parse_range)]
+    seeds: Range<u64>,
+    /// Also run upstream's passes, and have mlir-opt read what ours print
+    #[arg(long)]
+    upstream: bool,
+    /// Print one program instead
+    #[arg(long, value_name = "SEED", conflicts_with_all = ["rows", "seeds", "upstream"])]
+    pub show: Option<u64>,
+}
+
+struct Case {
+    seed: u64,
+    program: Program,
+    file: PathBuf,
+    /// As `loopwright opt` prints it.
+    printed: String,
+}
+
+#[derive(Default)]
+struct Tally {
+    fired: usize,
+    wrong: usize,
+    upstream_legal: usize,
+    /// It crashed, or its output is invalid or prints something else.
+    upstream_wrong: usize,
+}
+
+impl Add for Tally {
+    type Output = Self;
+    fn add(self, other: Self) -> Self {
+        Self {
+            fired: self.fired + other.fired,
+            wrong: self.wrong + other.wrong,
+            upstream_legal: self.upstream_legal + other.upstream_legal,
+            upstream_wrong: self.upstream_wrong + other.upstream_wrong,
+        }
+    }
+}
+
+pub fn run(project: &Project, arguments: &Arguments) -> Result {
+    let is_chosen = |row: &&str| arguments.rows.is_empty() || arguments.rows.iter().any(|word| row.contains(word));
+    let rows: Vec<_> = PASSES.iter().copied().chain([SEQUENCES]).filter(is_chosen).collect();
+    if rows.is_empty() {
+        return Err(format!("no row has such a word; the rows are {} and {SEQUENCES}", PASSES.join(", ")).into());
+    }
+    if arguments.upstream {
+        upstream::install(&[])?;
+    }
+    let folder = project.folder()?;
+    let case = |seed| -> Result<_> {
+        let program = generate_for_passes(seed);
+        let file = write(&folder, &format!("{seed}.mlir"), &program.text)?;
+        Ok(Case { seed, printed: transform(opt(project), "", &file)?, program, file })
+    };
+    let cases: Vec<_> = arguments.seeds.clone().into_par_iter().map(case).collect::<Result<_>>()?;
+    let as_upstream =
+        |batch: &[Case]| upstream_on(batch.iter().map(|case| &case.program.text[..]).collect(), "", &batch[0].file);
+    let baselines: Vec<_> =
+        cases.par_chunks(BATCH).map(|batch| arguments.upstream.then(|| as_upstream(batch))).collect();
+
+    println!("| Pass | Ours fired | Ours wrong | Upstream fired legally | Upstream wrong |\n|---|--:|--:|--:|--:|");
+    let mut failed = Vec::new();
+    for row in rows {
+        let batches = cases.par_chunks(BATCH).zip(&baselines);
+        let tally = batches
+            .map(|(batch, baseline)| try_batch(project, row, batch, baseline.as_deref()))
+            .reduce(Tally::default, Add::add);
+        let is_compared = arguments.upstream && upstream_pipeline(row).is_some();
+        let [legal, wrong] = [tally.upstream_legal, tally.upstream_wrong]
+            .map(|count| if is_compared { count.to_string() } else { String::new() });
+        println!("| `{row}` | {} | {} | {legal} | {wrong} |", tally.fired, tally.wrong);
+        if tally.wrong > 0 || (tally.fired as f64) < LEAST_SHARE * tally.upstream_legal as f64 {
+            failed.push(row);
+        }
+    }
+    if failed.is_empty() {
+        Ok(())
+    } else {
+        Err(format!("these are wrong, or fire too seldom: {}", failed.join(", ")).into())
+    }
+}
+
+fn opt(project: &Project) -> Command {
+    let mut command = project.loopwright();
+    command.arg("opt");
+    command
+}
+
+/// `baseline` is what upstream prints for each program without a pass, if it is to be compared.
+fn try_batch(project: &Project, row: &str, batch: &[Case], baseline: Option<&[Option<String>]>) -> Tally {
+    let (mut tally, mut outputs) = (Tally::default(), Vec::new());
+    let pipeline = |case: &Case| if row == SEQUENCES { sequence(case.seed) } else { row.into() };
+    let complain = |case: &Case, problem: &str| eprintln!("seed {}, {}: {problem}\n", case.seed, pipeline(case));
+    for case in batch {
+        let checked = transform(opt(project), &pipeline(case), &case.file).and_then(|text| {
+            if text != case.printed {
+                interprets_as(project.loopwright(), &text, &case.file.with_extension("after"), &case.program.output)?;
+            }
+            Ok(text)
+        });
+        match checked {
+            Ok(text) if text == case.printed => {}
+            Ok(text) => {
+                tally.fired += usize::from(has_fired(row, &case.printed, &text));
+                outputs.push((case, text));
+            }
+            Err(problem) => {
+                complain(case, &problem);
+                tally.wrong += 1;
+            }
+        }
+    }
+    let Some(baseline) = baseline else { return tally };
+    let read = upstream_on(outputs.iter().map(|(_, text)| &text[..]).collect(), "", &batch[0].file);
+    for ((case, _), _) in outputs.iter().zip(read).filter(|(_, read)| read.is_none()) {
+        complain(case, "mlir-opt refuses our output");
+        tally.wrong += 1;
+    }
+    let Some(pipeline) = upstream_pipeline(row) else { return tally };
+    let theirs = upstream_on(batch.iter().map(|case| &case.program.text[..]).collect(), &pipeline, &batch[0].file);
+    for ((case, before), after) in batch.iter().zip(baseline).zip(theirs) {
+        match before.as_ref().zip(after) {
+            Some((before, after)) if !has_fired(row, before, &after) => {}
+            Some((_, after)) if is_legal(project, case, &after) => tally.upstream_legal += 1,
+            _ => tally.upstream_wrong += 1,
+        }
+    }
+    tally
+}
+
+/// Whether `@kernel` changed. Upstream's fusion reorders loops that it does not fuse, which does not count.
+fn has_fired(row: &str, before: &str, after: &str) -> bool {
+    let [before, after] = [before, after].map(|text| {
+        let lines = text.lines().skip_while(|line| !line.starts_with("  func.func @kernel("));
+        lines.take_while(|&line| line != "  }").collect::<Vec<_>>()
+    });
+    let accesses = |lines: &[&str]| {
+        ["affine.for", "affine.load", "affine.store", "alloc"]
+            .map(|name| lines.iter().filter(|line| line.contains(name)).count())
+    };
+    if row.starts_with("affine-loop-fusion") { accesses(&before) != accesses(&after) } else { before != after }
+}
+
+/// Our interpreter finds races, but does not know the transfers of upstream's vectoriser.
+fn is_legal(project: &Project, case: &Case, text: &str) -> bool {
+    let (file, expected) = (case.file.with_extension("after"), &case.program.output);
+    if !text.contains("vector.transfer_") {
+        return interprets_as(project.loopwright(), text, &file, expected).is_ok();
+    }
+    fs::write(&file, text).is_ok() && upstream::run(&file).is_ok_and(|printed| printed == *expected)
+}
+
+fn upstream_pipeline(row: &str) -> Option<String> {
+    match row.split('{').next()? {
+        SEQUENCES | "affine-loop-interchange" | "affine-optimize" => None,
+        "affine-loop-unswitch" => Some("func.func(test-affine-loop-unswitch)".into()),
+        "normalize-memrefs" => Some(row.into()),
+        _ => Some(format!("func.func({row})")),
+    }
+}
+
+/// What mlir-opt makes of each text, unless it fails. Its input is saved next to `beside`.
+fn upstream_on(texts: Vec<&str>, pipeline: &str, beside: &Path) -> Vec<Option<String>> {
+    let (file, mut command) = (beside.with_extension("batch"), upstream::tool("mlir-opt"));
+    // Without a symboliser, a crash is reported at once.
+    command
+        .args(["--split-input-file", "--mlir-disable-threading", "--mlir-print-local-scope"])
+        .env("LLVM_DISABLE_SYMBOLIZATION", "1");
+    command.arg(format!("--pass-pipeline=builtin.module({pipeline})")).arg(&file);
+    match fs::write(&file, texts.join(MARKER))
+        .ok()
+        .filter(|()| !texts.is_empty())
+        .and_then(|()| output(&mut command).ok())
+    {
+        Some(printed) => printed.split(MARKER).map(|part| Some(part.into())).collect(),
+        None if texts.len() <= 1 => vec![None; texts.len()],
+        None => texts
+            .chunks(texts.len().div_ceil(5))
+            .flat_map(|part| upstream_on(part.to_vec(), pipeline, beside))
+            .collect(),
+    }
+}
