@@ -144,7 +144,7 @@ impl Slice {
     fn on_grid(mut self, pair: &Pair) -> Result<Self, Obstacle> {
         for (depth, variable) in pair.band.variables(pair.module).into_iter().enumerate() {
             let Counter { step, first: ref origin, .. } = *pair.accesses.counter(variable);
- if step == 1 {
+            if step == 1 {
                 continue;
             }
             let counter = &pair.accesses.slot(1, depth + 1)[depth];
@@ -156,10 +156,13 @@ impl Slice {
                     .implies(&given, &Condition::Zero((counter.clone() - first.clone()).modulo(step)))?
                 {
                     self.limits[depth].firsts.push(first);
- } else if let Some(origin) = origin
-   && pair.accesses.space.indices.as_map(pair.module, std::slice::from_ref(origin), &[]).is_some() {
-   self.limits[depth].firsts.push(origin.clone() + (first - origin.clone() + (step - 1)).floor(step) * step);
- }
+                } else if let Some(origin) = origin
+                    && pair.accesses.space.indices.as_map(pair.module, std::slice::from_ref(origin), &[]).is_some()
+                {
+                    self.limits[depth]
+                        .firsts
+                        .push(origin.clone() + (first - origin.clone() + (step - 1)).floor(step) * step);
+                }
             }
         }
         Ok(self)
