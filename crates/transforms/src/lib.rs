@@ -8,7 +8,8 @@ mod regions;
 mod symbol_dce;
 
 pub use canonicalize::{
-    CanonicalizeOptions, RegionSimplify, canonical_bound, canonical_map, canonicalize, deallocation_patterns, simplify_affine, take_branch,
+    CanonicalizeOptions, RegionSimplify, canonical_bound, canonical_map, canonicalize, deallocation_patterns,
+    simplify_affine, take_branch,
 };
 pub use cse::cse;
 pub use inline::{InlineOptions, inline};

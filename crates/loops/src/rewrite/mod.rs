@@ -24,7 +24,9 @@ pub use cost::{cost, is_slow};
 pub use counted::Loop;
 pub use forward::forward_stores;
 pub use groups::Groups;
-pub use hoist::{divides_by_symbol, fixed_values, has_symbolic_divisor, hoist_invariants, is_hoistable, remove_dead_code, tidy};
+pub use hoist::{
+    divides_by_symbol, fixed_values, has_symbolic_divisor, hoist_invariants, is_hoistable, remove_dead_code, tidy,
+};
 pub use jam::{Jam, unroll_and_jam};
 pub use promote::promote_to_registers;
 pub use reduction::Reduction;

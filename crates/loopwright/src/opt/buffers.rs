@@ -78,7 +78,7 @@ pub static PASSES: &[Pass] = &[
             option("max-alloc-size-in-bytes", COUNT, "the largest buffer"),
             option("max-rank-of-allocated-memref", COUNT, "the most dimensions of a buffer whose sizes are ranks"),
         ],
-        run: |Invocation { module, root, settings, remarks }| {
+        run: |Invocation { module, root, settings, remarks, .. }| {
             let default = StackOptions::default();
             let options = StackOptions {
                 max_bytes: settings.number("max-alloc-size-in-bytes").unwrap_or(default.max_bytes),

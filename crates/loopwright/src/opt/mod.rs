@@ -1,7 +1,7 @@
 //! `loopwright opt`: reads MLIR, runs passes on it and prints it, as mlir-opt does.
 
-mod buffers;
 mod affine;
+mod buffers;
 mod expected;
 mod flags;
 mod options;

@@ -17,8 +17,8 @@ mod structured;
 
 use loopwright_ir::{Diagnostic, Module, Op, Pattern};
 
-pub use bufferization::deallocation_patterns;
 pub use affine::{canonical_bound, canonical_map, simplify_affine};
+pub use bufferization::deallocation_patterns;
 use flow_order::FlowOrder;
 use greedy::Patterns;
 pub use structured::take_branch;
