@@ -28,6 +28,14 @@ struct SourceFile {
     line_starts: Vec<u32>,
 }
 
+impl SourceFile {
+    /// A very long line is cut short.
+    fn line(&self, number: u32) -> Option<&[u8]> {
+        let rest = &self.text[*self.line_starts.get(number.checked_sub(1)? as usize)? as usize..];
+        Some(&rest[..scan::line_length(&rest[..rest.len().min(20 * MAX_TOKENS)])])
+    }
+}
+
 /// The file and line of a byte of the preprocessed text, and its column in that text.
 pub fn marked_position(tokens: &Tokens, offset: usize) -> Position {
     let row = |offset: usize| tokens.line_starts.partition_point(|&start| start as usize <= offset) - 1;
@@ -50,6 +58,13 @@ impl<'a> Locator<'a> {
         Position { column: column.unwrap_or(position.column), ..position }
     }
 
+    /// Where the source's line that `offset` came from has its first token.
+    pub fn start_of_line(&self, tokens: &Tokens, offset: usize) -> Position {
+        let position = marked_position(tokens, offset);
+        let first = self.file(position.file).and_then(|file| spans(file.line(position.line)?).next());
+        Position { column: first.map_or(1, |span| span.start as u32 + 1), ..position }
+    }
+
     /// Records the column of each token that shares a line with `token`.
     fn match_line(&self, tokens: &Tokens, token: Token, position: Position) {
         let is_on_line = |other: &Token| {
@@ -61,8 +76,7 @@ impl<'a> Locator<'a> {
         let line = std::iter::successors(Some(first), |own| Some(own.next()));
         let line: Vec<_> = line.take_while(is_on_line).take(2 * MAX_TOKENS).collect();
         let columns = self.file(position.file).filter(|_| line.len() < MAX_TOKENS).and_then(|file| {
-            let text = &file.text[*file.line_starts.get(position.line.checked_sub(1)? as usize)? as usize..];
-            let text = &text[..scan::line_length(&text[..text.len().min(20 * MAX_TOKENS)])];
+            let text = file.line(position.line)?;
             let written: Vec<_> = spans(text).take(MAX_TOKENS).collect();
             let ours: Vec<_> = line.iter().map(|&token| tokens.spelling(token)).collect();
             let origins = origins(&ours, &written.iter().map(|span| &text[span.clone()]).collect::<Vec<_>>());

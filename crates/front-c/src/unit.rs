@@ -77,6 +77,10 @@ impl<'a> Unit<'a> {
         self.locator.position(&self.tokens, token)
     }
 
+    pub(crate) fn start_of_line(&self, offset: usize) -> Position {
+        self.locator.start_of_line(&self.tokens, offset)
+    }
+
     pub(crate) fn is_in_system_header(&self, token: Token) -> bool {
         self.tokens.marker_at(self.tokens.span(token).start).is_system
     }

@@ -1,7 +1,7 @@
 //! The pragmas that keep loops as they are written, mark them, or must stay next to them.
 
 use crate::lex::{Pragma, Token, Tokens};
-use crate::locate::marked_position;
+
 use crate::{Obstacle, Unit};
 
 /// What pragmas say of the whole unit. Each is an index into [`Tokens::pragmas`].
@@ -84,7 +84,7 @@ impl Unit<'_> {
     }
 
     pub(crate) fn stopped_by(&self, pragma: &Pragma, reason: &str, advice: Option<&str>) -> Obstacle {
-        let position = Some(marked_position(&self.tokens, pragma.offset as usize));
+        let position = Some(self.start_of_line(pragma.offset as usize));
         Obstacle { reason: reason.into(), position, advice: advice.map(String::from) }
     }
 }

@@ -1,0 +1,58 @@
+// Functions that are inlined, and those of the library.
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+typedef struct { double re, im; } number;
+static const double weights[3] = {0.25, 0.5, 0.25};
+static int calls;
+
+static inline int clamp(int x, int low, int high) {
+    calls++;
+    if (x < low) return low;
+    if (x > high) return high;
+    return x;
+}
+
+static number times(number a, number b) { return (number){a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re}; }
+
+static double smooth(int n, const double *x, int i) {
+    double sum = 0;
+    for (int k = -1; k <= 1; k++) sum += weights[k + 1] * x[clamp(i + k, 0, n - 1)];
+    return sum;
+}
+
+static void order(double *low, double *high) {
+    if (*low <= *high) return;
+    double t = *low;
+    *low = *high, *high = t;
+}
+
+static double corner(int m, double a[][m]) { return a[1][m - 1]; }
+static unsigned char narrow(short x) { return x; }
+double defined_later(void);
+
+int main(void) {
+    double x[12], y[12];
+    number z = {1, 0.5};
+    for (int i = 0; i < 12; i++) x[i] = (i * 7 % 12 - 4) / 3.0;
+    for (int i = 0; i < 12; i++) {
+        double low = x[i], high = smooth(12, x, i);
+        order(&low, &high);
+        z = times(z, times(z, (number){0.5, low / 9}));
+        y[i] = high - low + times(z, z).im + clamp(clamp(i, 2, 9), 3, clamp(i, 4, 7)) + narrow(i * 100.5);
+        y[i] += corner(i % 3 + 1, (void *)x) + defined_later();
+    }
+    printf("%a %a %a %d\n", y[0], y[11], z.re, calls);
+    for (int i = 0; i < 12; i++) {
+        double v = x[i];
+        y[0] += sqrt(fabs(v)) + expf(v) + pow(v, 2) + pow(1.5, v) + fmod(v, 0.7) + fmaxf(v, 1) + fma(v, v, i);
+        y[1] += floor(v) + roundf(v) + atan2(v, 2) + copysign(2, v) + tanh(v) + log1p(v * v) + erff(v);
+        y[2] += abs(i - 5) + labs(-i) + !!isnan(log(v)) + isfinite(1 / v) + !!isinf(1 / v) + (v < INFINITY);
+        y[3] += __builtin_popcount(i) + __builtin_clzl(i + 1) + __builtin_expect(i > 3, 0);
+        __builtin_prefetch(&x[i]);
+    }
+    printf("%a %a %a %a\n", y[0], y[1], y[2], y[3]);
+}
+
+double defined_later(void) { return 0.125; }

@@ -1,0 +1,100 @@
+// Each kind of construct that stops a nest, and where the remark points.
+#include <errno.h>
+#include <fenv.h>
+#include <stdio.h>
+
+#define LOG(x) printf("%d\n", x)
+struct flags { int small : 3; };
+struct __attribute__((packed)) header { char tag; int length, more[2]; };
+static int a[10], hidden;
+
+static int factorial(int n) {
+    return n ? n * factorial(n - 1) : 1;
+    //             ^ is recursive
+}
+
+static int next(void) {
+    static int state;
+    return state++;
+    //     ^ `state`, which cannot be named
+}
+
+static int reads_hidden(void) {
+    return hidden;
+    //     ^ `hidden`, which cannot be named
+}
+
+__attribute__((weak)) int replaceable(void) { return 1; }
+
+int jumps(int n) {
+    int i = 0;
+    for (i = 0; i < n; i++) {
+        for (int j = 0; j < n; j++) a[j]++;
+        if (a[i] < 0)   break;
+        //              ^ with `break`
+    }
+    for (i = 0; i < n; i++)
+        if (a[i]) return i;
+        //        ^ with `return`
+    for (i = 0; i < n; i++)
+        if (a[i]) goto inside;
+        //        ^ `goto`
+    for (i = 0; i < n; i++)
+        if (0) { inside: a[i]++; }
+        //       ^ may jump to a label
+    switch (n % 2) {
+    case 0:
+        do { a[0]++; case 1: a[1]++; } while (--n > 0);
+        //           ^ jumps into it
+    }
+    return 0;
+}
+
+void effects(int n, volatile int *port, _Atomic int *shared, int (*function)(void)) {
+    int hidden = 0;
+    for (int i = 0; i < n; i++) a[i]  =  port[i];
+    //                                   ^ `volatile`
+    for (int i = 0; i < n; i++) *shared += 1;
+    //                          ^ `_Atomic`
+    for (int i = 0; i < n; i++) { a[i]++;   LOG(a[i]); }
+    //                                      ^ it calls `printf`
+    for (int i = 0; i < n; i++) a[i] = errno;
+    //                                 ^ `errno`
+    for (int i = 0; i < n; i++) a[i] = fetestexcept(FE_INEXACT);
+    //                                 ^ floating-point environment
+    for (int i = 0; i < n; i++) a[i] = function();
+    //                                 ^ through a pointer
+    for (int i = 0; i < n; i++) a[i] = replaceable();
+    //                                 ^ another definition may replace
+    for (int i = 0; i < n; i++) __asm__ volatile("" ::: "memory");
+    //                          ^ `asm`
+    for (int i = 0; i < n; i++) a[i] = factorial(i);
+    for (int i = 0; i < n; i++) a[i] = next();
+    for (int i = 0; i < n; i++) a[i] = reads_hidden() + hidden;
+}
+
+void types(int n, long double *wide, _Complex double *z, struct flags *flags, struct header *header) {
+    for (int i = 0; i < n; i++) a[i] = wide[i];
+    //                                 ^ `long double`
+    for (int i = 0; i < n; i++) z[i] *= 2;
+    //                          ^ a complex number
+    for (int i = 0; i < n; i++) a[i] = flags[i].small;
+    //                                 ^ `small`, which is a bit-field
+    for (int i = 0; i < n; i++) a[i] = header[i].tag + header[i].length;
+    //                                                 ^ may not be aligned
+    for (int i = 0; i < n; i++) a[i] = header->more[i];
+    //                                 ^ may not be aligned
+    for (int i = 0; i < n; i++) { int row[n]; a[i] = row[0] = 1; }
+    //                                ^ variable length
+}
+
+void pragmas(int n) {
+    #pragma omp parallel for
+//  ^ an OpenMP pragma
+    for (int i = 0; i < n; i++)
+        for (int j = 0; j < n; j++) a[i] += j;
+}
+
+int main(void) {
+    printf("%d\n", jumps(3));
+}
