@@ -21,6 +21,10 @@ pub enum Builtin {
     /// Gives its first argument as a `void *`.
     AssumeAligned,
     Prefetch,
+    /// `memcpy`, or else `memset`.
+    Memory {
+        copies: bool,
+    },
 }
 
 #[derive(Clone, Copy)]
@@ -56,6 +60,7 @@ impl Builtin {
     fn of_library(name: &str) -> Option<Self> {
         let absolute = |rank| Some(Self::Absolute(Integer { rank, is_signed: true }));
         match name {
+            "memcpy" | "memset" => Some(Self::Memory { copies: name == "memcpy" }),
             "abs" => absolute(Rank::Int),
             "labs" => absolute(Rank::Long),
             "llabs" => absolute(Rank::LongLong),
@@ -117,4 +122,9 @@ pub fn is_errno(name: &str) -> bool {
 /// Whether `<fenv.h>` declares it.
 pub fn is_floating_environment(name: &str) -> bool {
     name.starts_with("fe") && ["except", "exceptflag", "round", "env", "mode"].iter().any(|end| name.ends_with(end))
+}
+
+/// Whether the `assert` macro of some C library calls it.
+pub fn is_failed_assertion(name: &str) -> bool {
+    matches!(name, "__assert_fail" | "__assert_rtn" | "__assert" | "__assert_func")
 }

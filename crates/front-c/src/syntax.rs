@@ -148,11 +148,11 @@ pub enum StmtKind {
     Block(Vec<Stmt>),
     If(Expr, Stmt, Option<Stmt>),
     Loop(Loop),
-    Switch,
+    Switch(Expr, Stmt),
     /// A label stands before its statement in a block, which is made up if need be.
     Label,
-    /// `case` or `default`.
-    Case,
+    /// `case first ... last`, or else `default`.
+    Case(Option<(Expr, Expr)>),
     Goto,
     Break,
     Continue,
@@ -246,6 +246,7 @@ pub enum Attribute {
     /// The linker may give the name another definition, or the definition another name.
     Replaceable,
     AsmLabel,
+    Overloadable,
     /// `optimize`, `target` and their kin, which compile one function with other flags.
     OwnFlags,
 }

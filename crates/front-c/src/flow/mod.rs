@@ -23,8 +23,9 @@ bitflags::bitflags! {
         const SWITCH_ENTERS = 2;
         const CONTINUES = 4;
         const RETURNS = 8;
+        const BREAKS = 16;
         const ENTERS = Self::GOTO_ENTERS.bits() | Self::SWITCH_ENTERS.bits();
-        const LEAVES = Self::CONTINUES.bits() | Self::RETURNS.bits();
+        const LEAVES = Self::CONTINUES.bits() | Self::RETURNS.bits() | Self::BREAKS.bits();
     }
 }
 
@@ -95,11 +96,12 @@ impl Flow {
         }
         self.jumps[statement] = match tree.statements[statement].kind {
             StmtKind::Label => Jumps::GOTO_ENTERS,
-            StmtKind::Case => Jumps::SWITCH_ENTERS,
+            StmtKind::Break => Jumps::BREAKS,
+            StmtKind::Case(_) => Jumps::SWITCH_ENTERS,
             StmtKind::Continue => Jumps::CONTINUES,
             StmtKind::Return(_) => inner | Jumps::RETURNS,
-            StmtKind::Switch => inner - Jumps::SWITCH_ENTERS,
-            StmtKind::Loop(_) => inner - Jumps::CONTINUES,
+            StmtKind::Switch(..) => inner - Jumps::SWITCH_ENTERS - Jumps::BREAKS,
+            StmtKind::Loop(_) => inner - Jumps::CONTINUES - Jumps::BREAKS,
             StmtKind::Asm | StmtKind::Function => {
                 for variable in tree.expressions_in(statement).filter_map(|expression| tree.named(expression)) {
                     self.usage[variable] |= Usage::ESCAPES;

@@ -6,13 +6,13 @@ use loopwright_ir::Value;
 
 use super::places::Place;
 use super::scalars::{INT, LONG, Operand, Scalar};
-use super::statements::Exit;
+
 use super::{Lowerer, Lowering};
-use crate::flow::Usage;
+use crate::flow::{Jumps, Usage};
 use crate::lex::Operator;
 use crate::library::{self, BUILTIN_PREFIX, Builtin, RealFunction};
 use crate::syntax::{Attribute, Decl, Expr, ExprKind, Function};
-use crate::types::TypeKind;
+use crate::types::{Integer, TypeKind};
 
 /// A function with more expressions than this is not inlined.
 const MAX_INLINED: usize = 1000;
@@ -40,21 +40,39 @@ impl<'u> Lowerer<'u, '_> {
     pub(super) fn call(&mut self, call: Expr, callee: Expr, arguments: &[Expr]) -> Lowering<Returned> {
         let (unit, callee) = (self.unit, self.unit.typing.chosen(callee));
         let is_function = matches!(unit.typing.types.kind(self.type_of(callee)), TypeKind::Function { .. });
-        let (name, declaration) = match unit.tree.expressions[callee].kind {
-            ExprKind::Undeclared(name) => (unit.tokens.name(name), None),
-            ExprKind::Name(declaration) if is_function => (unit.name(declaration), unit.tree.named(callee)),
+        let (name, declaration, arguments) = match (unit.typing.callees.get(&call), &unit.tree.expressions[callee].kind)
+        {
+            (Some(Some(chosen)), _) => {
+                (unit.name(chosen.function), Some(chosen.function), &arguments[chosen.skipped..])
+            }
+            (Some(None), _) => {
+                return self
+                    .stop("Loopwright cannot tell which overloaded function it calls", "call one by its own name");
+            }
+            (_, &ExprKind::Undeclared(name)) => (unit.tokens.name(name), None, arguments),
+            (_, &ExprKind::Name(declaration)) if is_function => (unit.name(declaration), Some(declaration), arguments),
             _ => return self.stop("it calls a function through a pointer", "call a `static` function by its name"),
         };
+        let entity = declaration.map(|declaration| unit.tree.declarations[declaration].entity);
         let definition =
-            declaration.and_then(|entity| unit.flow.definitions.get(&entity)).map(|&index| &unit.tree.functions[index]);
+            entity.and_then(|entity| unit.flow.definitions.get(&entity)).map(|&index| &unit.tree.functions[index]);
         let is_own = |function: &Function| !unit.is_in_system_header(unit.tree.statements[function.body].first);
         match (Builtin::named(&name), definition) {
             (Some(builtin), _) if !definition.is_some_and(is_own) => {
-                self.check_is_library(&name, builtin, callee, declaration)?;
-                self.builtin(call, builtin, arguments)
+                self.check_is_library(&name, builtin, declaration)?;
+                match (builtin, arguments.try_into()) {
+                    (Builtin::Memory { copies }, Ok(arguments)) => {
+                        self.fill_or_copy(&name, copies, arguments).map(Returned::Value)
+                    }
+                    _ => self.builtin(call, builtin, arguments),
+                }
             }
             (_, Some(function)) => self.inline(call, function, arguments),
             _ if library::is_errno(&name) => self.stop("it uses `errno`", "set it before the loop, and test it after"),
+            _ if library::is_failed_assertion(&name) => self.stop(
+                "it holds an `assert`, which may end the program",
+                "compile with -DNDEBUG, or test before the loop",
+            ),
             _ if library::is_floating_environment(&name) => self
                 .stop(format!("it uses the floating-point environment, through `{name}`"), "do that outside the loop"),
             _ => self.stop(
@@ -65,26 +83,36 @@ impl<'u> Lowerer<'u, '_> {
     }
 
     /// Stops unless the name is declared as the standard declares it.
-    fn check_is_library(&self, name: &str, builtin: Builtin, callee: Expr, declaration: Option<Decl>) -> Lowering<()> {
+    fn check_is_library(&self, name: &str, builtin: Builtin, declaration: Option<Decl>) -> Lowering<()> {
         if name.starts_with(BUILTIN_PREFIX) {
             return Ok(());
         }
-        let (scalar, count) = match builtin {
-            Builtin::Real(function, real) => (self.real(real)?, function.parameter_count()),
-            Builtin::Absolute(integer) => (Scalar::Integer(integer), 1),
+        let size = Scalar::Integer(Integer::SIZE);
+        // The result, then the parameters.
+        let standard = match builtin {
+            Builtin::Real(function, real) => vec![self.real(real)?; function.parameter_count() + 1],
+            Builtin::Absolute(integer) => vec![Scalar::Integer(integer); 2],
+            Builtin::Memory { copies } => {
+                vec![Scalar::Pointer, Scalar::Pointer, if copies { Scalar::Pointer } else { INT }, size]
+            }
             _ => unreachable!("the others have only the compiler's names"),
         };
-        let is_standard = match self.unit.typing.types.kind(self.type_of(callee)) {
-            TypeKind::Function { result, parameters: Some(parameters) } => {
-                parameters.len() == count && parameters.iter().chain([result]).all(|&ty| self.scalar(ty) == Ok(scalar))
-            }
-            _ => false,
+        let unit = self.unit;
+        let is_standard = |function: Decl| {
+            let TypeKind::Function { result, parameters: Some(parameters) } =
+                unit.typing.types.kind(unit.typing.declarations[function])
+            else {
+                return false;
+            };
+            let data = &unit.tree.declarations[function];
+            let is_renamed = unit.flow.usage[data.entity].intersects(Usage::RENAMED | Usage::REPLACEABLE);
+            let declared = [result].into_iter().chain(parameters.iter()).map(|&ty| self.scalar(ty));
+            declared.eq(standard.into_iter().map(Ok))
+                && !is_renamed
+                && !unit.is_static(function)
+                && !data.is_automatic()
         };
-        let is_external = declaration.is_some_and(|entity| {
-            let is_renamed = self.unit.flow.usage[entity].intersects(Usage::RENAMED | Usage::REPLACEABLE);
-            !is_renamed && !self.unit.is_static(entity) && !self.unit.tree.declarations[entity].is_automatic()
-        });
-        if !is_standard || !is_external {
+        if !declaration.is_some_and(is_standard) {
             return self.stop(
                 format!("it calls `{name}`, which is not declared as the standard has it"),
                 "include its header",
@@ -185,9 +213,9 @@ impl<'u> Lowerer<'u, '_> {
             self.store_all(place, values)?;
         }
         let result = has_type(self.type_of(call)).then(|| self.temporary(call)).transpose()?;
-        self.callees.push(function.declaration);
+        self.callees.push((function.declaration, result));
         self.at(self.token, |this| this.screen(function.body))?;
-        self.body(&[function.body], Exit::Return(result))?;
+        self.body(&[function.body], Jumps::RETURNS)?;
         self.callees.pop();
         Ok(result.map_or(Returned::Nothing, Returned::Place))
     }
@@ -196,7 +224,7 @@ impl<'u> Lowerer<'u, '_> {
         let (unit, declaration) = (self.unit, &self.unit.tree.declarations[function.declaration]);
         let usage = unit.flow.usage[declaration.entity];
         let is_fixed = unit.is_static(function.declaration) || declaration.attributes.contains(&Attribute::Inline);
-        let (why, advice) = if self.callees.contains(&function.declaration)
+        let (why, advice) = if self.callees.iter().any(|&(callee, _)| callee == function.declaration)
             || std::ptr::eq(function, &unit.tree.functions[self.definition])
         {
             ("is recursive", "write it with a loop")

@@ -5,8 +5,8 @@ use loopwright_ir::{Type as IrType, Value};
 
 use super::places::Place;
 use super::scalars::{INT, LONG, Operand, Scalar};
-use super::statements::Exit;
 use super::{Lowerer, Lowering};
+use crate::flow::Jumps;
 use crate::lex::Operator;
 use crate::lex::literal::{self, Number};
 use crate::syntax::{Expr, ExprKind, Stmt, StmtKind, Unary};
@@ -185,7 +185,7 @@ impl Lowerer<'_, '_> {
             && let Some((&last, others)) = items.split_last()
             && let StmtKind::Expression(last) = statements[last].kind
         {
-            return self.body(others, Exit::None).map(|()| last);
+            return self.body(others, Jumps::empty()).map(|()| last);
         }
         self.stop("this statement expression has no value", "")
     }
@@ -204,13 +204,15 @@ impl Lowerer<'_, '_> {
                 let (lhs, rhs) = (this.compared(lhs)?, this.compared(rhs)?);
                 this.compare(operator, lhs, rhs)
             }
-            (_, &ExprKind::Unary(Unary::Not, operand)) => {
-                let (truth, one) = (this.condition(operand)?, arith::Constant::bool(&mut this.builder(), true));
-                Ok(this.integer_operation(IntBinaryKind::XOrI, truth, one, false))
-            }
+            (_, &ExprKind::Unary(Unary::Not, operand)) => this.negation(operand),
             (_, &ExprKind::Logical { is_and, lhs, rhs }) => this.logical(is_and, lhs, rhs),
             _ => this.value(expression).and_then(|operand| this.truth(operand)),
         })
+    }
+
+    pub(super) fn negation(&mut self, expression: Expr) -> Lowering<Value> {
+        let (truth, one) = (self.condition(expression)?, arith::Constant::bool(&mut self.builder(), true));
+        Ok(self.integer_operation(IntBinaryKind::XOrI, truth, one, false))
     }
 
     /// An operand of a comparison, where `NULL` can be the number that it is cast from.
@@ -246,7 +248,7 @@ impl Lowerer<'_, '_> {
             ExprKind::Comma(lhs, rhs) => this.effects(lhs).and_then(|()| this.effects(rhs)),
             ExprKind::Cast(_, operand) if *kind == TypeKind::Void => this.effects(operand),
             ExprKind::Call(callee, ref arguments) => this.call(expression, callee, arguments).map(drop),
-            ExprKind::Block(block) => this.body(&[block], Exit::None),
+            ExprKind::Block(block) => this.body(&[block], Jumps::empty()),
             ExprKind::Conditional(condition, then, otherwise) => this.if_else(condition, |this, holds| {
                 if holds { then } else { Some(otherwise) }.map_or(Ok(()), |arm| this.effects(arm))
             }),

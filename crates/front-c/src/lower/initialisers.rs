@@ -1,12 +1,8 @@
 //! The initialisers of local variables and compound literals.
 
-use loopwright_dialects::llvm;
-use loopwright_ir::Value;
-
 use super::places::Place;
 use super::scalars::{LONG, Scalar};
 use super::{Lowerer, Lowering};
-use crate::lex::Operator;
 use crate::syntax::{Designator, ExprKind, Initialiser};
 use crate::types::{Field, Length, Type};
 
@@ -97,7 +93,13 @@ impl Lowerer<'_, '_> {
         let count = match (types.as_record(place.ty), types.as_array(place.ty)) {
             (Some(record), _) if !record.is_union => record.fields.len() as u64,
             (_, Some((element, Length::Fixed(length)))) => match self.address(place) {
-                Ok(base) if length > MAX_WRITTEN_OUT => return self.clear_in_loop(base.value, element, length),
+                Ok(base) if length > MAX_WRITTEN_OUT => {
+                    let count = self.number(length.into(), LONG)?.value;
+                    return self.counted_loop(count, |this, index| {
+                        let address = this.element(base.value, index, element)?;
+                        this.clear(this.in_memory(address, element))
+                    });
+                }
                 _ => length,
             },
             _ => {
@@ -107,24 +109,6 @@ impl Lowerer<'_, '_> {
         };
         (0..count).try_for_each(|index| {
             self.at(self.token, |this| this.numbered_part(place, index).and_then(|part| this.clear(part)))
-        })
-    }
-
-    fn clear_in_loop(&mut self, base: Value, element: Type, length: u64) -> Lowering<()> {
-        let (counter, zero) = (llvm::Alloca::build(&mut self.builder(), LONG.ir()), self.number(0, LONG)?);
-        llvm::Store::build(&mut self.builder(), zero.value, counter);
-        let current = move |this: &mut Self| LONG.of(llvm::Load::build(&mut this.builder(), counter, LONG.ir()));
-        let test = |this: &mut Self| {
-            let (index, length) = (current(this), this.number(length.into(), LONG)?);
-            this.compare(Operator::Less, index, length)
-        };
-        self.while_loop(test, |this| {
-            let (index, one) = (current(this), this.number(1, LONG)?);
-            let address = this.element(base, index.value, element)?;
-            this.clear(this.in_memory(address, element))?;
-            let next = this.operate(Operator::Add, index, one, None)?;
-            llvm::Store::build(&mut this.builder(), next.value, counter);
-            Ok(())
         })
     }
 }

@@ -153,7 +153,7 @@ impl Lowerer<'_, '_> {
                 let argument = self.add_argument(text, &name, scalar, origin);
                 accesses.into_iter().for_each(|load| self.module.replace_op(load, &[argument]));
                 self.module.erase_op(alloca);
-            } else if liveness.leaves(&unit.tree, &unit.flow, variable, self.last_statement) {
+            } else if liveness.leaves(&unit.tree, &unit.flow, variable, self.statements[self.statements.len() - 1]) {
                 self.interface.loads_pointers |= scalar == Scalar::Pointer;
                 let argument = self.add_argument(text, &name, scalar, Origin::Copy(scalar.ir()));
                 self.module.replace_op(alloca, &[argument]);

@@ -4,6 +4,7 @@
 //! function's arguments are the values and addresses that the region takes from around it.
 
 mod arithmetic;
+mod bulk;
 mod calls;
 mod expressions;
 mod initialisers;
@@ -24,8 +25,7 @@ use crate::syntax::{Decl, Expr, Stmt, StmtKind, Tag};
 use crate::types::Type;
 use crate::{CallSite, Region, Unit};
 use interface::Interface;
-use places::Owner;
-use statements::Exit;
+use places::{Owner, Place};
 
 /// The most expressions and statements in a region, inlined functions included, and how deeply they may nest.
 const MAX_STEPS: usize = 20_000;
@@ -51,9 +51,9 @@ type Lowering<T> = Result<T, Box<Obstacle>>;
 
 struct Lowerer<'u, 'a> {
     unit: &'u Unit<'a>,
-    /// The function that holds the region, and the region's last statement and its tokens.
+    /// The function that holds the region, and the region's statements and its tokens.
     definition: usize,
-    last_statement: Stmt,
+    statements: &'u [Stmt],
     first: Token,
     last: Token,
 
@@ -71,9 +71,8 @@ struct Lowerer<'u, 'a> {
     /// The lengths of the variable-length arrays whose types are declared in the region.
     lengths: FxHashMap<Expr, Value>,
     layouts: BTreeSet<(Tag, Option<Symbol>)>,
-    exit: Exit,
-    /// The functions that are being inlined.
-    callees: Vec<Decl>,
+    /// The functions that are being inlined, each with the place for its result.
+    callees: Vec<(Decl, Option<Place>)>,
     steps: usize,
     depth: usize,
 }
@@ -94,11 +93,14 @@ impl Unit<'_> {
         let (interface, objects, cells, lengths, layouts, callees) = Default::default();
         #[rustfmt::skip]
         let mut lowerer = Lowerer {
-            unit: self, definition, last_statement, first, last, module, entry, block: entry, token: first,
-            interface, objects, cells, lengths, layouts, exit: Exit::None, callees, steps: 0, depth: 0,
+            unit: self, definition, statements, first, last, module, entry, block: entry, token: first,
+            interface, objects, cells, lengths, layouts, callees, steps: 0, depth: 0,
         };
         for &statement in statements {
-            lowerer.screen(statement).and_then(|()| lowerer.statement(statement)).map_err(|obstacle| *obstacle)?;
+            lowerer
+                .screen(statement)
+                .and_then(|()| lowerer.body(&[statement], Jumps::empty()))
+                .map_err(|obstacle| *obstacle)?;
         }
         Ok(lowerer.finish())
     }
@@ -116,7 +118,9 @@ impl Lowerer<'_, '_> {
             self.token = tree.statements[inner].first;
             match tree.statements[inner].kind {
                 StmtKind::Label => return self.stop("a `goto` may jump to a label in it", "write it without `goto`"),
-                StmtKind::Case => return self.stop("a `switch` around it jumps into it", "write it as a plain loop"),
+                StmtKind::Case(_) => {
+                    return self.stop("a `switch` around it jumps into it", "write it as a plain loop");
+                }
                 _ => {}
             }
             let ways = flow.jumps[statement] & flow.jumps[inner] & Jumps::ENTERS;

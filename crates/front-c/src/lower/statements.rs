@@ -1,43 +1,46 @@
-//! Statements. `continue`, and `return` in an inlined function, become structure:
+//! Statements. Jumps become structure, since a statement that may jump takes what follows it into its branches:
 //!
 //! ```text
 //! if (c) { a; continue; } b;    =>    if (c) { a; } else { b; }
 //! ```
+//!
+//! That serves `continue`, `break` in a `switch`, and `return` in an inlined function.
 
-use loopwright_dialects::{arith, scf};
-use loopwright_ir::Value;
+use loopwright_dialects::arith::{self, IntBinaryKind};
+use loopwright_dialects::scf;
+use loopwright_ir::{Type as IrType, Value};
 
-use super::places::Place;
+use super::scalars::Operand;
 use super::{Lowerer, Lowering};
 use crate::flow::Jumps;
-use crate::syntax::{Attribute, Decl, DeclKind, Loop, Stmt, StmtKind};
-
-/// The jump that ends the innermost body.
-#[derive(Clone, Copy)]
-pub enum Exit {
-    None,
-    Continue,
-    /// With the place for the result.
-    Return(Option<Place>),
-}
+use crate::lex::Operator;
+use crate::syntax::{Attribute, Decl, DeclKind, Expr, Loop, Stmt, StmtKind};
 
 /// What is left to run of a body: some statements of one block, then the rest of the blocks around it.
 #[derive(Clone, Copy)]
 struct Rest<'r> {
     statements: &'r [Stmt],
+    /// The jumps that go to the end of these statements.
+    catches: Jumps,
     outer: Option<&'r Rest<'r>>,
 }
 
-impl Lowerer<'_, '_> {
-    pub(super) fn statement(&mut self, statement: Stmt) -> Lowering<()> {
-        self.body(&[statement], Exit::None)
+impl<'r> Rest<'r> {
+    fn new(statements: &'r [Stmt], outer: Option<&'r Rest<'r>>) -> Self {
+        Self { statements, catches: Jumps::empty(), outer }
     }
+}
 
-    pub(super) fn body(&mut self, statements: &[Stmt], exit: Exit) -> Lowering<()> {
-        let outer = std::mem::replace(&mut self.exit, exit);
-        self.run(Rest { statements, outer: None })?;
-        self.exit = outer;
-        Ok(())
+/// Neighbouring labels of a `switch`, and all the statements after them.
+struct Arm<'r> {
+    labels: &'r [Stmt],
+    statements: &'r [Stmt],
+}
+
+impl<'u> Lowerer<'u, '_> {
+    /// Lowers statements that no jump may leave, except those in `catches`, which go to their end.
+    pub(super) fn body(&mut self, statements: &[Stmt], catches: Jumps) -> Lowering<()> {
+        self.run(Rest { statements, catches, outer: None })
     }
 
     fn run(&mut self, mut rest: Rest) -> Lowering<()> {
@@ -48,7 +51,6 @@ impl Lowerer<'_, '_> {
                 continue;
             };
             rest.statements = statements;
-            // A statement that may leave takes the rest with it, into each of its branches that does not.
             let takes_rest = self.unit.flow.jumps[first].intersects(Jumps::LEAVES);
             self.at(self.unit.tree.statements[first].first, |this| this.run_one(first, takes_rest.then_some(&rest)))?;
             if takes_rest {
@@ -58,25 +60,40 @@ impl Lowerer<'_, '_> {
     }
 
     fn run_one(&mut self, statement: Stmt, outer: Option<&Rest>) -> Lowering<()> {
-        match (&self.unit.tree.statements[statement].kind, self.exit) {
-            (StmtKind::Block(statements), _) => return self.run(Rest { statements, outer }),
-            (&StmtKind::If(condition, then, otherwise), _) => {
+        let kind = &self.unit.tree.statements[statement].kind;
+        match *kind {
+            StmtKind::Block(ref statements) => return self.run(Rest::new(statements, outer)),
+            StmtKind::If(condition, then, otherwise) => {
                 return self.if_else(condition, |this, holds| {
-                    this.run(Rest { statements: if holds { Some(then) } else { otherwise }.as_slice(), outer })
+                    this.run(Rest::new(if holds { Some(then) } else { otherwise }.as_slice(), outer))
                 });
             }
-            (StmtKind::Continue, Exit::Continue) | (StmtKind::Return(None), Exit::Return(_)) => return Ok(()),
-            (&StmtKind::Return(Some(value)), Exit::Return(result)) => {
-                return if let Some(result) = result { self.set(result, value) } else { self.effects(value) };
+            StmtKind::Switch(selector, body) => return self.switch(selector, body, outer),
+            StmtKind::Loop(parts) if !self.unit.repeats(statement) => {
+                return self.run(Rest { statements: &[parts.body], catches: Jumps::BREAKS | Jumps::CONTINUES, outer });
             }
-            (StmtKind::Empty, _) => {}
-            (&StmtKind::Expression(expression), _) => self.effects(expression)?,
-            (StmtKind::Declarations(declared), _) => self.declarations(statement, declared)?,
-            (&StmtKind::Loop(parts), _) if self.unit.repeats(statement) => self.repeat(parts)?,
-            (StmtKind::Loop(parts), _) => self.body(&[parts.body], Exit::Continue)?,
-            (kind, _) => return self.refuse(kind),
+            StmtKind::Break => return self.jump(kind, Jumps::BREAKS, outer),
+            StmtKind::Continue => return self.jump(kind, Jumps::CONTINUES, outer),
+            StmtKind::Return(_) => return self.jump(kind, Jumps::RETURNS, outer),
+            StmtKind::Empty | StmtKind::Case(_) => {}
+            StmtKind::Expression(expression) => self.effects(expression)?,
+            StmtKind::Declarations(ref declared) => self.declarations(statement, declared)?,
+            StmtKind::Loop(parts) => self.repeat(parts)?,
+            StmtKind::Label | StmtKind::Goto | StmtKind::Asm | StmtKind::Function => return self.refuse(kind),
         }
-        self.run(Rest { statements: &[], outer })
+        self.run(Rest::new(&[], outer))
+    }
+
+    fn jump(&mut self, kind: &StmtKind, way: Jumps, outer: Option<&Rest>) -> Lowering<()> {
+        let Some(left) = std::iter::successors(outer, |rest| rest.outer).find(|rest| rest.catches.contains(way)) else {
+            return self.refuse(kind);
+        };
+        match (kind, self.callees.last()) {
+            (&StmtKind::Return(Some(value)), Some(&(_, Some(result)))) => self.set(result, value)?,
+            (&StmtKind::Return(Some(value)), _) => self.effects(value)?,
+            _ => {}
+        }
+        self.run(Rest::new(&[], left.outer))
     }
 
     fn refuse(&self, kind: &StmtKind) -> Lowering<()> {
@@ -88,7 +105,6 @@ impl Lowerer<'_, '_> {
             StmtKind::Continue => {
                 self.stop("a `continue` leaves a statement expression", "write it as a plain statement")
             }
-            StmtKind::Switch => self.stop("it holds a `switch`", "write it with `if` and `else`"),
             StmtKind::Asm => {
                 self.stop("it holds an `asm` statement, which may do anything", "move that out of the loop")
             }
@@ -97,24 +113,113 @@ impl Lowerer<'_, '_> {
         }
     }
 
-    fn repeat(&mut self, parts: Loop) -> Lowering<()> {
-        if let Some(start) = parts.start {
-            self.statement(start)?;
+    fn switch(&mut self, selector: Expr, body: Stmt, outer: Option<&Rest>) -> Lowering<()> {
+        let statements = &self.unit.tree.statements;
+        let items =
+            if let StmtKind::Block(items) = &statements[body].kind { items } else { std::slice::from_ref(&body) };
+        let is_label = |item: &Stmt| matches!(statements[*item].kind, StmtKind::Case(_));
+        let is_tangled = |item: &&Stmt| {
+            matches!(statements[**item].kind, StmtKind::Declarations(_))
+                || !is_label(item) && self.unit.flow.jumps[**item].intersects(Jumps::ENTERS)
+        };
+        if let Some(&item) = items.iter().find(is_tangled) {
+            self.token = statements[item].first;
+            return self.stop(
+                "its `switch` jumps into a statement, or past a declaration",
+                "put braces around the statements of each case",
+            );
         }
+        let (mut arms, mut passed) = (Vec::new(), 0);
+        for labels in items.chunk_by(|a, b| is_label(a) && is_label(b)) {
+            passed += labels.len();
+            arms.extend(is_label(&labels[0]).then(|| Arm { labels, statements: &items[passed..] }));
+        }
+        let is_default =
+            |arm: &mut Arm| arm.labels.iter().any(|&label| matches!(statements[label].kind, StmtKind::Case(None)));
+        let default = arms.extract_if(.., is_default).next().map_or(&[][..], |arm| arm.statements);
+        let selector = self.value(selector)?;
+        let promoted = selector.scalar.common(selector.scalar);
+        let selector = promoted.of(self.convert(selector, promoted)?);
+        self.dispatch(selector, &arms, Rest { statements: default, catches: Jumps::BREAKS, outer })
+    }
+
+    fn dispatch(&mut self, selector: Operand, arms: &[Arm], default: Rest) -> Lowering<()> {
+        let Some((arm, others)) = arms.split_first() else { return self.run(default) };
+        self.at(self.unit.tree.statements[arm.labels[0]].first, |this| {
+            let mut is_chosen = this.matches(selector, arm.labels[0])?;
+            for &label in &arm.labels[1..] {
+                let matches = this.matches(selector, label)?;
+                is_chosen = this.integer_operation(IntBinaryKind::OrI, is_chosen, matches, false);
+            }
+            let choose = |this: &mut Self, holds| match holds {
+                true => this.run(Rest { statements: arm.statements, ..default }),
+                false => this.dispatch(selector, others, default),
+            };
+            this.branch(is_chosen, None, |this, holds| choose(this, holds).map(|()| None)).map(drop)
+        })
+    }
+
+    fn matches(&mut self, selector: Operand, label: Stmt) -> Lowering<Value> {
+        let StmtKind::Case(Some((first, last))) = self.unit.tree.statements[label].kind else {
+            unreachable!("it is a `case`")
+        };
+        let mut compare = |operator, end| {
+            let end = selector.scalar.of(self.value_as(end, selector.scalar)?);
+            self.compare(operator, selector, end)
+        };
+        if first == last {
+            return compare(Operator::Equal, first);
+        }
+        let (above, below) = (compare(Operator::AtLeast, first)?, compare(Operator::AtMost, last)?);
+        Ok(self.integer_operation(IntBinaryKind::AndI, above, below, false))
+    }
+
+    fn repeat(&mut self, parts: Loop) -> Lowering<()> {
+        self.body(parts.start.as_slice(), Jumps::empty())?;
+        let (limit, statements) = match self.leading_break(parts.body).filter(|_| !parts.tests_last) {
+            Some((limit, others)) => (Some(limit), others),
+            None => (None, std::slice::from_ref(&parts.body)),
+        };
         let iterate = |this: &mut Self| {
-            this.body(&[parts.body], Exit::Continue)?;
+            this.body(statements, Jumps::CONTINUES)?;
             parts.step.map_or(Ok(()), |step| this.effects(step))
         };
         let test = |this: &mut Self| {
             if parts.tests_last {
                 iterate(this)?;
             }
-            match parts.condition {
-                Some(condition) => this.condition(condition),
-                None => Ok(arith::Constant::bool(&mut this.builder(), true)),
-            }
+            this.goes_on(parts.condition, limit)
         };
         self.while_loop(test, |this| if parts.tests_last { Ok(()) } else { iterate(this) })
+    }
+
+    /// `{ if (limit) break; others }`
+    fn leading_break(&self, body: Stmt) -> Option<(Expr, &'u [Stmt])> {
+        let kind = |statement: Stmt| &self.unit.tree.statements[statement].kind;
+        let StmtKind::Block(items) = kind(body) else { return None };
+        let (&first, others) = items.split_first()?;
+        let &StmtKind::If(limit, then, None) = kind(first) else { return None };
+        let then = if let StmtKind::Block(inner) = kind(then) { *inner.first()? } else { then };
+        matches!(kind(then), StmtKind::Break).then_some((limit, others))
+    }
+
+    /// `condition && !limit`
+    fn goes_on(&mut self, condition: Option<Expr>, limit: Option<Expr>) -> Lowering<Value> {
+        let condition =
+            condition.filter(|condition| self.unit.typing.constants.get(condition).is_none_or(|&known| known == 0));
+        match (condition, limit) {
+            (None, None) => Ok(arith::Constant::bool(&mut self.builder(), true)),
+            (None, Some(limit)) => self.negation(limit),
+            (Some(condition), None) => self.condition(condition),
+            (Some(condition), Some(limit)) => {
+                let first = self.condition(condition)?;
+                let both = self.branch(first, Some(IrType::i1()), |this, holds| match holds {
+                    true => this.negation(limit).map(Some),
+                    false => Ok(Some(arith::Constant::bool(&mut this.builder(), false))),
+                })?;
+                Ok(both.expect("the branch has a result"))
+            }
+        }
     }
 
     pub(super) fn while_loop(

@@ -72,7 +72,8 @@ impl Parser<'_, '_> {
             b"packed" => Some(Attribute::Packed),
             b"cleanup" => Some(Attribute::Cleanup),
             b"noinline" | b"noipa" => Some(Attribute::NoInline),
-            b"weak" | b"weakref" | b"alias" | b"ifunc" | b"overloadable" => Some(Attribute::Replaceable),
+            b"weak" | b"weakref" | b"alias" | b"ifunc" => Some(Attribute::Replaceable),
+            b"overloadable" => Some(Attribute::Overloadable),
             b"optimize" | b"optnone" | b"target" | b"target_clones" | b"naked" | b"interrupt" | b"no_builtin" => {
                 Some(Attribute::OwnFlags)
             }

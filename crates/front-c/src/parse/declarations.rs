@@ -62,7 +62,9 @@ impl Parser<'_, '_> {
         // A function inside a function has no linkage.
         let is_nested =
             self.scopes.depth() > 0 && (self.is(Kind::OpenBrace) || specifiers.storage == Some(Storage::Auto));
-        let has_linkage = !is_typedef && !is_nested && (is_linked_anyway || duration == Duration::Public);
+        let is_overload = self.tree.declarations[declaration].attributes.contains(&Attribute::Overloadable);
+        let has_linkage =
+            !is_typedef && !is_nested && !is_overload && (is_linked_anyway || duration == Duration::Public);
         if let Some(name) = declarator.name.filter(|_| has_linkage) {
             self.tree.declarations[declaration].entity = self.scopes.link(name, declaration);
         } else if is_nested && declarator.parameters().is_some() {

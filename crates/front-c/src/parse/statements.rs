@@ -79,14 +79,16 @@ impl Parser<'_, '_> {
         self.current = self.after_attributes(self.current);
         let (start, first) = (self.start(), self.peek());
         self.advance();
-        if first == Kind::Case {
-            self.conditional()?;
-            if self.eat(Kind::Ellipsis) {
-                self.conditional()?;
+        let kind = match first {
+            Kind::Case => {
+                let first = self.conditional()?;
+                StmtKind::Case(Some((first, if self.eat(Kind::Ellipsis) { self.conditional()? } else { first })))
             }
-        }
+            Kind::Default => StmtKind::Case(None),
+            _ => StmtKind::Label,
+        };
         self.expect(Kind::Colon)?;
-        Ok(self.finish(start, if matches!(first, Kind::Identifier(_)) { StmtKind::Label } else { StmtKind::Case }))
+        Ok(self.finish(start, kind))
     }
 
     /// ```text
@@ -111,8 +113,9 @@ impl Parser<'_, '_> {
             }
             Kind::Switch => {
                 self.advance();
-                self.in_parentheses(Self::expression)?;
-                self.statement().map(|_| StmtKind::Switch)?
+                self.scoped(|parser| {
+                    Ok(StmtKind::Switch(parser.in_parentheses(Self::expression)?, parser.statement()?))
+                })?
             }
             _ => self.simple_statement()?,
         };

@@ -89,6 +89,11 @@ impl Typer<'_, '_> {
         match data.kind {
             DeclKind::Typedef(name) => self.aligned(self.written[name], &data.attributes).unwrap_or_default(),
             DeclKind::Object(name, _) => {
+                if let Some(name) = data.name.filter(|name| {
+                    data.attributes.contains(&Attribute::Overloadable) || self.overloads.contains_key(name)
+                }) {
+                    self.overloads.entry(name).or_default().push(declaration);
+                }
                 // `extern int a[];` and `int f();` leave what an earlier declaration said.
                 let ty = self.written[name];
                 let says_less = matches!(

@@ -4,7 +4,7 @@ use super::Typer;
 use crate::lex::literal::{self, Number, RealSuffix};
 use crate::lex::{Operator, Symbol};
 use crate::library::{BUILTIN_PREFIX, Builtin};
-use crate::syntax::{Expr, ExprKind, StmtKind, TypeName, Unary};
+use crate::syntax::{Decl, Expr, ExprKind, StmtKind, TypeName, Unary};
 use crate::types::{Integer, Rank, Real, Type, TypeKind};
 
 impl Typer<'_, '_> {
@@ -202,13 +202,33 @@ impl Typer<'_, '_> {
         self.known.expressions[chosen]
     }
 
+    fn result_type(&self, function: Type) -> Option<Type> {
+        let TypeKind::Function { result, .. } = self.known.types.kind(function) else { return None };
+        Some(result.unqualified())
+    }
+
     fn type_of_call(&mut self, call: Expr, callee: Expr, arguments: &[Expr]) -> Option<Type> {
+        let is_overloaded = |function: Decl| {
+            self.tree.declarations[function].name.is_some_and(|name| self.overloads.contains_key(&name))
+        };
+        let resolved = match self.tree.expressions[callee].kind {
+            ExprKind::Name(function)
+                if is_overloaded(function) && self.result_type(self.known.declarations[function]).is_some() =>
+            {
+                Some(self.overload(function, arguments))
+            }
+            ExprKind::Undeclared(name) if self.tokens.word(name) == b"__builtin_tgmath" => {
+                Some(self.generic_function(arguments))
+            }
+            _ => None,
+        };
+        if let Some(resolved) = resolved {
+            self.known.callees.insert(call, resolved);
+            return self.result_type(self.known.declarations[resolved?.function]);
+        }
         let ExprKind::Undeclared(name) = self.tree.expressions[callee].kind else {
             let pointer = self.value_type(callee);
-            let &TypeKind::Function { result, .. } = self.known.types.kind(self.known.types.target(pointer)?) else {
-                return None;
-            };
-            return Some(result.unqualified());
+            return self.result_type(self.known.types.target(pointer)?);
         };
         let name = str::from_utf8(self.tokens.word(name)).ok()?;
         let kind = match (name.strip_prefix(BUILTIN_PREFIX)?, arguments) {
@@ -224,7 +244,9 @@ impl Typer<'_, '_> {
                 }
                 Builtin::Absolute(integer) => TypeKind::Integer(integer),
                 Builtin::Expect => TypeKind::Integer(Integer::LONG),
-                Builtin::AssumeAligned => TypeKind::Pointer(self.known.types.make(TypeKind::Void)),
+                Builtin::AssumeAligned | Builtin::Memory { .. } => {
+                    TypeKind::Pointer(self.known.types.make(TypeKind::Void))
+                }
                 Builtin::Prefetch => TypeKind::Void,
             },
         };

@@ -6,13 +6,14 @@ mod constants;
 mod declarations;
 mod expressions;
 mod layout;
+mod overloads;
 mod packing;
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
 use crate::Target;
-use crate::lex::Tokens;
+use crate::lex::{Symbol, Tokens};
 use crate::syntax::{Decl, Expr, Node, Tree, TypeName};
 use crate::types::{Type, Types};
 use packing::Packing;
@@ -26,6 +27,15 @@ pub struct Typing {
     pub constants: FxHashMap<Expr, i128>,
     /// What each `_Generic` and `__builtin_choose_expr` stands for.
     pub choices: FxHashMap<Expr, Expr>,
+    /// What each call of an overloaded name calls, or `None` if we cannot tell.
+    pub callees: FxHashMap<Expr, Option<Callee>>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Callee {
+    pub function: Decl,
+    /// How many of the call's first operands are not arguments.
+    pub skipped: usize,
 }
 
 struct Typer<'t, 'a> {
@@ -36,14 +46,17 @@ struct Typer<'t, 'a> {
     written: SecondaryMap<TypeName, Type>,
     /// Of enumerators, and of `const` integers with a constant initialiser.
     values: FxHashMap<Decl, i128>,
+    overloads: FxHashMap<Symbol, Vec<Decl>>,
     packing: Packing,
 }
 
 impl Typing {
     pub fn of(tokens: &Tokens, tree: &Tree, target: &Target) -> Self {
-        let (declarations, expressions, constants, choices, written, values) = Default::default();
-        let known = Self { types: Types::new(target.long_double_size), declarations, expressions, constants, choices };
-        let mut typer = Typer { tokens, tree, target, known, written, values, packing: Packing::new(tokens) };
+        let (declarations, expressions, constants, choices, callees, written, values, overloads) = Default::default();
+        let known =
+            Self { types: Types::new(target.long_double_size), declarations, expressions, constants, choices, callees };
+        let mut typer =
+            Typer { tokens, tree, target, known, written, values, overloads, packing: Packing::new(tokens) };
         for &node in &tree.order {
             match node {
                 Node::Expression(expression) => {

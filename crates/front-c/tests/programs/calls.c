@@ -1,7 +1,8 @@
 // Functions that are inlined, and those of the library.
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <tgmath.h>
 
 typedef struct { double re, im; } number;
 static const double weights[3] = {0.25, 0.5, 0.25};
@@ -32,6 +33,25 @@ static double corner(int m, double a[][m]) { return a[1][m - 1]; }
 static unsigned char narrow(short x) { return x; }
 double defined_later(void);
 
+static int weight(int kind) {
+    switch (kind) {
+    case 0: return 5;
+    case 1: do { if (calls % 2) return 6; } while (0);
+    }
+    return 7;
+}
+
+static void rows(int n, int m, double a[n][m], const double *x) {
+    for (int i = 0; i < n; i++) {
+        float sums[4];
+        memset(sums, 0, sizeof sums);
+        memset(a[i], 0, sizeof a[i]);
+        memcpy(a[i] + 1, x + i, sizeof *x * (m - 2));
+        for (int j = 0; j < m; j++) a[i][j] += sums[j] += sqrt((float)j) + pow(1.1f, j) + weight(j);
+    }
+    printf("%a %a %a\n", a[0][0], a[1][2], a[2][3]);
+}
+
 int main(void) {
     double x[12], y[12];
     number z = {1, 0.5};
@@ -53,6 +73,7 @@ int main(void) {
         __builtin_prefetch(&x[i]);
     }
     printf("%a %a %a %a\n", y[0], y[1], y[2], y[3]);
+    rows(3, 4, (void *)y, x);
 }
 
 double defined_later(void) { return 0.125; }

@@ -42,6 +42,27 @@ static void forms(int n) {
     show("branches", 0);
 }
 
+static void jumps(int n) {
+    for (int i = 0; i < n; i++) {
+        switch ((unsigned char)(a[i] + i)) {
+        case 1: case 2: a[i] += 10;
+        case 3 ... 9: if (i % 2) break; a[i]++; break;
+        default: case 0: a[i] -= 3; if (i > 20) continue;
+        case 300: { int t = a[i]; switch (t & 1) case 1: t *= 2; a[i] = t; }
+        }
+        do { if (i == 3) break; if (i == 4) continue; a[i] ^= 1; } while (0);
+        for (int j = 0; j < n; j++) {
+            if (j > i) break;
+            a[j] += i;
+        }
+    }
+    while (1) {
+        if (a[--n] % 5 == 0 || n == 0) { break; }
+        a[n]++;
+    }
+    show("jumps", n);
+}
+
 static void read_later(int n, int m) {
     int i, j = -7, t;
     for (i = 0; i < n; i++)
@@ -95,6 +116,6 @@ static void old_style(n, x) int n; float x; {
 }
 
 int main(void) {
-    forms(12), read_later(3, 4), read_later(0, 4), read_later(3, 0), read_by_outer_loop(2), read_after_jump(5);
+    forms(12), jumps(30), read_later(3, 4), read_later(0, 4), read_later(3, 0), read_by_outer_loop(2), read_after_jump(5);
     read_without_a_name(6), old_style(3, 2.5), show("old style", 0);
 }

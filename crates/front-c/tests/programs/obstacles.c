@@ -1,7 +1,9 @@
 // Each kind of construct that stops a nest, and where the remark points.
+#include <assert.h>
 #include <errno.h>
 #include <fenv.h>
 #include <stdio.h>
+#include <string.h>
 
 #define LOG(x) printf("%d\n", x)
 struct flags { int small : 3; };
@@ -70,6 +72,14 @@ void effects(int n, volatile int *port, _Atomic int *shared, int (*function)(voi
     //                          ^ `asm`
     for (int i = 0; i < n; i++) a[i] = factorial(i);
     for (int i = 0; i < n; i++) a[i] = next();
+    for (int i = 0; i < n; i++) assert(a[i]);
+    //                          ^ `assert`
+    for (int i = 0; i < n; i++) memset(a, 0, sizeof a);
+    //                          ^ only inner loop
+    for (int i = 0; i < n; i++) while (a[i]) memset(a, 1, sizeof a);
+    //                                       ^ `memset`
+    for (int i = 0; i < n; i++) switch (i) { int t; case 0: t = 1; a[i] = t; }
+    //                                       ^ past a declaration
     for (int i = 0; i < n; i++) a[i] = reads_hidden() + hidden;
 }
 
