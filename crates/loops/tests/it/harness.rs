@@ -137,7 +137,7 @@ fn mark(module: &mut Module, kernel: &str) {
     vector::Print::build(builder, mark);
 }
 
-fn interpret(module: &Module) -> String {
+pub fn interpret(module: &Module) -> String {
     let options = loopwright_interp::Options { check_leaks: true, ..Default::default() };
     let mut out = Vec::new();
     loopwright_interp::run(module, b"main", &mut [], &options, &mut out, &mut Vec::new()).unwrap();
