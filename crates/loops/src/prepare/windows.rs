@@ -113,12 +113,14 @@ pub(super) fn open(module: &mut Module, function: func::Func) -> Result<Windows,
     }
     let arguments = function.arguments(module).to_vec();
     windows.layout = Some(module.create_body(&module.types(&arguments)).1);
-    let mut opener = Opener { function, arguments, windows, keys: Vec::new(), assumed: Vec::new() };
+    let mut opener =
+        Opener { function, arguments, windows, keys: Vec::new(), assumed: Vec::new(), replacements: Vec::new() };
     for (shape, group) in shaped {
         let is_scalars = group.iter().flat_map(|site| site.offset.iter().chain(&site.row)).all(Term::is_constant);
         let stay_apart = is_scalars && written.contains(&group[0].array.base);
         group.into_iter().try_for_each(|site| opener.redirect(module, &shape, site, stay_apart))?;
     }
+    opener.replacements.iter().for_each(|(op, results)| module.replace_op(*op, results));
     hoist_to_top(module, function);
     Ok(opener.windows)
 }
@@ -138,6 +140,8 @@ struct Opener {
     /// For each window, its accesses and its offset.
     keys: Vec<(Group, i64)>,
     assumed: Vec<(Fit, Op)>,
+    /// The old accesses stay until the end, since the terms of others may name their results.
+    replacements: Vec<(Op, Vec<Value>)>,
 }
 
 impl Opener {
@@ -178,7 +182,7 @@ impl Opener {
             }
             false => vec![memref::Load::build(builder, window, &indices)],
         };
-        module.replace_op(site.op, &results);
+        self.replacements.push((site.op, results));
         Ok(())
     }
 

@@ -18,6 +18,7 @@ use loopwright_dialects::{func, scf};
 use loopwright_ir::{Module, OpView};
 use loopwright_transforms::{CanonicalizeOptions, canonicalize, cse};
 
+pub use carried::rebuild;
 pub use screen::screen_operations;
 pub use wrapper::Wrapper;
 

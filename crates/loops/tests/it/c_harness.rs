@@ -123,7 +123,9 @@ impl Nest {
 
     /// The steps and the tests of the first nest.
     pub fn remark(&self) -> String {
-        let Outcome::Optimised { steps, guard, .. } = &self.guarded().nests[0].outcome else { panic!("it has no kernel") };
+        let Outcome::Optimised { steps, guard, .. } = &self.guarded().nests[0].outcome else {
+            panic!("it has no kernel")
+        };
         steps.iter().map(|step| format!("{} {}\n", step.kind, step.detail)).collect::<String>() + &guard.join("\n")
     }
 
@@ -131,7 +133,9 @@ impl Nest {
     #[track_caller]
     pub fn runs(&self, setting: Setting) -> bool {
         let Guarded { module, entry, size_test, .. } = self.guarded();
-        let call = |function: &func::Func| format!("func.call @\"{}\"(ARGUMENTS) : (TYPES) -> i1", String::from_utf8_lossy(function.name(module)));
+        let call = |function: &func::Func| {
+            format!("func.call @\"{}\"(ARGUMENTS) : (TYPES) -> i1", String::from_utf8_lossy(function.name(module)))
+        };
         let worth = size_test.as_ref().map_or("arith.constant true".into(), call);
         let attempt = format!(
             "%worth = {worth}\n%ran = scf.if %worth -> i1 {{ %own = {}\nscf.yield %own : i1 }} else {{ scf.yield %worth : i1 }}
@@ -148,7 +152,9 @@ impl Nest {
 
     fn output(&self, functions: &str, call: &str, setting: Setting) -> String {
         let Setting { n, m, k, starts, gap, has_dangling_pointers } = setting;
-        let mut settings = format!("%gap = arith.constant {gap} : index\n%rows_count = arith.constant {n} : i32\n%cols = arith.constant {m} : i32\n");
+        let mut settings = format!(
+            "%gap = arith.constant {gap} : index\n%rows_count = arith.constant {n} : i32\n%cols = arith.constant {m} : i32\n"
+        );
         for (name, start) in ["a", "b", "c"].iter().zip(starts) {
             settings += &format!("%{name} = llvm.getelementptr %memory[{start}] : (!p) -> !p, f64\n");
         }
@@ -166,12 +172,17 @@ impl Nest {
         for (position, &argument) in function.arguments(module).iter().enumerate() {
             let (name, ty) = (module.value_name(argument).unwrap_or("m"), module.ty(argument));
             let is_global = ["size", "counter"].contains(&name);
-            let variable = llvm::variable_type(module, function, position).map(|ty| ty.to_string()).or(is_global.then(|| "i32".into()));
-            let number = [('n', n), ('k', k)].iter().find(|(last, _)| name.ends_with(*last)).map_or(m, |(_, value)| *value);
+            let variable = llvm::variable_type(module, function, position)
+                .map(|ty| ty.to_string())
+                .or(is_global.then(|| "i32".into()));
+            let number =
+                [('n', n), ('k', k)].iter().find(|(last, _)| name.ends_with(*last)).map_or(m, |(_, value)| *value);
             let constant = |ty: &str| format!("arith.constant {number}{} : {ty}", if ty == "f64" { ".0" } else { "" });
             before += &match &variable {
                 Some(ty) => {
-                    after += &format!("%last{position} = llvm.load %v{position} : !p -> {ty}\nvector.print %last{position} : {ty}\n");
+                    after += &format!(
+                        "%last{position} = llvm.load %v{position} : !p -> {ty}\nvector.print %last{position} : {ty}\n"
+                    );
                     format!(
                         "%v{position} = llvm.alloca %one x {ty} : (i64) -> !p\n%first{position} = {}
                         llvm.store %first{position}, %v{position} : {ty}, !p\n",
@@ -188,8 +199,14 @@ impl Nest {
             types.push(ty.to_string());
         }
         let call = call.replace("ARGUMENTS", &arguments.join(", ")).replace("TYPES", &types.join(", "));
-        let text = PROGRAM.replace("SETTINGS", &settings).replace("CALL", &format!("{before}{call}\n{after}")).replace("FUNCTIONS", functions);
-        interpret(&loopwright_dialects::parse(&text, "test.mlir", &ParseOptions::default()).unwrap_or_else(|error| panic!("{error:?}\n{text}")))
+        let text = PROGRAM
+            .replace("SETTINGS", &settings)
+            .replace("CALL", &format!("{before}{call}\n{after}"))
+            .replace("FUNCTIONS", functions);
+        interpret(
+            &loopwright_dialects::parse(&text, "test.mlir", &ParseOptions::default())
+                .unwrap_or_else(|error| panic!("{error:?}\n{text}")),
+        )
     }
 }
 

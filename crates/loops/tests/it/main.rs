@@ -2,7 +2,7 @@
 
 mod c_harness;
 mod guards;
-mod raising;
 mod harness;
 mod obstacles;
+mod raising;
 mod schedules;

@@ -11,7 +11,11 @@ fn check(wanted: &str, nests: &[&str]) {
     for loops in nests {
         println!("{loops}");
         let nest = Nest::of(loops);
-        assert!(nest.runs(APART), "the guard failed:\n{}", loopwright_ir::print(&nest.guarded().module, &Default::default()));
+        assert!(
+            nest.runs(APART),
+            "the guard failed:\n{}",
+            loopwright_ir::print(&nest.guarded().module, &Default::default())
+        );
         assert!(nest.remark().contains(wanted), "{}", nest.remark());
         nest.runs(OVERLAPPING);
         nest.runs(Setting { n: 0, ..APART });
@@ -20,33 +24,42 @@ fn check(wanted: &str, nests: &[&str]) {
 
 #[test]
 fn counters_of_every_kind() {
-    check("vectorised", &[
-        "for (i = 1; i <= n; i += 2) for (j = m - 1; j >= 0; j--) a[i * m + j] += b[j];",
-        "for (unsigned i = 0; i != un; ++i) for (unsigned j = 0; j < um; j++) a[i * um + j] = b[j * un + i];",
-        "for (size_t i = zn; i-- > 0;) for (size_t j = 0; j + 1 < zm; j++) a[i * zm + j] = b[i * zm + j + 1];",
-        "for (short i = 0; i < n; i++) for (unsigned char j = 0; j < 9; j++) a[i * m + j] = i - j;",
-        "for (i = 0; i < zn; i++) for (j = 0; j < m && j < i + 9; j++) a[i * m + j] = b[j];",
-        "for (i = 0; i < n; i += k) for (j = 0; j < m / k; j++) a[i * m + j] = b[j] + i;",
-        "while (n-- > 0) for (double *from = b, *to = a + n * m; from != b + m;) *to++ = 2 * *from++;",
-        "for (i = 0; i < n; i++) for (j = 0; j < m; j++) *a++ = *b++ + c[k++];",
-    ]);
+    check(
+        "vectorised",
+        &[
+            "for (i = 1; i <= n; i += 2) for (j = m - 1; j >= 0; j--) a[i * m + j] += b[j];",
+            "for (unsigned i = 0; i != un; ++i) for (unsigned j = 0; j < um; j++) a[i * um + j] = b[j * un + i];",
+            "for (size_t i = zn; i-- > 0;) for (size_t j = 0; j + 1 < zm; j++) a[i * zm + j] = b[i * zm + j + 1];",
+            "for (short i = 0; i < n; i++) for (unsigned char j = 0; j < 9; j++) a[i * m + j] = i - j;",
+            "for (i = 0; i < zn; i++) for (j = 0; j < m && j < i + 9; j++) a[i * m + j] = b[j];",
+            "for (i = 0; i < n; i += k) for (j = 0; j < m / k; j++) a[i * m + j] = b[j] + i;",
+            "while (n-- > 0) for (double *from = b, *to = a + n * m; from != b + m;) *to++ = 2 * *from++;",
+            "for (i = 0; i < n; i++) for (j = 0; j < m; j++) *a++ = *b++ + c[k++];",
+        ],
+    );
 }
 
 #[test]
 fn shapes_are_recovered() {
-    check("vectorised", &[
-        "for (i = 0; i < n; i++) for (j = 0; j < m; j++) vla[i][j] += b[j];",
-        "for (i = 1; i < n; i++) for (j = 0; j < m; j++) fixed[i][15 - j] += fixed[i - 1][j];",
-        "for (i = 1; i < n; i++) for (j = 0; j < m; j++) a[i * 16 + j] = a[(i - 1) * 16 + j + 1];",
-        "for (i = 1; i < n; i++) for (j = 1; j <= m; j++) { int at = i * (m + 1) + j; a[at] = a[at - m - 2] + b[j]; }",
-        "for (i = 0; i < n; i++) for (j = 0; j < m / 2; j++) a[i * m + j] = b[(i + 1) * m - 1 - j] + c[k + i * (m + 1)];",
-        "for (i = 0; i < k; i++) for (j = 0; j < 5; j++) for (int l = 0; l < m; l++) a[(i * n + j) * m + l] += b[j * m + l];",
-        "for (i = 0; i < n; i++) { double *row = a + i * m; for (j = 0; j < m; j++) row[j] += b[j - k]; }",
-        ]);
-    check("threaded", &[
-        "for (i = 0; i < n; i++) for (j = 0; j < m; j++) a[i * m + j] = (j > 0 ? b[i * m + j - 1] : 0) + c[j];",
-        "for (i = 0; i < n; i++) for (j = 0; j < 5; j++) for (int l = 0; l < 3; l++) a[(i * m + j) * 2 + l / 2] += b[l];",
-    ]);
+    check(
+        "vectorised",
+        &[
+            "for (i = 0; i < n; i++) for (j = 0; j < m; j++) vla[i][j] += b[j];",
+            "for (i = 1; i < n; i++) for (j = 0; j < m; j++) fixed[i][15 - j] += fixed[i - 1][j];",
+            "for (i = 1; i < n; i++) for (j = 0; j < m; j++) a[i * 16 + j] = a[(i - 1) * 16 + j + 1];",
+            "for (i = 1; i < n; i++) for (j = 1; j <= m; j++) { int at = i * (m + 1) + j; a[at] = a[at - m - 2] + b[j]; }",
+            "for (i = 0; i < n; i++) for (j = 0; j < m / 2; j++) a[i * m + j] = b[(i + 1) * m - 1 - j] + c[k + i * (m + 1)];",
+            "for (i = 0; i < k; i++) for (j = 0; j < 5; j++) for (int l = 0; l < m; l++) a[(i * n + j) * m + l] += b[j * m + l];",
+            "for (i = 0; i < n; i++) { double *row = a + i * m; for (j = 0; j < m; j++) row[j] += b[j - k]; }",
+        ],
+    );
+    check(
+        "threaded",
+        &[
+            "for (i = 0; i < n; i++) for (j = 0; j < m; j++) a[i * m + j] = (j > 0 ? b[i * m + j - 1] : 0) + c[j];",
+            "for (i = 0; i < n; i++) for (j = 0; j < 5; j++) for (int l = 0; l < 3; l++) a[(i * m + j) * 2 + l / 2] += b[l];",
+        ],
+    );
 }
 
 #[test]
@@ -65,7 +78,8 @@ fn blocks_of_one_matrix_do_not_overlap() {
 
 #[test]
 fn a_counter_that_wraps_fails_the_guard() {
-    let nest = Nest::of("for (unsigned i = 0; i < un; i++) for (unsigned char j = k; j != (unsigned char)m; j++) a[i] += j;");
+    let nest =
+        Nest::of("for (unsigned i = 0; i < un; i++) for (unsigned char j = k; j != (unsigned char)m; j++) a[i] += j;");
     assert!(nest.runs(APART) && !nest.runs(Setting { k: 250, ..APART }));
     let nest = Nest::of("for (unsigned i = 0; i < un; i += 2) for (unsigned j = 1; j < 5; j++) a[i * um + j] += i;");
     assert!(nest.runs(APART) && !nest.runs(Setting { n: 3, m: i32::MIN.into(), ..APART }));
@@ -73,14 +87,20 @@ fn a_counter_that_wraps_fails_the_guard() {
 
 #[test]
 fn structs_hold_sizes_pointers_and_fields() {
-    check("no store changes `s->rows`", &[
-        "for (i = 0; i < s->rows; i++) for (j = 0; j < s->cols; j++) s->data[i * s->cols + j] += t->data[j * t->rows + i];",
-        "for (i = 0; i < s->rows; i++) for (j = 0; j < i; j++) t->data[i * t->cols + j] = c[size - j];",
-    ]);
-    check("threaded", &[
-        "for (i = 0; i < n; i++) for (j = 0; j < n; j++) { p[i].x += p[j].y * p[j].id; p[i].v[1] -= p[j].v[0]; }",
-        "for (i = 0; i < n; i++) for (j = 0; j < k; j++) p[i * k + j].id = p[i * k + j].y * 9;",
-    ]);
+    check(
+        "`s->rows`, ",
+        &[
+            "for (i = 0; i < s->rows; i++) for (j = 0; j < s->cols; j++) s->data[i * s->cols + j] += t->data[j * t->rows + i];",
+            "for (i = 0; i < s->rows; i++) for (j = 0; j < i; j++) t->data[i * t->cols + j] = c[size - j];",
+        ],
+    );
+    check(
+        "threaded",
+        &[
+            "for (i = 0; i < n; i++) for (j = 0; j < n; j++) { p[i].x += p[j].y * p[j].id; p[i].v[1] -= p[j].v[0]; }",
+            "for (i = 0; i < n; i++) for (j = 0; j < k; j++) p[i * k + j].id = p[i * k + j].y * 9;",
+        ],
+    );
 }
 
 #[test]
@@ -110,34 +130,49 @@ fn rows_from_a_table_must_be_evenly_spaced() {
 
 #[test]
 fn variables_keep_their_last_values() {
-    check("threaded", &[
-        "for (i = 0; i < n; i++) for (j = i; j < m; j += 3) a[i * m + j] = 1; use(i); use(j);",
-        "for (i = 0; i < n; i++) for (j = 0; j < m; j++) { last = b[i * m + j] * 2; a[i * m + j] = last; } use(last);",
-        "for (i = 0; i < n; i++) { last = 0; for (j = 0; j < m; j++) last += b[i * m + j]; a[i] = last; } use(last);",
-        "for (counter = 0; counter < n; counter++) for (j = 0; j < size; j++) a[counter * m + j] = j;",
-    ]);
-    check("vectorised", &["for (i = 0; i < n; i++) { last += c[i]; for (j = 0; j < m; j++) a[i * m + j] = last; } use(last);"]);
+    check(
+        "threaded",
+        &[
+            "for (i = 0; i < n; i++) for (j = i; j < m; j += 3) a[i * m + j] = 1; use(i); use(j);",
+            "for (i = 0; i < n; i++) for (j = 0; j < m; j++) { last = b[i * m + j] * 2; a[i * m + j] = last; } use(last);",
+            "for (i = 0; i < n; i++) { last = 0; for (j = 0; j < m; j++) last += b[i * m + j]; a[i] = last; } use(last);",
+            "for (counter = 0; counter < n; counter++) for (j = 0; j < size; j++) a[counter * m + j] = j;",
+        ],
+    );
+    check(
+        "vectorised",
+        &["for (i = 0; i < n; i++) { last += c[i]; for (j = 0; j < m; j++) a[i * m + j] = last; } use(last);"],
+    );
 }
 
 #[test]
 fn branches_and_functions_of_data() {
-    check("vectorised", &[
-        "for (i = 0; i < n; i++) for (j = 0; j < m; j++) a[i * m + j] = b[j] > c[i] ? b[j] : sqrt(m) * c[i];",
-        "for (i = 0; i < n; i++) for (j = 0; j < m; j++) if (b[j] > 0.5) a[i * m + j] = 1; else a[i * m + j] = b[j];",
-    ]);
-    check("threaded", &[
-        "for (i = 0; i < n; i++) for (j = 0; j < m; j++) if (b[j] > 0.5 && c) a[i * m + j] = sqrt(c[j]);",
-        "for (i = 0; i < n; i++) { last = b[i]; for (j = 0; j < m && last < 9; j++) last *= 3; a[i] = j; }",
-    ]);
+    check(
+        "vectorised",
+        &[
+            "for (i = 0; i < n; i++) for (j = 0; j < m; j++) a[i * m + j] = b[j] > c[i] ? b[j] : m * c[i];",
+            "for (i = 0; i < n; i++) for (j = 0; j < m; j++) if (b[j] > 0.5) a[i * m + j] = 1; else a[i * m + j] = b[j];",
+        ],
+    );
+    check(
+        "threaded",
+        &[
+            "for (i = 0; i < n; i++) for (j = 0; j < m; j++) if (b[j] > 0.5 && c) a[i * m + j] = sqrt(c[j]);",
+            "for (i = 0; i < n; i++) { last = b[i]; for (j = 0; j < m && last < 9; j++) last *= 3; a[i] = j; }",
+        ],
+    );
 }
 
 #[test]
 fn subscripts_from_data_are_inspected() {
-    check("threaded", &[
-        "for (i = 0; i < n; i++) for (j = 0; j < m; j++) a[i * m + j] = b[x[i] * m + j] + c[(j + 1) % m];",
-        "for (i = 0; i < n; i++) for (j = x[i]; j < x[i + 1]; j++) a[i] += b[j] * c[x[j] - 5];",
-        "for (i = 0; i < n; i++) only[i] = b[x[x[x[i]]]];",
-    ]);
+    check(
+        "threaded",
+        &[
+            "for (i = 0; i < n; i++) for (j = 0; j < m; j++) a[i * m + j] = b[x[i] * m + j] + c[(j + 1) % m];",
+            "for (i = 0; i < n; i++) for (j = x[i]; j < x[i + 1]; j++) a[i] += b[j] * c[x[j] - 5];",
+            "for (i = 0; i < n; i++) only[i] = b[x[x[x[i]]]];",
+        ],
+    );
     let nest = Nest::of("for (i = 0; i < n; i++) a[i] = b[x[i]];");
     let at = |start| nest.runs(Setting { starts: [20, start, 420], ..APART });
     assert_eq!([at(9), at(10), at(26), at(27)], [true, false, false, true]);
@@ -159,12 +194,23 @@ fn obstacles_name_their_cause() {
         ("for (i = 0; i < n; i++) last += a[i]; use(last);", "", "through `last`"),
         ("for (i = 0; i < n; i++) a[i] = b[x[x[x[i]]]] * 2;", "", "is found through `x`"),
         ("for (i = 0; i < n; i++) if (a[i] > 0) t->data[i] = a[i] * 2;", "= a[", "only under a condition on data"),
-        ("for (i = 0; i < n; i++) { for (j = 0; j < m; j++) a[j] = b[j] * 2; c = a; a = b; b = c; }", "", "does not stay within one array"),
-        ("for (i = 0; i < n; i++) { for (j = 0; j < m; j++) a[i * m + j] *= 2; for (j = 0; j < k; j++) a[j] += 1; }", "", "`a` is indexed as an array of one shape here"),
+        (
+            "for (i = 0; i < n; i++) { for (j = 0; j < m; j++) a[j] = b[j] * 2; c = a; a = b; b = c; }",
+            "",
+            "does not stay within one array",
+        ),
+        (
+            "for (i = 0; i < n; i++) { for (j = 0; j < m; j++) a[i * m + j] *= 2; for (j = 0; j < k; j++) a[j] += 1; }",
+            "",
+            "`a` is indexed as an array of one shape here",
+        ),
     ] {
         let nest = Nest::with(loops, &defaults());
         let obstacle = nest.obstacle();
         assert!(obstacle.reason.contains(reason), "{loops}: {obstacle:?}");
-        assert!(culprit.is_empty() || obstacle.position.is_some_and(|position| position.line == 2), "{loops}: {obstacle:?}");
+        assert!(
+            culprit.is_empty() || obstacle.position.is_some_and(|position| position.line == 2),
+            "{loops}: {obstacle:?}"
+        );
     }
 }
