@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 /* Before glibc 2.34 these need link flags. Without them, launches are serial. */
-#pragma weak dlopen
 #pragma weak dlsym
 #pragma weak dladdr
 
@@ -78,15 +77,18 @@ static int kernel_says_forked(void) {
 
 /* Whichever library is used stays loaded, because its idle threads are running its code. */
 static enum answer find_openmp(void) {
-  if (!dlopen || !dlsym || !dladdr || kernel_says_forked()) return NO;
+  if (!dlsym || !dladdr || kernel_says_forked()) return NO;
+  /* Naming dlopen would make a static link warn. There it is not found, and launches are serial. */
+  __typeof__(dlopen) *load = (__typeof__(load))dlsym(RTLD_DEFAULT, "dlopen");
+  if (!load) return NO;
   void *library = RTLD_DEFAULT, *parallel = dlsym(library, "GOMP_parallel");
   Dl_info owner;
   if (!parallel) {
-    library = dlopen("libgomp.so.1", RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+    library = load("libgomp.so.1", RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
     if (!library) return NO;
     parallel = dlsym(library, "GOMP_parallel");
   } else if (dladdr(parallel, &owner)) {
-    dlopen(owner.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+    load(owner.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
   }
   void *level = dlsym(library, "omp_get_level"), *max_threads = dlsym(library, "omp_get_max_threads");
   if (!parallel || !level || !max_threads) return NO;

@@ -46,7 +46,7 @@ pub struct Printer<'m> {
     depth: usize,
     /// Whether each line is preceded by `marker`, which names the place in the source that it came from.
     pub with_lines: bool,
-    marker: String,
+    pub marker: String,
     checked_types: FxHashSet<Type>,
 
     pub table: SymbolTable,

@@ -5,7 +5,6 @@
 
 use std::fmt::Write;
 
-use loopwright_dialects::func::Func;
 use loopwright_ir::{Module, OpView};
 
 use super::{Convention, Linkage};
@@ -54,47 +53,50 @@ pub struct Kernels {
 pub fn kernels(module: &Module, kernels: &[Kernel], with_lines: bool) -> Result<Kernels> {
     let (mut printer, mut declarations, mut size_tests) = (Printer::new(module), String::new(), Vec::new());
     printer.with_lines = with_lines;
+    // It prints what goes into the user's file, and so collects the types that that needs.
+    let mut inliner = Printer::new(module);
     for Kernel { function, size_test, symbol } in kernels {
         let function = printer.find_function(module.root(), function)?;
         printer.locate(function.op());
         printer.export(function, symbol, Convention::Expanded, Linkage::Hidden)?;
-        let parameters = parameter_list(&printer.parameter_types(&function.function_type(module).inputs));
+        let parameters = parameter_list(&inliner.parameter_types(&function.function_type(module).inputs));
         _ = writeln!(
             declarations,
             "int8_t {symbol}({parameters}) __attribute__((__visibility__(\"hidden\"), __nothrow__));"
         );
 
         let name = format!("{symbol}_may_pay");
-        let size_test =
-            size_test.as_ref().map(|test| inline(module, printer.find_function(module.root(), test)?, &name));
-        size_tests.push(size_test.transpose()?.flatten().map(|text| {
-            declarations += &text;
-            name
-        }));
+        let text = size_test.as_ref().map(|test| inliner.inline(test, &name)).transpose()?.flatten();
+        size_tests.push(text.is_some().then_some(name));
+        declarations.extend(text);
     }
     printer.reachable_functions()?;
-    Ok(Kernels { unit: printer.finish(), declarations: spelt_out(&declarations), size_tests })
+    let declarations = spelt_out(&(inliner.type_definitions() + &declarations));
+    Ok(Kernels { unit: format!("#line 1 \"<loopwright>\"\n{}", printer.finish()), declarations, size_tests })
 }
 
-/// `function` as an inline function called `name`, with the types that it needs inside it.
-fn inline(module: &Module, function: Func, name: &str) -> Result<Option<String>> {
-    let mut printer = Printer::new(module);
-    let own_name = printer.function_name(function)?;
-    printer.reachable_functions()?;
-    let types: String =
-        printer.declarations.text.split_inclusive('\n').filter(|line| line.starts_with("typedef")).collect();
-    let (head, body) = printer.text.split_once("{\n").expect("a function has a body");
-    let is_foreign = |word: &str| word.to_lowercase().starts_with("lw_") && !words(&types).any(|known| known == word);
-    let head = head.replace(&own_name, name);
-    Ok((!words(body).any(is_foreign))
-        .then(|| format!("__inline__ __attribute__((__always_inline__)){head}{{\n{types}{body}")))
+impl Printer<'_> {
+    /// `function` as an inline function called `name`, if it needs nothing else but types.
+    fn inline(&mut self, function: &[u8], name: &str) -> Result<Option<String>> {
+        let own_name = self.function_name(self.find_function(self.module.root(), function)?)?;
+        self.reachable_functions()?;
+        let (text, types) = (std::mem::take(&mut self.text).replace(&own_name, name), self.type_definitions());
+        let is_foreign =
+            |word: &str| word.to_lowercase().starts_with("lw_") && !words(&types).any(|known| known == word);
+        Ok((!words(&text).any(is_foreign)).then(|| format!("__inline__ __attribute__((__always_inline__)){text}")))
+    }
+
+    fn type_definitions(&self) -> String {
+        let is_plain = |line: &&str| line.starts_with("typedef") && !line.contains("lw_uint128");
+        self.declarations.text.split_inclusive('\n').filter(is_plain).collect()
+    }
 }
 
 /// The `unit` of [`Kernels`], in a form that can follow preprocessed C in one file.
 pub fn appendix(unit: &str) -> String {
     let names = STANDARD_NAMES.iter().map(|(name, meaning)| format!("#define {name} {meaning}\n"));
     let lines = unit.split_inclusive('\n').filter(|line| !line.starts_with("#include <"));
-    format!("\n#line 1 \"<kernels>\"\n{}{}", names.collect::<String>(), lines.collect::<String>())
+    format!("\n{}{}", names.collect::<String>(), lines.collect::<String>())
 }
 
 fn is_in_word(character: char) -> bool {

@@ -208,11 +208,11 @@ impl Printer<'_> {
         }
         let (worker, arguments) = (self.function_name(worker)?, self.flatten(launch.arguments(module)));
         let fields = self.parameter_types(&types);
-        let record = self.declarations.record(&fields);
+        let (record, marker) = (self.declarations.record(&fields), &self.marker);
         let trampoline = self.declarations.once(format!("{worker}_range"), |name| {
             let fields: String = (0..fields.len()).map(|field| format!(", a->f{field}")).collect();
             format!(
-                "static void {name}(int64_t begin, int64_t end, void *record) {{\n  \
+                "{marker}static void {name}(int64_t begin, int64_t end, void *record) {{\n  \
                  const {record} *a = record;\n  {worker}(begin, end{fields});\n}}"
             )
         });

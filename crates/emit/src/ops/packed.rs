@@ -170,7 +170,25 @@ impl Printer<'_> {
             _ => None,
         };
         let portable = each_lane(vector, |at| format!("__builtin_sqrt{}(a[{at}])", float.suffix()));
-        self.helper("sqrt", vector, &["a"], instruction.map(Instruction::from), &portable)
+        let unchecked = self.helper("sqrt", vector, &["a"], instruction.map(Instruction::from), &portable);
+        // The instruction does not set `errno`, so where that is wanted a negative lane goes to the C library.
+        let (ty, bits) = (self.declarations.vector(vector), self.declarations.vector(vector.mask()));
+        let signs: Vec<_> = (0..vector.lanes).map(|at| format!("(({bits})a)[{at}]")).collect();
+        let portable_test = format!("  if (({}) < 0)\n", signs.join(" | "));
+        let test = match vector.bytes() {
+            16 => Some(("__SSE2__", "")),
+            32 => Some(("__AVX__", "256")),
+            _ => None,
+        };
+        let test = test.map_or(portable_test.clone(), |(feature, width)| {
+            format!("#ifdef {feature}\n  if (__builtin_ia32_movmskp{letter}{width}(a))\n#else\n{portable_test}#endif\n")
+        });
+        self.declarations.once(format!("{unchecked}_checked"), |name| {
+            format!(
+                "LW_INLINE {ty} {name}({ty} a) {{\n#ifndef __NO_MATH_ERRNO__\n{test}    return ({ty}){portable};\n#endif\n  \
+                 return {unchecked}(a);\n}}"
+            )
+        })
     }
 
     /// `a < b ? a : b`, which is exactly what x86's minimum computes.

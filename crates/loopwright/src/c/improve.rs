@@ -1,15 +1,17 @@
 //! Offers a file's regions to the optimiser, the largest first and smaller ones where those fail.
 
+use std::panic::{self, AssertUnwindSafe};
+
 use loopwright_dialects::func::Func;
 use loopwright_emit::{Kernel, Kernels};
 use loopwright_front_c::{CallSite, Lowered, Region, Replacement, Unit};
-use loopwright_ir::{Mapping, Module, ParseOptions, Position, PrintOptions};
+use loopwright_ir::{Diagnostic, Mapping, Module, ParseOptions, Position, PrintOptions};
 use loopwright_loops::{Guarded, NestReport, Obstacle, Options, Outcome, Refusal, guard_functions};
 
 use super::Setting;
-use super::remarks::Reports;
+use super::remarks::{Reports, failed};
 use crate::cache::Key;
-use crate::failure::Result;
+use crate::failure::{Result, error};
 use crate::pipeline::verify_after;
 
 /// A file in which at least one nest has a kernel.
@@ -140,7 +142,7 @@ impl Search {
         }
         offered.iter().try_for_each(|(_, lowered)| verify_after("the C front end", &lowered.module))?;
         let functions: Vec<_> = offered.iter().map(|(_, lowered)| (&lowered.module, lowered.function)).collect();
-        let outcomes = guard_functions(&functions, options);
+        let outcomes = guard_contained(&functions, options);
         for ((candidate, Lowered { call, .. }), outcome) in offered.into_iter().zip(outcomes) {
             match outcome {
                 Ok(mut guarded) => {
@@ -185,6 +187,18 @@ impl Search {
             outcome: Outcome::Unchanged(obstacle.clone()),
         }));
     }
+}
+
+/// A panic costs only the region that causes it. The optimiser works on copies, so it leaves nothing half done.
+fn guard_contained(functions: &[(&Module, Func)], options: &Options) -> Vec<Result<Guarded, Refusal>> {
+    panic::catch_unwind(AssertUnwindSafe(|| guard_functions(functions, options))).unwrap_or_else(|cause| {
+        if functions.len() > 1 {
+            return functions.chunks(1).flat_map(|function| guard_contained(function, options)).collect();
+        }
+        let said = cause.downcast_ref::<String>().map(String::as_str).or(cause.downcast_ref::<&str>().copied());
+        let Diagnostic { message, help, .. } = failed(error(said.unwrap_or("it panicked")));
+        vec![Err(Refusal::Obstacle(Obstacle { reason: message, position: None, advice: help }))]
+    })
 }
 
 fn plain(reason: &str) -> Obstacle {

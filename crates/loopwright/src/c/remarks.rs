@@ -45,3 +45,9 @@ pub fn on_file(path: &Path, cause: Diagnostic) -> Diagnostic {
     let message = format!("the loops of {} are left as written: {}", path.display(), cause.message);
     Diagnostic { severity: Severity::Remark, message, ..cause }
 }
+
+/// Marks what is no fault of the user's code.
+pub fn failed(cause: Diagnostic) -> Diagnostic {
+    Diagnostic { message: format!("Loopwright failed: {}", cause.message), ..cause }
+        .with_help("please report it, with the input")
+}

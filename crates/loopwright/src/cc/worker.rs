@@ -18,7 +18,7 @@ use rustix::process::{Signal, getpgrp, getpid, kill_current_process_group};
 use tempfile::TempDir;
 
 use crate::c::command_line::{Argument, Stage};
-use crate::c::remarks::{Reports, on_file};
+use crate::c::remarks::{Reports, failed, on_file};
 use crate::c::{Job, Setting};
 use crate::cache::Cache;
 use crate::failure::{Failure, Result, cannot, error};
@@ -80,12 +80,6 @@ impl Drop for Worker {
 
 fn object(workspace: &Path, source: usize) -> PathBuf {
     workspace.join(format!("{source}.o"))
-}
-
-/// Marks what is no fault of the user's code.
-fn failed(cause: Diagnostic) -> Diagnostic {
-    Diagnostic { message: format!("Loopwright failed: {}", cause.message), ..cause }
-        .with_help("please report it, with the input")
 }
 
 /// The worker's own `main`.

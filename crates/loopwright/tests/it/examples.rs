@@ -55,3 +55,11 @@ fn library() {
         assert_eq!(link_and_run(&folder, &format!("-I . main.c ./{library}")), "321 654\n");
     }
 }
+
+#[test]
+fn blur() {
+    let folder = folder_with(&["blur.c"]);
+    let plain = folder.run("run blur.c -O0 --arg 300").succeeds();
+    assert_eq!(folder.run("run blur.c --arg 300 --remarks").ends(0, &["nest in blur optimised"]), plain);
+    assert!(plain.starts_with("the centre holds "), "{plain}");
+}

@@ -1,7 +1,9 @@
 //! Tests of the `loopwright` program, run as a user runs it.
 
 mod build;
+mod c_files;
 mod cache;
+mod cc;
 mod examples;
 mod explain;
 mod files;

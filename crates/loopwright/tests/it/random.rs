@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use random_programs::{compare, generate};
+use random_programs::{c, compare, generate};
 
 use crate::harness::{Folder, loopwright};
 
@@ -25,4 +25,23 @@ fn the_first_random_programs_agree() {
 #[test]
 fn the_next_random_programs_agree() {
     check(12..24);
+}
+
+fn check_c(seeds: Range<u64>, flags: &str) {
+    let folder = Folder::with(&[("random.c", &c::program(seeds.clone()))]);
+    let comparison = c::compare::with_host(loopwright(), &folder.path("random.c"), flags);
+    let optimised = comparison.and_then(c::compare::Comparison::agreed).unwrap_or_else(|failure| {
+        panic!("{failure}\n`cargo xtask random-c --show --seeds {seeds:?}` prints the program, which got {flags}")
+    });
+    assert!(3 * optimised.optimised.len() >= seeds.count(), "too few were optimised to test anything");
+}
+
+#[test]
+fn random_c_nests_agree_with_gcc() {
+    check_c(0..8, c::compare::FLAGS[0]);
+}
+
+#[test]
+fn random_c_nests_are_clean_under_sanitizers() {
+    check_c(26..29, &format!("{} {}", c::compare::FLAGS[1], c::compare::SANITIZERS));
 }

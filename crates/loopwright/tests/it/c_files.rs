@@ -1,0 +1,63 @@
+//! `run`, `build` and `explain` on C.
+
+use serde_json::Value;
+
+use crate::cc::{PRINTED, has_kernel, project, shell};
+use crate::harness::Folder;
+
+#[test]
+fn run_passes_flags_arguments_and_the_status() {
+    assert_eq!(project().run("run main.c -- kernel.c").succeeds(), PRINTED);
+    let text = "#include <stdio.h>\nint main(int n, char **words) { puts(words[1]); return n == 2 ? STATUS : *(volatile int *)0; }";
+    let folder = Folder::with(&[("echo.c", text)]);
+    assert_eq!(folder.run("run echo.c --arg 'a b' -- -DSTATUS=3").ends(3, &[]), "a b\n");
+    folder.run("run echo.c --arg a --arg b -- -DSTATUS=3").ends(139, &["segmentation fault", "-fsanitize"]);
+    folder.run("run echo.c").ends(1, &["echo.c:2:", "STATUS"]);
+    folder.run("run echo.c --check").ends(1, &["--check is for MLIR"]);
+    folder.run("run missing.c").ends(1, &["cannot read 'missing.c'"]);
+    folder.run("run a.mlir -- -O2").ends(1, &["unexpected argument '-O2'"]);
+}
+
+#[test]
+fn build_makes_every_kind() {
+    let folder = project();
+    folder.run("build --emit runtime -o runtime.o").succeeds();
+    for (output, link) in [("k.o", "k.o"), ("k.so", "./k.so"), ("k.c", "-O1 k.c runtime.o -lm")] {
+        folder.run(&format!("build kernel.c --cpu {CPU} -o {output}")).succeeds();
+        shell(&folder, &format!("gcc main.c {link}")).succeeds();
+        assert!(has_kernel(&folder, if output == "k.so" { output } else { "a.out" }));
+        assert_eq!(shell(&folder, "./a.out").succeeds(), PRINTED);
+    }
+    for (level, phrase) in [("-O0", "llvm.load"), ("-O3", "memref")] {
+        folder.run(&format!("build kernel.c {level} -o k.mlir")).succeeds();
+        assert!(folder.run("opt k.mlir").succeeds().contains(phrase));
+    }
+    folder.run("build kernel.c -o program").ends(1, &["main"]);
+    assert!(!folder.path("program").exists());
+}
+
+/// What a C compiler assumes without being told.
+const CPU: &str = if cfg!(target_arch = "x86_64") { "x86-64" } else { "armv8-a" };
+
+#[test]
+fn explain_shows_the_users_lines() {
+    let folder = project();
+    folder.write(
+        "calls.h",
+        b"/* caf\xe9 */ void log_it(int);\r\nvoid each(int n) {\r\n  for (int i = 0; i < n; i++) log_it(i);\r\n}\r\n",
+    );
+    let shown = folder.run("explain kernel.c -- -include calls.h -DNAME=renamed").succeeds();
+    for phrase in [
+        "calls.h:3:3: remark: nest in each left as written",
+        "i++) log_it(i);",
+        "kernel.c:4:3: remark: nest in renamed optimised",
+    ] {
+        assert!(shown.contains(phrase), "{shown}");
+    }
+    let json: Value = serde_json::from_str(&folder.run("explain kernel.c --json -- -O1").succeeds()).unwrap();
+    assert_eq!((&json[0]["function"], &json[0]["outcome"]), (&"add".into(), &"unchanged".into()));
+    assert_eq!(json[0]["location"]["line"], 4);
+    assert_eq!(folder.run("explain main.c").succeeds(), "main.c has no loops\n");
+    folder.write("broken.c", "int f(void) { return x; }");
+    folder.run("explain broken.c").ends(1, &["broken.c:1:22: error"]);
+}
