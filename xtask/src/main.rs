@@ -1,6 +1,7 @@
 //! The project's own tasks, run as `cargo xtask`. `docs/testing.md` describes them.
 
 mod bench;
+mod buffers;
 mod passes;
 mod project;
 mod random;
@@ -34,7 +35,9 @@ struct CommandLine {
 #[derive(Subcommand)]
 enum Task {
     /// Compare the interpreter, -O0 and the optimiser on random programs
-    Random(random::Arguments),
+    Random(random::Seeds),
+    /// Place the frees of random programs, and check that none leaks, faults or changes its output
+    Buffers(buffers::Arguments),
     /// Compare `loopwright cc` with gcc -O0 on random C nests
     RandomC(random_c::Arguments),
     /// Put random programs through the single affine passes, and count how often each fires
@@ -54,12 +57,14 @@ fn main() -> ExitCode {
 fn run(line: CommandLine) -> Result {
     let project = |release| Project::new(line.loopwright.as_deref(), release || line.release);
     match &line.task {
-        Task::Random(random::Arguments { show: Some(seed), .. }) => random::show(&random_programs::generate(*seed)),
+        Task::Random(random::Seeds { show: Some(seed), .. }) => random::show(&random_programs::generate(*seed)),
         Task::Passes(passes::Arguments { show: Some(seed), .. }) => {
             random::show(&random_programs::generate_for_passes(*seed))
         }
         Task::Passes(arguments) => passes::run(&project(false)?, arguments),
         Task::Random(arguments) => random::run(&project(false)?, arguments),
+        Task::Buffers(arguments) if let Some(seed) = arguments.seeds.show => buffers::show(seed),
+        Task::Buffers(arguments) => buffers::run(&project(false)?, arguments),
         Task::RandomC(arguments) if arguments.show => random_c::show(arguments),
         Task::RandomC(arguments) => random_c::run(&project(false)?, arguments),
         Task::References => references::run(&project(false)?),

@@ -10,21 +10,40 @@ use clap::Args;
 use random_programs::compare::all_ways;
 use random_programs::{Program, generate};
 use rayon::prelude::*;
+use tempfile::TempDir;
 
 use crate::Result;
 use crate::project::{Project, write};
 
 #[derive(Args)]
-pub struct Arguments {
+pub struct Seeds {
     /// The seeds to run, without B
-    #[arg(long, value_name = "A..B", default_value = "0..2000", value_parser = parse_range)]
-    seeds: Range<u64>,
-    /// Save each failing program here, with its expected output and optimised IR
+    #[arg(long, value_name = "A..B", value_parser = parse_range)]
+    seeds: Option<Range<u64>>,
+    /// Save each failing program here, with what was made of it
     #[arg(long, value_name = "DIR")]
-    keep: Option<PathBuf>,
+    pub keep: Option<PathBuf>,
     /// Print one program instead
     #[arg(long, value_name = "SEED", conflicts_with_all = ["seeds", "keep"])]
     pub show: Option<u64>,
+}
+
+impl Seeds {
+    /// The seeds that were asked for, or else the first `default_count`.
+    pub fn range(&self, default_count: u64) -> Range<u64> {
+        self.seeds.clone().unwrap_or(0..default_count)
+    }
+}
+
+/// Copies the files of a program that failed into `keep`.
+pub fn keep_files(folder: &TempDir, keep: Option<&Path>) -> Result {
+    let Some(keep) = keep else { return Ok(()) };
+    fs::create_dir_all(keep)?;
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        fs::copy(entry.path(), keep.join(entry.file_name()))?;
+    }
+    Ok(())
 }
 
 pub fn parse_range(text: &str) -> Result<Range<u64>> {
@@ -37,12 +56,12 @@ pub fn show(program: &Program) -> Result {
     Ok(io::stdout().write_all(program.text.as_bytes())?)
 }
 
-pub fn run(project: &Project, arguments: &Arguments) -> Result {
+pub fn run(project: &Project, arguments: &Seeds) -> Result {
     let attempt = |seed| {
         let outcome = try_seed(project, seed, arguments.keep.as_deref());
         (seed, outcome.map_err(|error| eprintln!("seed {seed}: {error}\n")).ok())
     };
-    let outcomes: BTreeMap<_, _> = arguments.seeds.clone().par_bridge().map(attempt).collect();
+    let outcomes: BTreeMap<_, _> = arguments.range(2000).par_bridge().map(attempt).collect();
 
     let mut counts = BTreeMap::from(["optimised", "threaded", "tiled", "vectorised"].map(|kind| (kind, 0)));
     for kind in outcomes.values().flatten().flatten() {
@@ -62,12 +81,8 @@ fn try_seed(project: &Project, seed: u64, keep: Option<&Path>) -> Result<BTreeSe
     let file = write(&folder, &format!("{seed}.mlir"), &program.text)?;
     write(&folder, &format!("{seed}.out"), &program.output)?;
     let agreement = all_ways(|| project.loopwright(), &file, &program.output);
-    if let (Err(_), Some(keep)) = (&agreement, keep) {
-        fs::create_dir_all(keep)?;
-        for entry in fs::read_dir(&folder)? {
-            let entry = entry?;
-            fs::copy(entry.path(), keep.join(entry.file_name()))?;
-        }
+    if agreement.is_err() {
+        keep_files(&folder, keep)?;
     }
     // A remark's first line ends as in "nest in @kernel optimised: tiled, threaded".
     let remarks = agreement?;

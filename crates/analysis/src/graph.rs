@@ -21,7 +21,7 @@ pub fn blocks_in_cycles(module: &Module, region: Region) -> FxHashSet<Block> {
 }
 
 /// The strongly connected components, each after all that it reaches. This is Tarjan's algorithm without recursion.
-pub(crate) fn components<'g, N: Copy + Eq + Hash + 'g>(
+pub fn components<'g, N: Copy + Eq + Hash + 'g>(
     nodes: impl IntoIterator<Item = N>,
     successors: impl Fn(N) -> &'g [N],
 ) -> Vec<Component<N>> {

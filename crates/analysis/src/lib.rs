@@ -14,5 +14,5 @@ pub use effects::{
     all_effects, effects, is_pure, is_removable, is_speculatable, is_trivially_dead, may_repeat_regions, may_write,
     only_reads,
 };
-pub use graph::{Component, blocks_in_cycles};
+pub use graph::{Component, blocks_in_cycles, components};
 pub use symbols::{dead_symbols, symbols_used_by};

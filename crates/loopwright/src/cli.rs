@@ -34,7 +34,7 @@ pub enum Command {
         #[arg(allow_hyphen_values = true)]
         arguments: Vec<OsString>,
     },
-    /// Say what the optimiser does with each loop nest, or what stops it
+    /// Say what the optimiser does with each loop nest or what stops it, and where each buffer is freed
     Explain(explain::Arguments),
     #[command(skip)]
     CcWorker(Vec<OsString>),
@@ -106,7 +106,7 @@ pub struct Compilation {
     /// Free only what the program itself frees; with --check, a leak is then a fault
     #[arg(long)]
     pub no_dealloc: bool,
-    /// Print a remark on each loop nest to standard error
+    /// Print a remark on each loop nest and each buffer to standard error
     #[arg(long)]
     pub remarks: bool,
     /// Ignore the cost model and the size checks, but no legality check

@@ -1,4 +1,4 @@
-//! `loopwright explain`: shows what the optimiser does with each loop nest.
+//! `loopwright explain`: shows what the optimiser does with each loop nest, and where each buffer is freed.
 
 use std::ffi::OsString;
 use std::io;
@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use clap::Args;
 use loopwright_ir::Position;
 use loopwright_loops::{NestReport, Obstacle, Outcome};
+use loopwright_ownership::{BufferReport, End};
 use serde_json::{Value, json};
 
 use crate::c::single::CFile;
@@ -14,8 +15,8 @@ use crate::cli::Compilation;
 use crate::failure::Failure;
 use crate::host::Host;
 use crate::output::Output;
-use crate::pipeline::{Program, Remark};
-use crate::render::{render, wants_colour, with_source};
+use crate::pipeline::{Account, Program, Remark};
+use crate::render::{render, show, wants_colour, with_source};
 use crate::source::Source;
 
 #[derive(Args)]
@@ -25,7 +26,7 @@ pub struct Arguments {
     /// After --, flags and further files for the C compiler, if FILE is C
     #[arg(value_name = "C_FLAG")]
     flags: Vec<OsString>,
-    /// Print a JSON array with one object for each nest
+    /// Print a JSON array with one object for each nest and each buffer
     #[arg(long)]
     json: bool,
     #[command(flatten)]
@@ -48,10 +49,11 @@ pub fn explain(arguments: &Arguments) -> Result<(), Failure> {
         }
         None => {
             let source = Source::read(&arguments.file)?;
-            let remarks = with_source(&source, || {
+            let Account { remarks, warnings } = with_source(&source, || {
                 Ok(Program::parse(&source, &arguments.compilation)?
-                    .optimise(&Host::new(&arguments.compilation.cpu)?)?)
-            })?;
+                    .optimise(&Host::new(&arguments.compilation.cpu)?, true)?)
+})?;
+warnings.iter().for_each(|warning| show(warning, Some(&source)));
             let shown = remarks.iter().map(|remark| render(&remark.diagnostic(), Some(&source), colour)).collect();
             (source.name.to_string(), remarks.iter().map(to_json).collect(), shown)
         }
@@ -76,6 +78,11 @@ fn to_json(remark: &Remark) -> Value {
             json!({ "outcome": "unchanged", "reason": reason, "obstacle": position.map(place), "advice": advice })
         }
         Remark::Dissolved { reason, .. } => json!({ "outcome": "dissolved", "reason": reason }),
+        Remark::Buffer(BufferReport { name, ends, is_cut_short, .. }) => {
+            let end = |end: &End| json!({ "kind": end.kind.keyword(), "detail": end.describe(), "conditional": end.is_conditional, "location": end.position.map(place) });
+            json!({ "outcome": "buffer", "name": name, "ends": ends.iter().map(end).collect::<Value>(), "complete": !is_cut_short })
+        }
+        Remark::Moved(remark) => json!({ "outcome": "moved", "reason": remark.message }),
     };
     object["function"] = remark.function().into();
     object["location"] = remark.position().map(place).into();

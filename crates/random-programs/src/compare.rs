@@ -50,7 +50,8 @@ pub fn output(command: &mut Command) -> Result<String, String> {
     Ok(streams(command)?.0)
 }
 
-pub(crate) fn streams(command: &mut Command) -> Result<(String, String), String> {
+/// The standard output and the standard error of `command`, which must succeed in time.
+pub fn streams(command: &mut Command) -> Result<(String, String), String> {
     let problem = match capture(command) {
         Ok((Some(status), stdout, stderr)) if status.success() => return Ok((stdout, stderr)),
         Ok((Some(status), _, stderr)) => {

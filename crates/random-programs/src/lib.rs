@@ -10,8 +10,9 @@
 //! Nothing here uses the compiler's crates, so the expected output is independent of them. [`compare`] holds the
 //! `loopwright` program to that output.
 //!
-//! [`c`] makes random C, with a generator of its own.
+//! [`c`] makes random C, and [`buffers`] programs for the placement of frees, each with a generator of its own.
 
+pub mod buffers;
 pub mod c;
 pub mod compare;
 mod evaluate;

@@ -15,6 +15,6 @@ pub use cse::cse;
 pub use inline::{InlineOptions, inline};
 pub use lower::{
     convert_scf_to_cf, expand_affine_expression, expand_condition, expand_extremum, expand_map, lower_affine,
-    make_loops_sequential,
+    make_loop_sequential, make_loops_sequential,
 };
 pub use symbol_dce::symbol_dce;

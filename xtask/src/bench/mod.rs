@@ -1,6 +1,7 @@
 //! `cargo xtask bench`: times Loopwright and upstream in turns, and reports their ratios.
 
 mod c;
+mod frees;
 mod kernels;
 mod text;
 
@@ -9,12 +10,14 @@ use clap::Args;
 use crate::project::Project;
 use crate::{Result, upstream};
 
-/// The name of the row that is no kernel.
+/// The names of the parts that are no kernels.
 const TEXT: &str = "opt";
+const FREES: &str = "frees";
 
 #[derive(Args)]
 pub struct Arguments {
-    /// Kernels in benchmarks/, "mlir" or "c" for all in that language, or "opt" for reading and printing a large module; all by default
+    /// Kernels in benchmarks/; "mlir" or "c" for all in that language; "opt" for reading and printing a large module;
+    /// "frees" for placing frees. All by default
     names: Vec<String>,
     /// Use tiny sizes and --always, which checks the results and measures nothing of interest
     #[arg(long)]
@@ -27,7 +30,7 @@ pub struct Arguments {
 pub fn run(project: &Project, arguments: &Arguments) -> Result {
     let (mut mlir, mut c) = (kernels::all("mlir", arguments.small)?, kernels::all("c", arguments.small)?);
     let known: Vec<&str> =
-        mlir.iter().chain(&c).map(|kernel| kernel.name.as_str()).chain(["mlir", "c", TEXT]).collect();
+        mlir.iter().chain(&c).map(|kernel| kernel.name.as_str()).chain(["mlir", "c", TEXT, FREES]).collect();
     if let Some(name) = arguments.names.iter().find(|name| !known.contains(&name.as_str())) {
         return Err(format!("there is no benchmark '{name}'; there are {}", known.join(", ")).into());
     }
@@ -46,6 +49,9 @@ pub fn run(project: &Project, arguments: &Arguments) -> Result {
     }
     if wanted(TEXT) {
         text::report(project, arguments)?;
+    }
+    if wanted(FREES) {
+        frees::report(project, arguments)?;
     }
     Ok(())
 }

@@ -38,6 +38,10 @@ impl Call {
         Self(builder.create(state.attribute("callee", Attribute::symbol(callee))))
     }
 
+    pub fn set_callee(self, module: &mut Module, callee: &[u8]) {
+        module.attributes_mut(self.0).set("callee", Attribute::symbol(callee));
+    }
+
     fn verify_callee(module: &Module, op: Op, tables: &mut SymbolTables) -> Result<(), String> {
         let ty = type_of_function(module, op, Self(op).callee(module), tables)?;
         check_call(module, Self(op).arguments(module), Self(op).results(module), ty)

@@ -131,6 +131,14 @@ impl Func {
         module.attributes_mut(self.0).set(ARGUMENT_ATTRIBUTES, Attribute::Array(dictionaries.into()));
     }
 
+    /// Adds to the function's type. The caller adds to its entry block, its returns and its calls.
+    pub fn extend_type(self, module: &mut Module, inputs: &[Type], results: &[Type]) {
+        let old = self.function_type(module);
+        let ty = Type::function([&old.inputs, inputs].concat(), [&old.results, results].concat());
+        module.attributes_mut(self.0).set(FUNCTION_TYPE, Attribute::Type(ty));
+        extend_dictionaries(module, self.0, inputs.len(), results.len());
+    }
+
     fn dictionary<'m>(self, module: &'m Module, list: &str, index: usize) -> Option<&'m Attributes> {
         let Attribute::Array(dictionaries) = module.attributes(self.0).get(list)? else { return None };
         if let Attribute::Dictionary(attributes) = dictionaries.get(index)? { Some(attributes) } else { None }
@@ -148,6 +156,16 @@ impl Func {
             return Err("has no body, so it cannot be public: write `func.func private`".into());
         }
         Ok(())
+    }
+}
+
+/// Gives further arguments and results of a function or a call empty attributes, if the others have any.
+pub fn extend_dictionaries(module: &mut Module, op: Op, arguments: usize, results: usize) {
+    for (list, count) in [(ARGUMENT_ATTRIBUTES, arguments), (RESULT_ATTRIBUTES, results)] {
+        if let Some(Attribute::Array(old)) = module.attributes(op).get(list) {
+            let all = [old.to_vec(), vec![Attribute::Dictionary(Arc::default()); count]].concat();
+            module.attributes_mut(op).set(list, Attribute::Array(all.into()));
+        }
     }
 }
 

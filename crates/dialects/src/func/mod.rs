@@ -5,7 +5,7 @@ mod function;
 mod syntax;
 
 pub use call::{Call, CallIndirect, Constant};
-pub use function::{Func, Return};
+pub use function::{Func, Return, extend_dictionaries};
 pub use loopwright_ir::Visibility;
 
 use loopwright_ir::definition::AttributeKind;

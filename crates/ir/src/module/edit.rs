@@ -155,6 +155,13 @@ impl Module {
         value
     }
 
+    pub fn add_result(&mut self, op: Op, ty: Type) -> Value {
+        self.record(Change::Edited(op));
+        let value = self.new_value(ty, ValueDef::Result(op, self.ops[op].results.len() as u32));
+        self.ops[op].results.push(value);
+        value
+    }
+
     /// Drops the arguments whose positions `keep` refuses.
     pub fn retain_arguments(&mut self, block: Block, mut keep: impl FnMut(usize) -> bool) {
         let arguments = std::mem::take(&mut self.blocks[block].arguments);

@@ -1,11 +1,37 @@
-//! The passes that simplify and lower frees, and that move allocations.
+//! The passes that place, simplify and lower frees, and that move allocations.
 
-use loopwright_ownership::{self as ownership, StackOptions};
+use loopwright_ir::Diagnostic;
+use loopwright_ownership::{self as ownership, BufferReport, FreeOptions, StackOptions};
 
-use super::options::Kind;
+use super::options::{Kind, PassOption};
 use super::passes::{COUNT, Invocation, Pass, Scope, option};
 
+const DYNAMIC_OWNERSHIP: &str = "private-function-dynamic-ownership";
+const FREE_OPTIONS: &[PassOption] =
+    &[option(DYNAMIC_OWNERSHIP, Kind::Switch, "let the types of private functions change, unless it is false")];
+
 pub static PASSES: &[Pass] = &[
+    Pass {
+        name: "buffer-deallocation-pipeline",
+        summary: "Free each heap buffer once, right after its last use",
+        scope: Scope::Program,
+        options: FREE_OPTIONS,
+        run: |on| free_buffers(on, FreeOptions::default()),
+    },
+    Pass {
+        name: "buffer-deallocation",
+        summary: "The older name of --buffer-deallocation-pipeline",
+        scope: Scope::Program,
+        options: FREE_OPTIONS,
+        run: |on| free_buffers(on, FreeOptions::default()),
+    },
+    Pass {
+        name: "ownership-based-buffer-deallocation",
+        summary: "Place the same frees, as `bufferization.dealloc`",
+        scope: Scope::Program,
+        options: FREE_OPTIONS,
+        run: |on| free_buffers(on, FreeOptions { as_dealloc_operations: true, ..FreeOptions::default() }),
+    },
     Pass {
         name: "buffer-deallocation-simplification",
         summary: "Decide at compile time what `bufferization.dealloc` would compare at run time",
@@ -89,3 +115,17 @@ pub static PASSES: &[Pass] = &[
         },
     },
 ];
+
+fn free_buffers(
+    Invocation { module, root, settings, remarks, wants_remarks, .. }: Invocation,
+    form: FreeOptions,
+) -> Result<(), Diagnostic> {
+    let expose_private_functions = settings.switch(DYNAMIC_OWNERSHIP) == Some(false);
+    let findings = ownership::free_buffers(
+        module,
+        root,
+        &FreeOptions { expose_private_functions, report: wants_remarks, ..form },
+    )?;
+    remarks.extend(findings.warnings.into_iter().chain(findings.buffers.iter().map(BufferReport::remark)));
+    Ok(())
+}

@@ -122,12 +122,11 @@ fn run_step(step: &Step, module: &mut Module, flags: &Flags, said: &mut Vec<Diag
             root,
             settings: &step.settings,
             remarks: &mut remarks,
-            analysis: &analysis,
+analysis: &analysis,
+            wants_remarks: flags.remarks,
         })?;
     }
-    if flags.remarks {
-        said.append(&mut remarks);
-    }
+    said.extend(remarks.into_iter().filter(|each| flags.remarks || each.severity != Severity::Remark));
     if flags.verify_each {
         crate::pipeline::verify_after(name, module)?;
     }

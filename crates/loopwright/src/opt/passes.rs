@@ -25,6 +25,8 @@ pub enum Scope {
     Anything,
     /// Anything too, but it analyses the whole module each time, so it takes many functions in one run where it can.
     Functions,
+    /// Callers and callees must agree, so wherever it is nested, it runs once on the top module.
+    Program,
     SymbolTable,
     TopModule,
 }
@@ -33,7 +35,10 @@ pub struct Invocation<'a> {
     pub module: &'a mut Module,
     pub root: Op,
     pub settings: &'a Settings,
+    /// Warnings among them are always shown.
     pub remarks: &'a mut Vec<Diagnostic>,
+    /// Whether the rest is, for a pass to which remarks are extra work.
+    pub wants_remarks: bool,
     /// Of the whole module, so it is made once for all the roots that the pass runs on.
     pub analysis: &'a OnceCell<Analysis>,
 }

@@ -24,6 +24,9 @@ impl Step {
     /// The operations that the pass runs on.
     pub fn targets(&self, module: &Module) -> Vec<Op> {
         let mut targets = vec![module.root()];
+        if self.pass.scope == Scope::Program {
+            return targets;
+        }
         for (depth, anchor) in self.anchors.iter().enumerate() {
             let fits = |&op: &Op| {
                 module.def(op).is_some_and(|def| anchor.map_or(can_anchor(def), |anchor| anchor.name == def.name))

@@ -5,6 +5,7 @@ mod remarks;
 use loopwright_dialects::func::{Func, Visibility};
 use loopwright_emit::Entry;
 use loopwright_ir::{Diagnostic, Module, OpView, ParseOptions};
+use loopwright_ownership::{FreeOptions, allocate_less, expand_clones, free_buffers, make_variables};
 use loopwright_transforms::{CanonicalizeOptions, InlineOptions, canonicalize, cse, inline};
 
 use crate::cli::Compilation;
@@ -20,6 +21,12 @@ pub struct Program<'a> {
     source: &'a Source,
     pub compilation: &'a Compilation,
     pub module: Module,
+}
+
+/// What the passes have to say, in the order of the source.
+pub struct Account {
+    pub remarks: Vec<Remark>,
+    pub warnings: Vec<Diagnostic>,
 }
 
 impl<'a> Program<'a> {
@@ -49,8 +56,23 @@ impl<'a> Program<'a> {
         })
     }
 
-    /// Runs the passes that the options ask for, and tells what became of each loop nest.
-    pub fn optimise(&mut self, host: &Host) -> Result<Vec<Remark>> {
+    /// Runs the passes that the options ask for. Buffers are accounted for only if `wants_remarks`.
+    pub fn optimise(&mut self, host: &Host, wants_remarks: bool) -> Result<Account> {
+        let mut remarks = self.optimise_loops(host)?;
+        let (root, mut warnings) = (self.module.root(), Vec::new());
+        if !self.compilation.no_dealloc {
+            let options = FreeOptions { report: wants_remarks, ..FreeOptions::default() };
+            let findings = free_buffers(&mut self.module, root, &options)?;
+            verify_after("placing the frees", &self.module)?;
+            remarks.extend(findings.buffers.into_iter().map(Remark::Buffer));
+            warnings = findings.warnings;
+        }
+        remarks.sort_by_key(Remark::position);
+        remarks.dedup();
+        Ok(Account { remarks, warnings })
+    }
+
+    fn optimise_loops(&mut self, host: &Host) -> Result<Vec<Remark>> {
         let module = &mut self.module;
         let mut loops = SourceLoops::of(module);
         let Some(options) = self.compilation.optimiser_options(host.cpu()) else { return Ok(loops.at_level_zero()) };
@@ -59,22 +81,27 @@ impl<'a> Program<'a> {
         canonicalize(module, root, &CanonicalizeOptions::default())?;
         cse(module, root)?;
         loops.note_survivors(module);
-        loopwright_ownership::make_variables(module);
+        let mut moved = make_variables(module);
         let reports = loopwright_loops::optimise(module, &options);
-        loopwright_ownership::allocate_less(module);
+        moved.extend(allocate_less(module));
         verify_after("-O3", module)?;
-        Ok(loops.complete(reports))
+        Ok(loops.complete(reports).into_iter().chain(moved.into_iter().map(Remark::Moved)).collect())
     }
 
-    /// The module that the back end prints. With `--remarks`, this shows them.
-    pub fn optimised(mut self, host: &Host) -> Result<Module> {
-        let remarks = self.optimise(host)?;
-        if self.compilation.remarks {
-            remarks.iter().for_each(|remark| show(&remark.diagnostic(), Some(self.source)));
-        }
+    /// The module that the back end prints. This shows the warnings, and with `--remarks` the remarks.
+    pub fn optimised(self, host: &Host) -> Result<Module> {
+        Ok(self.optimised_aloud(host)?.0)
+    }
+
+    /// Also tells whether there was a warning.
+    fn optimised_aloud(mut self, host: &Host) -> Result<(Module, bool)> {
+        let Account { remarks, warnings } = self.optimise(host, self.compilation.remarks)?;
+        let remarks = remarks.iter().filter(|_| self.compilation.remarks).map(Remark::diagnostic);
+        remarks.chain(warnings.iter().cloned()).for_each(|diagnostic| show(&diagnostic, Some(self.source)));
         let root = self.module.root();
-        loopwright_ownership::expand_clones(&mut self.module, root)?;
-        Ok(self.module)
+
+        expand_clones(&mut self.module, root)?;
+        Ok((self.module, !warnings.is_empty()))
     }
 
     /// Makes the entry function public, since the passes may erase a private one.
@@ -87,19 +114,21 @@ impl<'a> Program<'a> {
 
     /// The contents of the linked file. If the cache has it, neither the optimiser nor the C compiler runs.
     pub fn link(mut self, host: &Host, entry: Entry, artifact: Artifact) -> Result<Vec<u8>> {
-        let Compilation { level, remarks, .. } = *self.compilation;
-        let settings = format!("{:?} {entry:?} {artifact:?}", self.compilation.optimiser_options(host.cpu()));
+        let Compilation { level, remarks, no_dealloc, .. } = *self.compilation;
+        let settings =
+            format!("{:?} {entry:?} {artifact:?} {no_dealloc}", self.compilation.optimiser_options(host.cpu()));
         let key = host.key().with(loopwright_loops::isl_version()).with(settings);
         // The file's name is in the messages that the program can end with.
         let key = key.with(self.source.name.as_str()).with(&self.source.text);
         self.keep(&entry)?;
         let options = loopwright_emit::Options { entry };
         let finish = |module: Module| host.link(&loopwright_emit::c(&module, &options)?, &module, level, artifact);
-        if remarks {
-            let module = self.optimised(host)?;
-            return host.cache.get_or_make(&key, || finish(module));
+        if !remarks && let Some(linked) = host.cache.get(&key) {
+            return Ok(linked);
         }
-        host.cache.get_or_make(&key, || finish(self.optimised(host)?))
+        let (module, has_warned) = self.optimised_aloud(host)?;
+        // Under another key the lookup above misses it, so the next run warns again.
+        host.cache.get_or_make(&if has_warned { key.with("warned") } else { key }, || finish(module))
     }
 }
 

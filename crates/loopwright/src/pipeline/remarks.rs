@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use loopwright_dialects::func::Func;
 use loopwright_ir::{Diagnostic, Module, Op, Position, Severity, Walk};
 use loopwright_loops::{NestReport, Obstacle, Outcome, is_loop};
+use loopwright_ownership::BufferReport;
 
 #[derive(PartialEq)]
 pub enum Remark {
@@ -15,6 +16,9 @@ pub enum Remark {
         function: String,
         reason: String,
     },
+    Buffer(BufferReport),
+    /// An allocation was put on the stack, or hoisted out of a loop.
+    Moved(Diagnostic),
 }
 
 impl Remark {
@@ -22,17 +26,24 @@ impl Remark {
         match self {
             Self::Nest(report) => report.position,
             Self::Dissolved { position, .. } => Some(*position),
+            Self::Buffer(BufferReport { position, .. }) | Self::Moved(Diagnostic { position, .. }) => *position,
         }
     }
 
-    pub fn function(&self) -> &str {
-        let (Self::Nest(NestReport { function, .. }) | Self::Dissolved { function, .. }) = self;
-        function
+    pub fn function(&self) -> Option<&str> {
+        match self {
+            Self::Nest(NestReport { function, .. })
+            | Self::Dissolved { function, .. }
+            | Self::Buffer(BufferReport { function, .. }) => Some(function),
+            Self::Moved(_) => None,
+        }
     }
 
     pub fn diagnostic(&self) -> Diagnostic {
         match self {
             Self::Nest(report) => report.remark(),
+            Self::Buffer(report) => report.remark(),
+            Self::Moved(remark) => remark.clone(),
             Self::Dissolved { position, function, reason } => {
                 Diagnostic::new(Severity::Remark, Some(*position), format!("nest in @{function} {reason}"))
             }
@@ -80,7 +91,7 @@ impl SourceLoops {
         }
     }
 
-    /// The optimiser's reports and a remark on each loop that has none, in the order of the source.
+    /// The optimiser's reports and a remark on each loop that has none.
     pub fn complete(self, reports: Vec<NestReport>) -> Vec<Remark> {
         let reported: BTreeSet<_> = reports.iter().filter_map(|report| report.position).collect();
         let mut remarks: Vec<_> = reports.into_iter().map(Remark::Nest).collect();
@@ -98,8 +109,7 @@ impl SourceLoops {
             };
             remarks.push(Remark::Dissolved { position, function, reason });
         }
-        remarks.sort_by_key(Remark::position);
-        remarks.dedup();
+
         remarks
     }
 }

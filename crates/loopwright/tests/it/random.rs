@@ -1,8 +1,8 @@
-//! A quick sample of what `cargo xtask random` runs.
+//! A quick sample of what `cargo xtask random` and `cargo xtask buffers` run.
 
 use std::ops::Range;
 
-use random_programs::{c, compare, generate};
+use random_programs::{buffers, c, compare, generate};
 
 use crate::harness::{Folder, loopwright};
 
@@ -44,4 +44,14 @@ fn random_c_nests_agree_with_gcc() {
 #[test]
 fn random_c_nests_are_clean_under_sanitizers() {
     check_c(26..29, &format!("{} {}", c::compare::FLAGS[1], c::compare::SANITIZERS));
+}
+
+#[test]
+fn random_buffer_programs_keep_their_output_and_leak_nothing() {
+    for seed in 0..24 {
+        let folder = Folder::with(&[("random.mlir", &buffers::generate(seed))]);
+        if let Err(failure) = buffers::keeps_output(loopwright, &folder.path("random.mlir")) {
+            panic!("{failure}\n`cargo xtask buffers --show {seed}` prints the program");
+        }
+    }
 }

@@ -48,10 +48,15 @@ pub fn make_loops_sequential(module: &mut Module, root: Op) -> Result<(), Diagno
             None => module.cast::<scf::Parallel>(op),
         };
         if let Some(parallel) = parallel {
-            parallel_to_loops(&mut Builder::before(module, parallel.op()), parallel);
+            make_loop_sequential(module, parallel);
         }
     }
     Ok(())
+}
+
+/// Replaces one `scf.parallel` by a nest of `scf.for`.
+pub fn make_loop_sequential(module: &mut Module, parallel: scf::Parallel) {
+    parallel_to_loops(&mut Builder::before(module, parallel.op()), parallel);
 }
 
 fn check_room(module: &Module, op: Op) -> Result<(), Diagnostic> {

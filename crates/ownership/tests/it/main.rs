@@ -1,5 +1,6 @@
-//! Tests of the stages and of hoisting: each pass must keep what a program prints, under the checked interpreter.
+//! Each pass must keep what a program prints, under the checked interpreter.
 
+mod frees;
 mod hoisting;
 mod lowering;
 mod simplification;

@@ -1,0 +1,206 @@
+//! Which buffers of a body leave the sight of its holders, and which of those can still be freed.
+
+use cranelift_entity::EntitySet;
+
+use loopwright_ir::{Op, Traits, Value};
+use rustc_hash::FxHashMap;
+
+use super::Context;
+use super::holders::{Holder, Holders, Source, has_own_regions};
+use super::loans::{Kind, Tracer, referring_results};
+use super::roles::{Role, awaited_tag, ends_block, memref_uses, repeats_regions};
+use super::tables::{self, Table};
+
+#[derive(Clone, Copy)]
+pub struct Escape {
+    pub op: Op,
+    pub route: Route,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Route {
+    Stored,
+    Address,
+    Transfer,
+    UnknownOperation,
+    /// The operation is in a function that is given the buffer, or that made it.
+    InCallee,
+    /// A function that is called through a value may free it.
+    IndirectCall,
+}
+
+#[derive(Default)]
+pub struct Custody {
+    /// Whatever may reach an escaped holder has escaped too. Such a buffer is freed only where the program does so.
+    escapes: FxHashMap<Holder, Escape>,
+    /// The results of calls that may have escaped before they were returned.
+    inherited: FxHashMap<Holder, Escape>,
+    /// Those that the program, as written, may free or return.
+    pub freed: EntitySet<Holder>,
+    pub returned: EntitySet<Holder>,
+    /// For an operation, the holders that it needs although it does not name them.
+    pub loans: FxHashMap<Op, Vec<Holder>>,
+    pub tables: FxHashMap<Holder, Table>,
+    /// The new buffers that a table owns from the start, each with that table.
+    pub rows: FxHashMap<Holder, Holder>,
+    /// The tables whose rows may be seen or changed where we do not follow.
+    pub exposed_tables: EntitySet<Holder>,
+}
+
+impl Custody {
+    pub(super) fn new(context: Context, ops: &[Op], holders: &Holders) -> Self {
+        let module = context.module;
+        let mut survey = Survey { context, holders, tracer: Tracer::new(context), custody: Self::default() };
+        for &early in &holders.early_uses {
+            survey.escape(module.operands(early.op)[early.index as usize], early.op, Route::UnknownOperation);
+        }
+        let tables = tables::settle(&mut survey);
+        let mut waits = FxHashMap::<Option<Holder>, Vec<Op>>::default();
+        for (op, tag) in ops.iter().filter_map(|&op| Some((op, awaited_tag(module, op)?))) {
+            waits.entry(survey.definite(tag)).or_default().push(op);
+        }
+        for &op in ops {
+            for (_, value, role) in memref_uses(module, context.program, op) {
+                match role {
+                    Role::Freed | Role::Reallocated => holders.trace_into(holders.of(value), &mut survey.custody.freed),
+                    Role::Returned => holders.trace_into(holders.of(value), &mut survey.custody.returned),
+                    Role::Argument(index) => survey.argument(value, op, index),
+                    Role::Stored(table) if !tables.contains(holders.of(table)) => {
+                        survey.escape(value, op, Route::Stored)
+                    }
+                    Role::Addressed => survey.lend(value, op, Kind::Address),
+                    Role::Unknown => survey.lend(value, op, Kind::Reference),
+                    Role::Transferred(tag) => survey.transfer(value, op, tag, &waits),
+                    Role::Lost => survey.escape(value, op, Route::UnknownOperation),
+                    Role::Accessed | Role::Viewed(_) | Role::Selected(_) | Role::Passed(_) | Role::Stored(_) => {}
+                }
+            }
+            survey.results(op);
+            if has_own_regions(module, op) && ends_block(module, op) {
+                survey.captured_by_terminator(op);
+            }
+        }
+        survey.custody
+    }
+
+    pub fn escape(&self, holder: Holder) -> Option<Escape> {
+        self.escapes.get(&holder).copied()
+    }
+
+    /// Why the buffer of `holder` may never be freed, here or in the function that made it.
+    pub fn unfreed(&self, holder: Holder) -> Option<Escape> {
+        self.escape(holder).or(self.inherited.get(&holder).copied())
+    }
+
+    /// Whether a new buffer that `holder` gets is this body's to free.
+    pub fn may_own(&self, holder: Holder) -> bool {
+        self.escape(holder).is_none() && !self.rows.contains_key(&holder)
+    }
+}
+
+pub(super) struct Survey<'a> {
+    pub context: Context<'a>,
+    pub holders: &'a Holders,
+    pub tracer: Tracer<'a>,
+    pub custody: Custody,
+}
+
+impl Survey<'_> {
+    pub fn escape(&mut self, value: Value, op: Op, route: Route) {
+        let escapes = &mut self.custody.escapes;
+        self.holders.trace(self.holders.of(value), |holder| {
+            let is_news = !escapes.contains_key(&holder);
+            escapes.entry(holder).or_insert(Escape { op, route });
+            is_news
+        });
+    }
+
+    pub fn keep_alive(&mut self, holder: Holder, users: &[Op]) {
+        for &user in users {
+            self.custody.loans.entry(user).or_default().push(holder);
+        }
+    }
+
+    /// Keeps the buffer of `value` as long as the results of `op` may refer to it.
+    fn lend(&mut self, value: Value, op: Op, kind: Kind) {
+        let (module, holder) = (self.context.module, self.holders.of(value));
+        // What is not ours needs no loan, and a loan to which it belongs has been followed through it.
+        if matches!(self.holders[holder].source, Source::Outside) {
+            return;
+        }
+        let dependants = self.tracer.follow(referring_results(module, op, kind), kind, None);
+        match dependants.filter(|found| found.follow(self.context, self.holders[holder].value)) {
+            Some(dependants) => self.keep_alive(holder, &dependants.users),
+            None => {
+                self.escape(value, op, if kind == Kind::Address { Route::Address } else { Route::UnknownOperation })
+            }
+        }
+    }
+
+    fn argument(&mut self, value: Value, call: Op, index: usize) {
+        let is_direct = self.context.callee(call).is_some();
+        for parameter in self.context.possible_callees(call).map(|summary| summary.parameters[index]) {
+            if parameter.is_freed {
+                self.holders.trace_into(self.holders.of(value), &mut self.custody.freed);
+            }
+            if let Some(op) = parameter.escape {
+                self.escape(value, op, Route::InCallee);
+            } else if parameter.is_freed && !is_direct {
+                self.escape(value, call, Route::IndirectCall);
+            }
+        }
+    }
+
+    /// A direct call says by a flag whether its result has escaped. An indirect one cannot.
+    fn results(&mut self, call: Op) {
+        let (values, is_direct) = (self.context.module.results(call), self.context.callee(call).is_some());
+        for summary in self.context.possible_callees(call) {
+            for (&value, op) in values.iter().zip(&summary.results).filter_map(|(v, result)| Some((v, result.escape?)))
+            {
+                if is_direct {
+                    self.custody.inherited.insert(self.holders.of(value), Escape { op, route: Route::InCallee });
+                } else {
+                    self.escape(value, op, Route::InCallee);
+                }
+            }
+        }
+    }
+
+    /// Keeps the buffer of `value` until every wait that may end its transfer.
+    fn transfer(&mut self, value: Value, start: Op, tag: Value, waits: &FxHashMap<Option<Holder>, Vec<Op>>) {
+        let (Context { module, program, .. }, holder) = (self.context, self.holders.of(value));
+        let own = waits.get(&self.definite(tag)).filter(|_| self.definite(tag).is_some());
+        let waits: Vec<Op> = own.into_iter().chain(waits.get(&None)).flatten().copied().collect();
+        let later: Vec<Op> =
+            waits.iter().copied().filter(|&wait| program.reaches(module, self.holders[holder].value, wait)).collect();
+        let is_awaited = later.len() == waits.len()
+            || later
+                .iter()
+                .any(|&wait| module.parent_block(wait) == module.parent_block(start) && module.is_before(start, wait));
+        if own.is_some() && is_awaited {
+            self.keep_alive(holder, &later);
+        } else {
+            self.escape(value, start, Route::Transfer);
+        }
+    }
+
+    /// The holder of `value`, unless it may have its buffer from another.
+    fn definite(&self, value: Value) -> Option<Holder> {
+        Some(self.holders.of(value)).filter(|&holder| self.holders[holder].inputs.is_empty())
+    }
+
+    /// Nothing can be placed behind a terminator, to free what only its regions still use.
+    fn captured_by_terminator(&mut self, terminator: Op) {
+        let module = self.context.module;
+        let owner = module.parent_op(terminator).expect("a terminator is in a region");
+        let holders = self.holders;
+        let outlives_owner = |holder| {
+            holders.is_captured(holder, owner) && repeats_regions(module, owner) && !module.has(owner, Traits::ISOLATED)
+        };
+        for value in module.captures(&[terminator]) {
+            if self.holders.get(value).is_some_and(|holder| !outlives_owner(holder)) {
+                self.escape(value, terminator, Route::UnknownOperation);
+            }
+        }
+    }
+}

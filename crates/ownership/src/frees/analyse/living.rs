@@ -1,0 +1,58 @@
+//! The owners that are alive at one point, kept so that the aliases of one are found without a look at the others.
+
+use std::collections::BTreeSet;
+
+use cranelift_entity::{EntityRef, EntitySet};
+
+use super::holders::{Holder, Holders};
+use super::standing::Standings;
+
+pub struct Living<'a> {
+    holders: &'a Holders,
+    standings: &'a Standings,
+    all: EntitySet<Holder>,
+    /// By family: those that are their own only origin, and the rest.
+    plain: BTreeSet<(Holder, Holder)>,
+    merged: BTreeSet<(Holder, Holder)>,
+}
+
+impl<'a> Living<'a> {
+    pub fn new(holders: &'a Holders, standings: &'a Standings) -> Self {
+        Self { holders, standings, all: EntitySet::new(), plain: BTreeSet::new(), merged: BTreeSet::new() }
+    }
+
+    pub fn contains(&self, holder: Holder) -> bool {
+        self.all.contains(holder)
+    }
+
+    /// Tells whether it was absent.
+    pub fn insert(&mut self, holder: Holder) -> bool {
+        if let Some(family) = self.standings.family(holder) {
+            self.index_of(holder).insert((family, holder));
+        }
+        self.all.insert(holder)
+    }
+
+    /// Tells whether it was present.
+    pub fn remove(&mut self, holder: Holder) -> bool {
+        if let Some(family) = self.standings.family(holder) {
+            self.index_of(holder).remove(&(family, holder));
+        }
+        self.all.remove(holder)
+    }
+
+    /// The others that may have the buffer of `holder`.
+    pub fn aliases(&self, holder: Holder) -> Vec<Holder> {
+        let Some((family, origins)) = self.standings.family(holder).zip(self.standings.origins(holder)) else {
+            return Vec::new();
+        };
+        let plain = self.plain.range((family, origins.first)..=(family, origins.last));
+        let merged = self.merged.range((family, Holder::new(0))..).take_while(|(other, _)| *other == family);
+        let candidates = plain.chain(merged).map(|&(_, other)| other);
+        candidates.filter(|&other| other != holder && self.standings.may_share(holder, other)).collect()
+    }
+
+    fn index_of(&mut self, holder: Holder) -> &mut BTreeSet<(Holder, Holder)> {
+        if self.holders[holder].inputs.is_empty() { &mut self.plain } else { &mut self.merged }
+    }
+}

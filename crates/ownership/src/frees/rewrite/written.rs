@@ -1,0 +1,74 @@
+//! Restricts the frees that the program has to the buffers that we do not free, and removes what only served the rest.
+
+use loopwright_analysis::{is_pure, may_repeat_regions};
+use loopwright_dialects::arith::{self, IntBinaryKind};
+use loopwright_dialects::memref::{self, Mixed, Slice};
+use loopwright_ir::{Builder, Module, Op, OpView, Value};
+use rustc_hash::FxHashSet;
+
+use super::free::{either, only_if};
+use super::values::Values;
+use crate::frees::decide::{Edits, Flag};
+
+pub fn restrict(module: &mut Module, values: &mut Values, edits: &Edits<Flag>) {
+    let mut value_at =
+        |module: &mut Module, flag, op| values.get(module, flag, module.parent_block(op).expect("it is in a block"));
+    let mut erased = Vec::new();
+    for &(free, is_foreign) in edits.written.iter().filter(|&&(_, flag)| flag != Flag::TRUE) {
+        if is_foreign == Flag::FALSE {
+            erased.push(free.op());
+        } else {
+            let condition = value_at(module, is_foreign, free.op());
+            only_if(&mut Builder::before(module, free.op()), condition, |builder| _ = builder.insert(free.op()));
+        }
+    }
+    for &(realloc, may_free) in edits.reallocations.iter().filter(|&&(_, flag)| flag != Flag::TRUE) {
+        let condition = (may_free != Flag::FALSE).then(|| value_at(module, may_free, realloc.op()));
+        let (old, mut builder) = (realloc.result(module), Builder::before(module, realloc.op()));
+        let as_written = |builder: &mut Builder| builder.create_value(builder.state_of(realloc.op()));
+        let new = match condition {
+            Some(condition) => {
+                either(&mut builder, condition, old, as_written, |builder| resized_copy(builder, realloc))
+            }
+            None => resized_copy(&mut builder, realloc),
+        };
+        module.replace_op(realloc.op(), &[new]);
+    }
+    erase_with_their_conditions(module, erased);
+}
+
+/// Does what `realloc` does, but leaves its source allocated.
+fn resized_copy(builder: &mut Builder, realloc: memref::Realloc) -> Value {
+    let (source, ty, size) =
+        (realloc.source(builder), builder.ty(realloc.result(builder)), realloc.dynamic_size(builder));
+    let target = memref::Alloc::build_with(builder, ty, size.as_slice(), &[], realloc.alignment(builder));
+    let zero = arith::Constant::index(builder, 0);
+    let [old, new] = [source, target].map(|buffer| memref::Dim::build(builder, buffer, zero));
+    let kept = Mixed::Dynamic(arith::IntBinary::build(builder, IntBinaryKind::MinSI, old, new));
+    let slice = Slice { offsets: vec![Mixed::Static(0)], sizes: vec![kept], strides: vec![Mixed::Static(1)] };
+    let [from, to] = [source, target].map(|buffer| memref::SubView::build(builder, buffer, &slice));
+    memref::Copy::build(builder, from, to);
+    target
+}
+
+/// Erases `ops`, then the branches and computations that are left without a purpose, and so on.
+fn erase_with_their_conditions(module: &mut Module, mut ops: Vec<Op>) {
+    while !ops.is_empty() {
+        let (mut served, mut seen) = (Vec::new(), FxHashSet::default());
+        for op in ops {
+            if !module.is_erased(op) {
+                let inputs = module.captures(&[op]).into_iter().filter_map(|value| module.defining_op(value));
+                served.extend(inputs.chain(module.parent_op(op)).filter(|&other| seen.insert(other)));
+                module.erase_op(op);
+            }
+        }
+        let is_idle = |&op: &Op| {
+            !module.is_erased(op)
+                && module.results(op).iter().all(|&result| module.uses(result).is_empty())
+                && is_pure(module, op)
+                && module.descendants(op).into_iter().all(|each| !may_repeat_regions(module, each))
+                && module.next_op(op).is_some()
+        };
+        ops = served.into_iter().filter(is_idle).collect();
+    }
+}

@@ -1,0 +1,132 @@
+//! `cargo xtask buffers`: puts random buffer programs through the placement of frees, and compares it with upstream's.
+
+use std::fs;
+use std::io::{self, Write};
+use std::ops::Add;
+use std::path::Path;
+
+use clap::Args;
+use random_programs::buffers::{PIPELINES, generate, keeps_output};
+use random_programs::compare::{output, prints, streams};
+use rayon::prelude::*;
+
+use crate::project::{Project, write};
+use crate::random::{Seeds, keep_files};
+use crate::{Result, upstream};
+
+#[derive(Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    pub seeds: Seeds,
+    /// Also compile and run each program at -O3
+    #[arg(long)]
+    native: bool,
+    /// Also count the copies, pointer comparisons and peak bytes of upstream's pipeline and of ours
+    #[arg(long)]
+    upstream: bool,
+}
+
+/// Sums over the programs that upstream accepts.
+#[derive(Clone, Copy, Default)]
+struct Costs {
+    programs: usize,
+    private_copies: usize,
+    addresses: usize,
+    conditional_frees: usize,
+    peak_bytes: usize,
+}
+
+pub fn show(seed: u64) -> Result {
+    Ok(io::stdout().write_all(generate(seed).as_bytes())?)
+}
+
+pub fn run(project: &Project, arguments: &Arguments) -> Result {
+    if arguments.upstream {
+        upstream::install(&[])?;
+    }
+    let seeds = arguments.seeds.range(5000);
+    let attempt = |seed| try_seed(project, seed, arguments).map_err(|error| eprintln!("seed {seed}: {error}\n")).ok();
+    let outcomes: Vec<_> = seeds.clone().into_par_iter().map(attempt).collect();
+    println!("{} of {} programs keep their output and leak nothing", outcomes.iter().flatten().count(), outcomes.len());
+    if arguments.upstream {
+        let [ours, peer] =
+            [0, 1].map(|side| outcomes.iter().flatten().map(|costs| costs[side]).fold(Costs::default(), Add::add));
+        println!("{:40}{:>12}{:>12}", format!("{} that upstream accepts", ours.programs), "ours", "mlir-opt");
+        let row = |label, of: fn(Costs) -> usize| println!("{label:40}{:12}{:12}", of(ours), of(peer));
+        row("copies added to private functions", |costs| costs.private_copies);
+        row("addresses taken for comparisons", |costs| costs.addresses);
+        row("frees under a condition", |costs| costs.conditional_frees);
+        row("peak bytes", |costs| costs.peak_bytes);
+    }
+    let failed: Vec<_> =
+        seeds.zip(&outcomes).filter(|(_, costs)| costs.is_none()).map(|(seed, _)| seed.to_string()).collect();
+    if failed.is_empty() { Ok(()) } else { Err(format!("these seeds fail: {}", failed.join(" ")).into()) }
+}
+
+fn try_seed(project: &Project, seed: u64, arguments: &Arguments) -> Result<[Costs; 2]> {
+    let folder = project.folder()?;
+    let file = write(&folder, &format!("{seed}.mlir"), generate(seed))?;
+    let check = || {
+        let expected = keeps_output(|| project.loopwright(), &file)?;
+        if arguments.native {
+            prints(project.loopwright().arg("run").arg(&file), &expected)?;
+        }
+        if arguments.upstream { compare(project, &file) } else { Ok(Default::default()) }
+    };
+    check().or_else(|error| keep_files(&folder, arguments.seeds.keep.as_deref()).and(Err(error)))
+}
+
+/// Ours and upstream's, or nothing if upstream refuses the program or makes one that faults.
+fn compare(project: &Project, file: &Path) -> Result<[Costs; 2]> {
+    let (plain, peer) = (file.with_extension("plain.mlir"), file.with_extension("peer.mlir"));
+    output(project.loopwright().arg("opt").arg(file).arg("-o").arg(&plain))?;
+    let made = output(upstream::tool("mlir-opt").arg(PIPELINES[0]).arg(file).arg("-o").arg(&peer));
+    let Some(peer) = made.ok().and_then(|_| measure(project, &peer, &plain).ok()) else {
+        return Ok(Default::default());
+    };
+    Ok([measure(project, &file.with_extension("0.mlir"), &plain)?, peer])
+}
+
+fn measure(project: &Project, freed: &Path, plain: &Path) -> Result<Costs> {
+    let (_, report) = streams(project.loopwright().args(["run", "--check", "--time"]).arg(freed))?;
+    let peak = report.lines().find_map(|line| line.strip_prefix("peak: ")?.strip_suffix(" bytes")).ok_or("no peak")?;
+    let (freed, plain) = (fs::read_to_string(freed)?, fs::read_to_string(plain)?);
+    let added = |count: &dyn Fn(&str) -> usize| count(&freed).saturating_sub(count(&plain));
+    let lines: Vec<&str> = freed.lines().collect();
+    Ok(Costs {
+        programs: 1,
+        private_copies: added(&private_copies),
+        addresses: added(&|text| text.matches("memref.extract_aligned_pointer_as_index").count()),
+        conditional_frees: (0..lines.len()).filter(|&at| is_conditional_free(&lines[at..])).count(),
+        peak_bytes: peak.parse()?,
+    })
+}
+
+/// A `memref.realloc` is a copy that the program asked for. The body of a public function counts wherever it stands.
+fn private_copies(text: &str) -> usize {
+    let is_private = |function: &&str| {
+        function.starts_with("private") && !function.split('(').next().is_some_and(|name| name.ends_with(".inner"))
+    };
+    let copies = |function: &str| {
+        ["bufferization.clone", "memref.copy", "memref.realloc"].map(|name| function.matches(name).count())
+    };
+    text.split("func.func ").filter(is_private).flat_map(copies).sum()
+}
+
+fn is_conditional_free(lines: &[&str]) -> bool {
+    let mut inside = lines.iter().skip(1).skip_while(|line| line.contains("memref.extract_strided_metadata"));
+    lines[0].contains("scf.if") && inside.next().is_some_and(|line| line.contains("memref.dealloc"))
+}
+
+impl Add for Costs {
+    type Output = Self;
+    fn add(self, other: Self) -> Self {
+        Self {
+            programs: self.programs + other.programs,
+            private_copies: self.private_copies + other.private_copies,
+            addresses: self.addresses + other.addresses,
+            conditional_frees: self.conditional_frees + other.conditional_frees,
+            peak_bytes: self.peak_bytes + other.peak_bytes,
+        }
+    }
+}
