@@ -52,8 +52,8 @@ pub fn explain(arguments: &Arguments) -> Result<(), Failure> {
             let Account { remarks, warnings } = with_source(&source, || {
                 Ok(Program::parse(&source, &arguments.compilation)?
                     .optimise(&Host::new(&arguments.compilation.cpu)?, true)?)
-})?;
-warnings.iter().for_each(|warning| show(warning, Some(&source)));
+            })?;
+            warnings.iter().for_each(|warning| show(warning, Some(&source)));
             let shown = remarks.iter().map(|remark| render(&remark.diagnostic(), Some(&source), colour)).collect();
             (source.name.to_string(), remarks.iter().map(to_json).collect(), shown)
         }
