@@ -122,7 +122,7 @@ fn run_step(step: &Step, module: &mut Module, flags: &Flags, said: &mut Vec<Diag
             root,
             settings: &step.settings,
             remarks: &mut remarks,
-analysis: &analysis,
+            analysis: &analysis,
             wants_remarks: flags.remarks,
         })?;
     }

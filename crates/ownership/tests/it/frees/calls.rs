@@ -10,7 +10,7 @@ const EITHER: &str = "@either(%c: i1, %x: M) -> M { ; NEW %n; %r = arith.select 
 /// Prints 3 only if the result is the argument itself.
 const WRITES_THROUGH: &str = "NEW %a; USE %a
     %new = func.call @either(%yes, %a) : (i1, M) -> M; %same = func.call @either(%no, %a) : (i1, M) -> M
-    memref.store %c3, %same[%c1] : M; %v = memref.load %a[%c1] : M; vector.print %v : index; USE %new";
+    memref.store %c3, %same[%c1] : M; %v = memref.load %a[%c1] : M; vector.print %v : index; USE %new;";
 
 #[test]
 fn a_private_function_returns_a_flag_and_no_copy() {
@@ -42,7 +42,8 @@ fn a_public_function_copies_only_for_callers_outside() {
 #[test]
 fn private_functions_can_be_made_to_keep_their_types() {
     let mut module = expanded(&format!("{WRITES_THROUGH} ---- func.func private {EITHER}"));
-    let (expected, options) = (run(&module, false).0, FreeOptions { expose_private_functions: true, ..FreeOptions::default() });
+    let (expected, options) =
+        (run(&module, false).0, FreeOptions { expose_private_functions: true, ..FreeOptions::default() });
     apply(&mut module, |module, root| free_buffers(module, root, &options)).unwrap();
     assert_eq!(run(&module, true).0, expected);
     assert!(text(&module).contains("private @either(%arg0: i1, %arg1: memref<8xindex>) -> memref<8xindex> {"));

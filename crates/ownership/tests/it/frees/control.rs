@@ -41,7 +41,8 @@ fn a_buffer_that_is_new_on_every_path_needs_no_flag() {
 
 #[test]
 fn a_buffer_that_is_new_on_one_path_needs_one_flag() {
-    let placed = on_both_paths("cf.cond_br %c, ^a, ^end(%x : M); ^a:; NEW %a; cf.br ^end(%a : M); ^end(%m: M):; USE %m");
+    let placed =
+        on_both_paths("cf.cond_br %c, ^a, ^end(%x : M); ^a:; NEW %a; cf.br ^end(%a : M); ^end(%m: M):; USE %m");
     assert!(placed.count("scf.if") == 1 && placed.count("memref<8xindex>, i1)") == 2, "{}", placed.text);
 }
 

@@ -115,7 +115,8 @@ fn with_unknown_operations(body: &str) -> (String, usize) {
     let mut module = loopwright_dialects::parse(&source, "test.mlir", &options).unwrap();
     let warnings = place(&mut module).warnings.len();
     let names = module.descendants(module.root()).into_iter().map(|op| module.name(op).to_string());
-    let short: Vec<String> = names.filter_map(|name| Some(name.strip_prefix("memref.").or(name.strip_prefix("x."))?.into())).collect();
+    let short: Vec<String> =
+        names.filter_map(|name| Some(name.strip_prefix("memref.").or(name.strip_prefix("x."))?.into())).collect();
     assert!(!short.is_empty(), "{}", text(&module));
     (short.join(" "), warnings)
 }
