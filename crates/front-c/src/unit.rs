@@ -85,6 +85,11 @@ impl<'a> Unit<'a> {
         self.tokens.marker_at(self.tokens.span(token).start).is_system
     }
 
+    /// Whether a `static` variable can be reached only by the uses of its name that we have parsed.
+    pub(crate) fn shows_all_uses(&self) -> bool {
+        self.skipped.is_empty() && !self.flow.has_aliases
+    }
+
     pub(crate) fn is_static(&self, declaration: Decl) -> bool {
         let first = self.tree.declarations[declaration].entity;
         matches!(self.tree.declarations[first].kind, DeclKind::Object(_, Duration::Private))

@@ -1,6 +1,7 @@
 //! How control may enter and leave each statement, and what is done to each variable and function.
 
 mod liveness;
+mod variables;
 
 use std::cell::OnceCell;
 
@@ -10,7 +11,8 @@ use rustc_hash::FxHashMap;
 
 use crate::lex::Tokens;
 use crate::regions::pragmas::Directives;
-use crate::syntax::{Attribute, Decl, Expr, ExprKind, Stmt, StmtKind, Tree, Unary};
+use crate::syntax::{Attribute, Decl, Stmt, StmtKind, Tree};
+use crate::types::TypeKind;
 use crate::typing::Typing;
 
 bitflags::bitflags! {
@@ -41,6 +43,8 @@ bitflags::bitflags! {
         const NO_INLINE = 8;
         const OWN_FLAGS = 16;
         const RENAMED = 32;
+        /// A pointer parameter of a `static` function, which only reads and writes what it points to.
+        const BORROWS = 64;
     }
 }
 
@@ -52,6 +56,8 @@ pub struct Flow {
     /// Where each function is in [`Tree::functions`], by its first declaration.
     pub definitions: FxHashMap<Decl, usize>,
     pub directives: Directives,
+    /// Whether an attribute or an `asm` label may give some variable a second name.
+    pub has_aliases: bool,
     liveness: Vec<OnceCell<Liveness>>,
 }
 
@@ -61,20 +67,22 @@ impl Flow {
         let (parents, jumps, usage) = Default::default();
         let liveness = tree.functions.iter().map(|_| OnceCell::new()).collect();
         let directives = Directives::of(tokens);
-        let mut flow = Self { parents, jumps, usage, definitions: entities.zip(0..).collect(), directives, liveness };
+        let mut flow = Self {
+            parents,
+            jumps,
+            usage,
+            definitions: entities.zip(0..).collect(),
+            directives,
+            has_aliases: false,
+            liveness,
+        };
         tree.statements.keys().for_each(|statement| flow.read_statement(tree, statement));
-        for data in tree.expressions.values() {
-            let (operand, usage) = match data.kind {
-                ExprKind::Unary(Unary::Address, operand) => (operand, Usage::ESCAPES),
-                ExprKind::Assign(_, operand, _) | ExprKind::Step { operand, .. } => (operand, Usage::ASSIGNED),
-                _ => continue,
-            };
-            if let Some(variable) = holder(tree, typing, operand) {
-                flow.usage[variable] |= usage;
-            }
-        }
-        for declaration in tree.declarations.values() {
+        for (key, declaration) in tree.declarations.iter() {
+            let is_function = matches!(typing.types.kind(typing.declarations[key]), TypeKind::Function { .. });
             for attribute in &declaration.attributes {
+                flow.has_aliases |= matches!(attribute, Attribute::Replaceable | Attribute::AsmLabel)
+                    && !is_function
+                    && !declaration.is_automatic();
                 flow.usage[declaration.entity] |= match attribute {
                     Attribute::Cleanup => Usage::ESCAPES,
                     Attribute::Replaceable => Usage::REPLACEABLE,
@@ -85,6 +93,7 @@ impl Flow {
                 };
             }
         }
+        flow.read_expressions(tree, typing);
         flow
     }
 
@@ -119,15 +128,5 @@ impl Flow {
     /// The statements around one, innermost first.
     pub fn ancestors(&self, statement: Stmt) -> impl Iterator<Item = Stmt> {
         std::iter::successors(self.parents[statement], |&inner| self.parents[inner])
-    }
-}
-
-/// The variable that an lvalue is, or is a part of.
-fn holder(tree: &Tree, typing: &Typing, mut lvalue: Expr) -> Option<Decl> {
-    loop {
-        match tree.expressions[typing.chosen(lvalue)].kind {
-            ExprKind::Member(whole, _) | ExprKind::Unary(Unary::ComplexPart, whole) => lvalue = whole,
-            _ => return tree.named(typing.chosen(lvalue)),
-        }
     }
 }

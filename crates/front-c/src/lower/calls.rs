@@ -23,6 +23,11 @@ pub enum Returned {
     Place(Place),
 }
 
+enum Passed {
+    Values(Vec<Operand>),
+    Borrowed(Place),
+}
+
 impl<'u> Lowerer<'u, '_> {
     pub(super) fn call_for_value(&mut self, call: Expr, callee: Expr, arguments: &[Expr]) -> Lowering<Operand> {
         match self.call(call, callee, arguments)? {
@@ -198,19 +203,14 @@ impl<'u> Lowerer<'u, '_> {
         let parameters: Vec<Decl> =
             function.parameters.iter().copied().filter(|&own| has_type(unit.typing.declarations[own])).collect();
         self.check_is_inlinable(function, parameters.len() == arguments.len())?;
-        let passed = arguments
-            .iter()
-            .zip(&parameters)
-            .map(|(&argument, &own)| self.values(argument, unit.typing.declarations[own]));
-        let passed: Vec<_> = passed.collect::<Lowering<_>>()?;
-        for (&parameter, values) in parameters.iter().zip(passed) {
-            self.evaluate_lengths(
-                unit.typing.declarations[parameter],
-                function.first,
-                unit.tree.statements[function.body].first,
-            )?;
-            let place = self.declare(parameter)?;
-            self.store_all(place, values)?;
+        for (parameter, passed) in self.pass(arguments, &parameters)? {
+            let body = unit.tree.statements[function.body].first;
+            self.evaluate_lengths(unit.typing.declarations[parameter], function.first, body)?;
+            self.borrowed.remove(&parameter);
+            match passed {
+                Passed::Borrowed(place) => drop(self.borrowed.insert(parameter, place)),
+                Passed::Values(values) => self.declare(parameter).and_then(|place| self.store_all(place, values))?,
+            }
         }
         let result = has_type(self.type_of(call)).then(|| self.temporary(call)).transpose()?;
         self.callees.push((function.declaration, result));
@@ -218,6 +218,28 @@ impl<'u> Lowerer<'u, '_> {
         self.body(&[function.body], Jumps::RETURNS)?;
         self.callees.pop();
         Ok(result.map_or(Returned::Nothing, Returned::Place))
+    }
+
+    fn pass(&mut self, arguments: &[Expr], parameters: &[Decl]) -> Lowering<Vec<(Decl, Passed)>> {
+        let (unit, mut all, mut writers) = (self.unit, Vec::new(), 0);
+        for (&argument, &parameter) in arguments.iter().zip(parameters) {
+            let stores = self.stores;
+            let lent = unit.flow.lent(&unit.tree, &unit.typing, argument, parameter).map(|lvalue| self.place(lvalue));
+            let passed = match lent.transpose()? {
+                Some(place) if place.is_in_cells() => Passed::Borrowed(place),
+                Some(place) => Passed::Values(vec![self.address(place)?]),
+                None => Passed::Values(self.values(argument, unit.typing.declarations[parameter])?),
+            };
+            all.push((parameter, passed));
+            writers += usize::from(self.stores > stores);
+        }
+        if writers > 1 {
+            return self.stop(
+                "two arguments of this call have effects, whose order differs between compilers",
+                "compute them in statements of their own",
+            );
+        }
+        Ok(all)
     }
 
     fn check_is_inlinable(&self, function: &Function, do_arguments_match: bool) -> Lowering<()> {

@@ -82,7 +82,7 @@ impl Lowerer<'_, '_> {
         }
         let text = data.name.map_or_else(String::new, |name| unit.spell(name));
         self.record_measures(ty, &text);
-        if let Some(leaves) = self.private_leaves(variable) {
+        if let Some(leaves) = self.private_leaves(declaration) {
             self.adopt(variable, leaves);
             return Ok(());
         }
@@ -153,6 +153,12 @@ impl Lowerer<'_, '_> {
                 let argument = self.add_argument(text, &name, scalar, origin);
                 accesses.into_iter().for_each(|load| self.module.replace_op(load, &[argument]));
                 self.module.erase_op(alloca);
+            } else if !data.is_automatic() {
+                // Copying it back would be a store that the loops may not make, and another thread may see.
+                self.interface.loads_pointers |= scalar == Scalar::Pointer;
+                let origin = Origin::Object(unit.typing.types.size(unit.typing.declarations[variable]));
+                let argument = self.add_argument(format!("&{text}"), &name, Scalar::Pointer, origin);
+                self.module.replace_op(alloca, &[argument]);
             } else if liveness.leaves(&unit.tree, &unit.flow, variable, self.statements[self.statements.len() - 1]) {
                 self.interface.loads_pointers |= scalar == Scalar::Pointer;
                 let argument = self.add_argument(text, &name, scalar, Origin::Copy(scalar.ir()));
@@ -164,7 +170,8 @@ impl Lowerer<'_, '_> {
                     llvm::Store::build(&mut Builder::after(&mut self.module, alloca), argument, address);
                 }
             }
-            let starts_unset = matches!(data.kind, DeclKind::Object(..)) && data.initialiser.is_none();
+            let starts_unset =
+                matches!(data.kind, DeclKind::Object(..)) && data.is_automatic() && data.initialiser.is_none();
             if starts_unset && self.interface.parameters.len() > passed {
                 self.interface.unset.insert(variable);
             }

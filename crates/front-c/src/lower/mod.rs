@@ -68,11 +68,15 @@ struct Lowerer<'u, 'a> {
     objects: FxHashMap<Decl, Value>,
     /// The alloca of each scalar of the other variables, by its offset.
     cells: FxHashMap<(Owner, u64), Value>,
+    /// What each parameter that borrows points to.
+    borrowed: FxHashMap<Decl, Place>,
     /// The lengths of the variable-length arrays whose types are declared in the region.
     lengths: FxHashMap<Expr, Value>,
     layouts: BTreeSet<(Tag, Option<Symbol>)>,
     /// The functions that are being inlined, each with the place for its result.
     callees: Vec<(Decl, Option<Place>)>,
+    /// How many stores to memory have been lowered.
+    stores: usize,
     steps: usize,
     depth: usize,
 }
@@ -90,11 +94,11 @@ impl Unit<'_> {
         }
         let mut module = Module::default();
         let entry = module.create_block(&[]);
-        let (interface, objects, cells, lengths, layouts, callees) = Default::default();
+        let (interface, objects, cells, borrowed, lengths, layouts, callees) = Default::default();
         #[rustfmt::skip]
         let mut lowerer = Lowerer {
             unit: self, definition, statements, first, last, module, entry, block: entry, token: first,
-            interface, objects, cells, lengths, layouts, callees, steps: 0, depth: 0,
+            interface, objects, cells, borrowed, lengths, layouts, callees, stores: 0, steps: 0, depth: 0,
         };
         for &statement in statements {
             lowerer
@@ -204,7 +208,10 @@ impl Lowerer<'_, '_> {
     }
 
     fn stop<T>(&self, reason: impl Into<String>, advice: &str) -> Lowering<T> {
-        let advice = (!advice.is_empty()).then(|| advice.into());
-        Err(Obstacle { reason: reason.into(), position: Some(self.unit.position(self.token)), advice }.into())
+        let (mut reason, advice) = (reason.into(), (!advice.is_empty()).then(|| advice.into()));
+        if let Some(&(callee, _)) = self.callees.first() {
+            reason += &format!(" (by way of its call of `{}`)", self.unit.name(callee));
+        }
+        Err(Obstacle { reason, position: Some(self.unit.position(self.token)), advice }.into())
     }
 }

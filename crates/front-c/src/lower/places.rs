@@ -12,7 +12,7 @@ use super::{Lowerer, Lowering};
 use crate::flow::Usage;
 use crate::lex::{Operator, Symbol, Token};
 use crate::syntax::{Decl, Expr, ExprKind, Unary};
-use crate::types::{Field, Length, Type, TypeKind};
+use crate::types::{Field, Length, Qualifiers, Type, TypeKind};
 
 /// A struct with more scalars than this is not split into cells, or copied.
 const MAX_LEAVES: usize = 32;
@@ -41,6 +41,12 @@ enum Home {
     Cells(Owner, u64),
 }
 
+impl Place {
+    pub fn is_in_cells(self) -> bool {
+        matches!(self.home, Home::Cells(..))
+    }
+}
+
 /// One scalar of an object.
 pub struct Leaf {
     pub field: Field,
@@ -59,7 +65,10 @@ impl Lowerer<'_, '_> {
         match self.unit.tree.expressions[expression].kind {
             ExprKind::Name(declaration) => self.variable(declaration),
             ExprKind::Unary(Unary::Dereference, pointer) => {
-                self.value(pointer).and_then(|pointer| self.pointed_to(pointer, ty))
+                match self.unit.tree.named(pointer).and_then(|name| self.borrowed.get(&name)) {
+                    Some(place) => Ok(Place { ty, token: self.token, ..*place }),
+                    None => self.value(pointer).and_then(|pointer| self.pointed_to(pointer, ty)),
+                }
             }
             ExprKind::Index(lhs, rhs) => {
                 let mut place =
@@ -186,6 +195,13 @@ impl Lowerer<'_, '_> {
             let (address, scalar) = this.access(place)?;
             let value = this.convert(operand, scalar)?;
             llvm::Store::build(&mut this.builder(), value, address);
+            this.stores += usize::from(match place.home {
+                // This initialises it.
+                _ if place.ty.qualifiers.contains(Qualifiers::CONST) => false,
+                Home::Cells(Owner::Variable(variable), _) => !this.unit.tree.declarations[variable].is_automatic(),
+                Home::Cells(Owner::Temporary(_), _) => false,
+                Home::Memory { .. } => true,
+            });
             Ok(scalar.of(value))
         })
     }
@@ -290,11 +306,15 @@ impl Lowerer<'_, '_> {
         types.as_integer(ty).is_some() || matches!(types.kind(ty), TypeKind::Real(_) | TypeKind::Pointer(_))
     }
 
-    /// The scalars of a variable, if it can live in cells.
-    pub(super) fn private_leaves(&self, variable: Decl) -> Option<Vec<Leaf>> {
-        let is_private = self.unit.tree.declarations[variable].is_automatic()
-            && !self.unit.flow.usage[variable].contains(Usage::ESCAPES);
-        self.leaves(self.unit.typing.declarations[variable], false).filter(|_| is_private)
+    /// The scalars of a variable, if it can live in cells: no pointer can change it.
+    pub(super) fn private_leaves(&self, declaration: Decl) -> Option<Vec<Leaf>> {
+        let (unit, data) = (self.unit, &self.unit.tree.declarations[declaration]);
+        let ty = unit.typing.declarations[declaration];
+        let is_reached = unit.flow.usage[data.entity].intersects(Usage::ESCAPES | Usage::REPLACEABLE);
+        let are_all_uses_seen =
+            data.is_automatic() || unit.is_static(declaration) && unit.shows_all_uses() && self.is_scalar(ty);
+        let is_constant = ty.qualifiers == Qualifiers::CONST && self.is_scalar(ty);
+        self.leaves(ty, false).filter(|_| !is_reached && (are_all_uses_seen || is_constant))
     }
 
     /// Makes room for a variable of the region, or of a function that is inlined.

@@ -123,7 +123,10 @@ impl Lowerer<'_, '_> {
         Ok(scalar.of(match scalar {
             Scalar::Integer(_) => arith::Constant::integer(&mut self.builder(), value as i64, scalar.ir()),
             Scalar::Float | Scalar::Double => arith::Constant::float(&mut self.builder(), value as f64, scalar.ir()),
-            Scalar::Pointer => return self.stop("it makes a null pointer", "do that outside the loop"),
+            Scalar::Pointer => {
+                return self
+                    .stop("it uses a null pointer as a value", "a nest may test for one, but not store or pass one");
+            }
         }))
     }
 
@@ -138,6 +141,9 @@ impl Lowerer<'_, '_> {
             (Pointer, _) => {
                 let address = llvm::PtrToInt::build(&mut self.builder(), value);
                 return self.convert(LONG.of(address), to);
+            }
+            (_, Pointer) if self.module.constant_integer(value) == Some(0) => {
+                return self.number(0, to).map(|null| null.value);
             }
             (_, Pointer) => return self.stop("it makes a pointer from an integer", "do that outside the loop"),
             (Scalar::Integer(from), Scalar::Integer(to)) if from.bits() == to.bits() => return Ok(value),

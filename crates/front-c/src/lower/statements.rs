@@ -15,6 +15,7 @@ use super::{Lowerer, Lowering};
 use crate::flow::Jumps;
 use crate::lex::Operator;
 use crate::syntax::{Attribute, Decl, DeclKind, Expr, Loop, Stmt, StmtKind};
+use crate::types::Qualifiers;
 
 /// What is left to run of a body: some statements of one block, then the rest of the blocks around it.
 #[derive(Clone, Copy)]
@@ -241,8 +242,11 @@ impl<'u> Lowerer<'u, '_> {
             let data = &self.unit.tree.declarations[variable];
             self.at(data.token, |this| {
                 this.evaluate_lengths(this.unit.typing.declarations[variable], first, data.last)?;
-                // A static variable is set before the program starts. If it is used, that is an obstacle.
-                if matches!(data.kind, DeclKind::Typedef(_)) || !data.is_automatic() {
+                // A static constant is as good as a local one. Any other static variable is an obstacle if it is used.
+                let is_constant = this.unit.typing.declarations[variable].qualifiers == Qualifiers::CONST
+                    && data.initialiser.is_some()
+                    && this.private_leaves(variable).is_some();
+                if matches!(data.kind, DeclKind::Typedef(_)) || !data.is_automatic() && !is_constant {
                     return Ok(());
                 }
                 if data.attributes.contains(&Attribute::Cleanup) {

@@ -80,6 +80,22 @@ fn only_pointers_that_nothing_else_can_reach_are_marked_apart() {
 }
 
 #[test]
+fn a_global_that_no_pointer_can_change_is_passed_by_value() {
+    let nest = "void f(int *a) { for (int i = 0; i < n; i++) a[i] = 0; }";
+    let loads = |globals: &str| ir(&format!("{globals} {nest}"), &target("", &[])).contains("llvm.dereferenceable");
+    assert!(!loads("static int n;") && !loads("extern const int n;"));
+    assert!(loads("int n;") && loads("static int n, *p = &n;"));
+    assert!(loads("static int n; extern int other __attribute__((alias(\"n\")));"));
+}
+
+#[test]
+fn an_address_that_is_only_lent_does_not_escape() {
+    let caller = "int f(int n) { int s = 0; while (n--) add(&s); return s; }";
+    check(&format!("static void add(int *p) {{ *p += 1; }} {caller}"), &["[1] n &s"]);
+    check(&format!("int *q; static void add(int *p) {{ q = &*p; }} {caller}"), &["[1] s! q! n"]);
+}
+
+#[test]
 fn a_length_that_cannot_have_changed_is_the_variable_itself() {
     check("void f(int n, int a[n][n]) { for (int i = 0; i < n; i++) a[i][i] = 0; }", &["[1] n a"]);
     check("void f(int n, int a[n][n]) { n--; for (int i = 0; i < n; i++) a[i][i] = 0; }", &["[1] the length n n a"]);

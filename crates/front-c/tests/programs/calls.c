@@ -29,8 +29,27 @@ static void order(double *low, double *high) {
     *low = *high, *high = t;
 }
 
+static void accumulate(number *sum, const number *term) { sum->re += term->re, (*sum).im += term->im; }
+static double *kept;
+static void keep(number *z) { kept = &z->im; }
+
+static void borrowing(void) {
+    number total = {0, 0}, escaped = {1, 2};
+    keep(&escaped);
+    for (int i = 0; i < 4; i++) {
+        number term = {i, 1};
+        accumulate(&term, &term), accumulate(&total, &term), accumulate(&escaped, &total);
+        order(&total.im, &total.re);
+        *kept += escaped.im;
+    }
+    printf("%a %a %a\n", total.re, total.im, escaped.im);
+}
+
 static double corner(int m, double a[][m]) { return a[1][m - 1]; }
-static unsigned char narrow(short x) { return x; }
+static unsigned char narrow(short x) {
+    static const float scale = 1.5f;
+    return x * (int)(scale * 2);
+}
 double defined_later(void);
 
 static int weight(int kind) {
@@ -60,7 +79,7 @@ int main(void) {
         double low = x[i], high = smooth(12, x, i);
         order(&low, &high);
         z = times(z, times(z, (number){0.5, low / 9}));
-        y[i] = high - low + times(z, z).im + clamp(clamp(i, 2, 9), 3, clamp(i, 4, 7)) + narrow(i * 100.5);
+        y[i] = high - low + times(z, z).im + clamp(clamp(i, 2, 9), 3, narrow(i)) + narrow(i * 100.5);
         y[i] += corner(i % 3 + 1, (void *)x) + defined_later();
     }
     printf("%a %a %a %d\n", y[0], y[11], z.re, calls);
@@ -73,7 +92,7 @@ int main(void) {
         __builtin_prefetch(&x[i]);
     }
     printf("%a %a %a %a\n", y[0], y[1], y[2], y[3]);
-    rows(3, 4, (void *)y, x);
+    rows(3, 4, (void *)y, x), borrowing();
 }
 
 double defined_later(void) { return 0.125; }

@@ -26,6 +26,8 @@ static int reads_hidden(void) {
     //     ^ `hidden`, which cannot be named
 }
 
+static int difference(int x, int y) { return x - y; }
+
 __attribute__((weak)) int replaceable(void) { return 1; }
 
 int jumps(int n) {
@@ -72,6 +74,8 @@ void effects(int n, volatile int *port, _Atomic int *shared, int (*function)(voi
     //                          ^ `asm`
     for (int i = 0; i < n; i++) a[i] = factorial(i);
     for (int i = 0; i < n; i++) a[i] = next();
+    for (int i = 0; i < n; i++) a[i] = difference(a[0]++, a[1]++);
+    //                                 ^ order differs
     for (int i = 0; i < n; i++) assert(a[i]);
     //                          ^ `assert`
     for (int i = 0; i < n; i++) memset(a, 0, sizeof a);
