@@ -9,6 +9,8 @@ use crate::random::Random;
 
 /// Each pass as it stands in a pipeline, with options under which small programs reach its code.
 pub const PASSES: &[&str] = &[
+    "affine-data-copy-generate",
+    "affine-data-copy-generate{fast-mem-space=0 fast-mem-capacity=1}",
     "affine-loop-coalescing",
     "affine-loop-fusion",
     "affine-loop-fusion{maximal}",
@@ -27,9 +29,12 @@ pub const PASSES: &[&str] = &[
     "affine-optimize{always tile=4}",
     "affine-parallelize",
     "affine-parallelize{parallel-reductions}",
+    "affine-raise-from-memref",
+    "affine-scalrep",
     "affine-simplify-structures",
     "affine-super-vectorize{virtual-vector-size=4}",
     "affine-super-vectorize{virtual-vector-size=4 vectorize-reductions}",
+    "normalize-memrefs",
 ];
 
 /// Two to five passes, with commas between. Some are general ones, which leave other forms for the next.

@@ -14,7 +14,7 @@ pub use canonicalize::{
 pub use cse::cse;
 pub use inline::{InlineOptions, inline};
 pub use lower::{
-    convert_scf_to_cf, expand_affine_expression, expand_condition, expand_extremum, expand_map, lower_affine,
-    make_loop_sequential, make_loops_sequential,
+    Expand, convert_scf_to_cf, expand_affine_expression, expand_condition, expand_extremum, expand_index_op,
+    expand_map, lower_affine, make_loop_sequential, make_loops_sequential,
 };
 pub use symbol_dce::symbol_dce;

@@ -199,7 +199,13 @@ impl Aliases {
     /// Like [`Self::effects_on`], without the operations in the regions of `op`.
     pub fn own_effects_on(&self, module: &Module, op: Op, memref: Value) -> Usage {
         let (touched, elsewhere) = self.own_effects(module, op);
-        let overlapping = touched.into_iter().filter(|&(other, _)| self.may_overlap(module, other, memref));
+        // A buffer is freed whole, and a callee may reach past the view that it is given.
+        let is_listed = matches!(module.def(op).map(|def| def.effects), Some(Effects::Listed(_)));
+        let overlapping =
+            touched.into_iter().filter(|&(other, usage)| match is_listed && !usage.contains(Usage::FREED) {
+                true => self.may_overlap(module, other, memref),
+                false => self.may_share_origin(module, other, memref),
+            });
         let elsewhere = if self.is_exposed(module, memref) { elsewhere } else { Usage::empty() };
         overlapping.fold(elsewhere, |all, (_, usage)| all | usage)
     }

@@ -104,6 +104,11 @@ impl Func {
         };
     }
 
+    /// Changes neither the arguments of the body nor any call.
+    pub fn set_function_type(self, module: &mut Module, ty: Type) {
+        module.attributes_mut(self.0).set("function_type", Attribute::Type(ty));
+    }
+
     pub fn set_no_inline(self, module: &mut Module) {
         module.attributes_mut(self.0).set("no_inline", Attribute::Unit);
     }

@@ -6,6 +6,7 @@ mod dependence;
 mod fusion;
 mod interchange;
 mod invariants;
+mod memory;
 mod normalize;
 mod parallelize;
 mod portable;
@@ -22,6 +23,10 @@ pub use dependence::Analysis;
 pub use fusion::{FusionMode, FusionOptions, fuse};
 pub use interchange::interchange;
 pub use invariants::hoist_invariants;
+pub use memory::{
+    CopyOptions, IndexForm, expand_index_ops, generate_copies, normalize_memrefs, pipeline_transfers,
+    raise_from_memref, replace_scalars,
+};
 pub use normalize::normalize;
 pub use parallelize::parallelize;
 pub use portable::make_portable;

@@ -10,10 +10,10 @@ use super::passes::{COUNT, Invocation, OPTIMISER_OPTIONS, Pass, Scope, optimize_
 use crate::failure::error;
 
 const SIZES: std::ops::RangeInclusive<i64> = 1..=u32::MAX as i64;
-const KIB: Kind = Kind::Number(0..=i64::MAX >> 10);
+pub const KIB: Kind = Kind::Number(0..=i64::MAX >> 10);
 const MOST_LANES: i64 = 1024;
 
-const fn pass(
+pub const fn pass(
     name: &'static str,
     summary: &'static str,
     options: &'static [PassOption],
@@ -121,7 +121,7 @@ pub static PASSES: &[Pass] = &[
     ),
 ];
 
-fn with(on: Invocation, pass: impl FnOnce(&mut Run, &Settings)) -> Result<(), Diagnostic> {
+pub fn with(on: Invocation, pass: impl FnOnce(&mut Run, &Settings)) -> Result<(), Diagnostic> {
     let analysis = on.analysis.get_or_init(|| Analysis::new(on.module));
     pass(&mut Run::new(on.module, on.root, analysis, on.remarks), on.settings);
     Ok(())

@@ -59,6 +59,9 @@ pub struct Flags {
     /// Verify the IR after each pass; this is on unless it is given =false
     #[arg(long, default_value = "true")]
     pub verify_each: bool,
+    /// Interpret @main before the passes and after each, and fail at the first that changes what it does
+    #[arg(long)]
+    pub verify_by_running: bool,
     /// Compare the diagnostics with the input's expected-error comments
     #[arg(long)]
     pub verify_diagnostics: bool,

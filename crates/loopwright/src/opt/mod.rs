@@ -4,9 +4,11 @@ mod affine;
 mod buffers;
 mod expected;
 mod flags;
+mod memory;
 mod options;
 mod passes;
 mod schedule;
+mod witness;
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
@@ -21,6 +23,7 @@ use crate::source::Source;
 pub use flags::{Flags, double_the_dashes};
 use passes::Invocation;
 use schedule::Step;
+use witness::Witness;
 
 /// Keeps a line of very many markers from costing the square of its length.
 const INDENT_LIMIT: usize = 200;
@@ -100,7 +103,11 @@ fn warn_of_near_misses(source: &Source, marker: &str) {
 fn process(part: &Part, steps: &[Step], flags: &Flags, diagnostics: &mut Vec<Diagnostic>) -> Option<Module> {
     let options = ParseOptions { allow_unregistered: flags.allow_unregistered_dialect, first_line: part.start.line };
     let result = loopwright_dialects::parse(&part.text, part.start.file.as_str(), &options).and_then(|mut module| {
-        steps.iter().try_for_each(|step| run_step(step, &mut module, flags, diagnostics))?;
+        let witness = flags.verify_by_running.then(|| Witness::of(&module)).transpose()?;
+        for (number, step) in (1..).zip(steps) {
+            run_step(step, &mut module, flags, diagnostics)?;
+            witness.iter().try_for_each(|witness| witness.check(&module, step.pass.name, number))?;
+        }
         Ok(module)
     });
     result.map_err(|error| diagnostics.push(error)).ok()
@@ -127,7 +134,7 @@ fn run_step(step: &Step, module: &mut Module, flags: &Flags, said: &mut Vec<Diag
         })?;
     }
     said.extend(remarks.into_iter().filter(|each| flags.remarks || each.severity != Severity::Remark));
-    if flags.verify_each {
+    if flags.verify_each || flags.verify_by_running {
         crate::pipeline::verify_after(name, module)?;
     }
     dump(flags.mlir_print_ir_after_all, "After", module);

@@ -9,6 +9,7 @@ mod explain;
 mod files;
 mod harness;
 mod input;
+mod memory_passes;
 mod opt;
 mod passes;
 mod random;

@@ -5,7 +5,7 @@ use loopwright_dialects::memref::{Dealloc, element_bytes};
 use loopwright_ir::{Layout, Module, Op, Value};
 
 /// A buffer that more memrefs than this may show is not followed.
-const MOST_MEMREFS: usize = 512;
+const MOST_MEMREFS: usize = 128;
 
 pub(super) struct Buffer {
     pub op: Op,

@@ -28,8 +28,9 @@ fn lower(builder: &mut Builder, op: Op, view: AffineOp) -> Result<(), Diagnostic
         AffineOp::MinMax(extremum) => {
             vec![expand_extremum(builder, extremum.kind(builder), &extremum.applied(builder))]
         }
-        AffineOp::DelinearizeIndex(split) => delinearize(builder, split),
-        AffineOp::LinearizeIndex(join) => vec![linearize(builder, join)],
+        AffineOp::DelinearizeIndex(_) | AffineOp::LinearizeIndex(_) => {
+            expand_index_op(builder, op, expand_affine_expression)
+        }
         AffineOp::Load(load) => {
             let (memref, indices) = expand_access(builder, &load.access(builder));
             vec![memref::Load::build(builder, memref, &indices)]
@@ -143,30 +144,43 @@ fn initial_value(builder: &mut Builder, kind: AtomicRmwKind, ty: Type) -> Option
     Some(Constant::build(builder, kind.initial_value(scalar)?.to_attribute(ty)))
 }
 
+/// Builds the value of an expression, given its dimensions and symbols.
+pub type Expand = fn(&mut Builder, &AffineExpr, &[Value], &[Value]) -> Value;
+
+/// The results of `op`, an `affine.delinearize_index` or `affine.linearize_index`, computed step by step.
+pub fn expand_index_op(builder: &mut Builder, op: Op, expand: Expand) -> Vec<Value> {
+    match builder.cast(op) {
+        Some(split) => delinearize(builder, split, expand),
+        None => vec![linearize(builder, affine::LinearizeIndex::wrap(op), expand)],
+    }
+}
+
 /// Builds `value operator size`.
-fn combine(builder: &mut Builder, operator: AffineBinary, value: Value, size: Mixed) -> Value {
+fn combine(builder: &mut Builder, expand: Expand, operator: AffineBinary, value: Value, size: Mixed) -> Value {
     let rhs = size.as_static().map_or(AffineExpr::Symbol(0), AffineExpr::Constant);
     let expression = AffineExpr::verbatim(operator, AffineExpr::Dim(0), rhs);
-    expand_affine_expression(builder, &expression, &[value], size.as_value().as_slice())
+    expand(builder, &expression, &[value], size.as_value().as_slice())
 }
 
 /// Divides by one size after another, because their product may overflow.
-fn delinearize(builder: &mut Builder, split: affine::DelinearizeIndex) -> Vec<Value> {
+fn delinearize(builder: &mut Builder, split: affine::DelinearizeIndex, expand: Expand) -> Vec<Value> {
     let mut rest = split.linear_index(builder);
     let mut digits = Vec::new();
     for size in split.inner_basis(builder).into_iter().rev() {
-        digits.push(combine(builder, AffineBinary::Mod, rest, size));
-        rest = combine(builder, AffineBinary::FloorDiv, rest, size);
+        digits.push(combine(builder, expand, AffineBinary::Mod, rest, size));
+        rest = combine(builder, expand, AffineBinary::FloorDiv, rest, size);
     }
     digits.push(rest);
     digits.reverse();
     digits
 }
 
-fn linearize(builder: &mut Builder, join: affine::LinearizeIndex) -> Value {
+fn linearize(builder: &mut Builder, join: affine::LinearizeIndex, expand: Expand) -> Value {
     let digits = join.multi_index(builder).to_vec();
     join.inner_basis(builder).into_iter().zip(&digits[1..]).fold(digits[0], |sum, (size, &digit)| {
-        let scaled = combine(builder, AffineBinary::Mul, sum, size);
-        combine(builder, AffineBinary::Add, scaled, digit.into())
+        let factor = size.as_static().map_or(AffineExpr::Symbol(0), AffineExpr::Constant);
+        let scaled = AffineExpr::verbatim(AffineBinary::Mul, AffineExpr::Dim(0), factor);
+        let expression = AffineExpr::verbatim(AffineBinary::Add, scaled, AffineExpr::Dim(1));
+        expand(builder, &expression, &[sum, digit], size.as_value().as_slice())
     })
 }

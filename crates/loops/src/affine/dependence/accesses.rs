@@ -100,6 +100,12 @@ impl<'a> Accesses<'a> {
         Ok(accesses)
     }
 
+    /// The load or store `op`, wherever it stands, as an access to compare with those of the list.
+    pub fn observe(&mut self, module: &Module, op: Op) -> Option<Access> {
+        let (is_write, place) = self.places(module, op).pop()?;
+        Some(Access { op, root: op, is_write, place, loops: Vec::new(), domain: Condition::TRUE, is_certain: false })
+    }
+
     /// The loop inside that has this induction variable.
     pub fn counter(&self, variable: Value) -> &Counter {
         &self.counters[&variable]

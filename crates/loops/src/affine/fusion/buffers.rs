@@ -4,14 +4,14 @@ use loopwright_analysis::same_elements_source;
 use loopwright_dialects::affine::{self, AppliedMap};
 use loopwright_dialects::arith::Constant;
 use loopwright_dialects::memref::{Alloc, Alloca, Dealloc, Dim, Mixed};
-use loopwright_ir::{Attribute, Builder, Layout, MemRefType, Module, Op, OpView, Type, TypeKind, Value};
-use loopwright_transforms::canonical_map;
+use loopwright_ir::{Attribute, Builder, Layout, MemRefType, Module, Op, OpView, Type, TypeKind, Use, Value};
 
 use super::FusionOptions;
 use crate::Obstacle;
 use crate::affine::Run;
 use crate::affine::band::static_bytes;
 use crate::affine::dependence::{Accesses, Place, comes_before};
+use crate::affine::memory::Remapping;
 use crate::model::Condition;
 use crate::rewrite::{affine_element, erase_unused_indices};
 
@@ -113,21 +113,11 @@ fn replace(module: &mut Module, nest: Op, buffer: Value, windows: &Windows, opti
         Dealloc::build(&mut Builder::after(module, nest), private);
     }
     let zero = AppliedMap::constant(0);
-    for op in
-        module.descendants(nest).into_iter().filter(|&op| accesses_directly(module, op, buffer)).collect::<Vec<_>>()
-    {
-        let old = affine_element(module, op).expect("it is an access").subscripts;
-        let starts = windows.iter().map(|window| window.as_ref().map_or(&zero, |(start, _)| start));
-        let both = AppliedMap::concatenate([&old].into_iter().chain(starts));
-        let (subscripts, starts) = both.results().split_at(windows.len());
-        let new =
-            both.with_results(subscripts.iter().zip(starts).map(|(own, start)| own.clone() - start.clone()).collect());
-        let new = canonical_map(module, &new);
-        match module.cast::<affine::Load>(op) {
-            Some(load) => load.set_access(module, private, &new),
-            None => affine::Store::wrap(op).set_access(module, private, &new),
-        }
-    }
+    let starts = windows.iter().map(|window| window.as_ref().map_or(&zero, |(start, _)| start));
+    let remapping = Remapping::shifted(AppliedMap::concatenate(starts));
+    let is_own = |each: Use| module.contains(nest, each.op) && accesses_directly(module, each.op, buffer);
+    let accesses = remapping.check(module, buffer, is_own).expect("loads and stores can be remapped");
+    remapping.apply(module, accesses, private);
     erase_unused_indices(module, module.descendants(nest));
 }
 
