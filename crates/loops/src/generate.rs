@@ -10,7 +10,7 @@ use crate::arithmetic::{Scope, Variable, convert, copy_definition};
 use crate::model::notation::number_in;
 use crate::model::{Array, Index, Model, Storage};
 use crate::outline::private_function;
-use crate::rewrite::{ElementAccess, exact, new_scalar};
+use crate::rewrite::{ElementAccess, exact, fixed_values, new_scalar};
 use crate::schedule::Loops;
 
 /// Ties a loop, and every copy that is made of it, to its member of the schedule.
@@ -50,6 +50,12 @@ pub fn generate(
             Storage::Scalar { .. } => mapping.insert(array.memref, new_scalar(builder, array.element)),
             Storage::Scratch(_) => mapping.insert(array.memref, *scratch.next().expect("each has an argument")),
             Storage::Argument | Storage::Merged => {}
+        }
+    }
+    let fixed = fixed_values(builder, source);
+    for statement in &model.statements {
+        for value in builder.captures(&statement.ops).into_iter().filter(|value| fixed.contains(value)) {
+            copy_definition(builder, value, &mut mapping);
         }
     }
     let scope = Scope::new(builder, model, &mapping, true);
@@ -181,13 +187,12 @@ impl Generator<'_> {
             let copy = builder.copy(op, &mut mapping);
             for (old, new) in builder.descendants(op).into_iter().zip(builder.descendants(copy)) {
                 let Some(access) = statement.accesses.iter().find(|access| access.op == old) else { continue };
-                let Some(subscripts) = &access.subscripts else { continue };
-                let before = &mut Builder::before(builder, copy);
-                let indices = subscripts
-                    .iter()
-                    .map(|each| self.scope.value(before, &each.at(&counters)))
-                    .collect::<Result<Vec<_>, _>>()?;
                 let copied = ElementAccess::of(builder, new).expect("it is a copy of an access");
+                let index = |dimension: usize| match access.subscript(dimension) {
+                    Some(subscript) => self.scope.value(&mut Builder::before(builder, copy), &subscript.at(&counters)),
+                    None => Ok(copied.indices[dimension]),
+                };
+                let indices = (0..model.arrays[access.array].rank).map(index).collect::<Result<Vec<_>, _>>()?;
                 copied.redirect(builder, self.mapping.value(model.arrays[access.array].memref), &indices);
             }
         }

@@ -56,6 +56,7 @@ pub fn build(detached: Detached, options: &Options) -> Result<Kernel, Refusal> {
     let (has_pointers, pointers) = (pointers.is_some(), pointers.unwrap_or_default());
     let Prepared { windows, arrangements, unrolled } = prepare(&mut module, source)?;
     let mut model = model::extract(&mut module, source)?;
+    model.arrays.iter_mut().for_each(|array| array.is_window = windows.of(array.memref).is_some());
     let mut size_test =
         test_of_size(&model, if has_pointers { LEAST_WORK_WITH_POINTERS } else { LEAST_WORK }, options)?;
     let context = Context::new(QUOTA);
@@ -64,8 +65,7 @@ pub fn build(detached: Detached, options: &Options) -> Result<Kernel, Refusal> {
     if model.loops.is_empty() || model.statements.is_empty() {
         return Err(Obstacle::new("it changes nothing").into());
     }
-    let violations = model
-        .violations(&context, |array| module.ty(array.memref).shape().filter(|_| windows.of(array.memref).is_none()))?;
+    let violations = model.violations(&context, |array| module.ty(array.memref).shape().unwrap_or_default())?;
     if violations.iter().any(model::Violation::is_certain) {
         return Err(
             Obstacle::new("a subscript may leave its dimension, or an index wraps or has an unexpected sign").into()

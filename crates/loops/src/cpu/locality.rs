@@ -1,6 +1,6 @@
 //! How accesses move through memory when one loop of a schedule takes a step. It guides choices and proves nothing.
 
-use crate::model::{Access, Atom, Index, Model, StatementId};
+use crate::model::{Access, Atom, Hint, Index, Model, StatementId};
 use crate::schedule::Member;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -52,13 +52,18 @@ impl Direction {
     }
 
     pub fn stride(&self, access: &Access) -> Stride {
-        let Some(subscripts) = &access.subscripts else { return Stride::Scattered };
-        let stays = |subscript: &Index| self.change(subscript).is_some_and(|change| change.abs() < TOLERANCE);
-        match subscripts.split_last() {
-            _ if subscripts.iter().all(stays) => Stride::Invariant,
-            Some((last, outer))
-                if outer.iter().all(stays) && self.change(last).is_some_and(|by| by.abs() < 1.0 + TOLERANCE) =>
-            {
+        let of_hint = |hint: &Hint| match hint {
+            Hint::Affine(subscript) => self.change(subscript),
+            Hint::Follows(levels) => levels.iter().all(|&level| self.0[level].abs() <= TOLERANCE).then_some(0.0),
+        };
+        let changes: Vec<_> = match &access.subscripts {
+            Some(subscripts) => subscripts.iter().map(|subscript| self.change(subscript)).collect(),
+            None => access.hints.iter().map(of_hint).collect(),
+        };
+        let stays = |change: &Option<f64>| change.is_some_and(|change| change.abs() < TOLERANCE);
+        match changes.split_last() {
+            _ if changes.iter().all(stays) => Stride::Invariant,
+            Some((last, outer)) if outer.iter().all(stays) && last.is_some_and(|by| by.abs() < 1.0 + TOLERANCE) => {
                 Stride::Contiguous
             }
             _ => Stride::Scattered,

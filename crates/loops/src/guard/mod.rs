@@ -160,7 +160,7 @@ impl<'a> Guard<'a> {
     ) -> Result<(Value, Vec<Claim<'a>>), Obstacle> {
         let (mut tests, mut claims) = (Vec::new(), Vec::new());
         let mut arrays = self.argument_arrays();
-        arrays.retain(|(_, array)| self.windows.of(array.memref).is_none());
+        arrays.retain(|(_, array)| !array.is_window);
         for &(id, array) in &arrays {
             let shape = Footprint::of_memref(builder, mapping.value(array.memref));
             tests.extend([&shape.sizes[..], &shape.strides].concat().into_iter().map(|each| is_small(builder, each)));

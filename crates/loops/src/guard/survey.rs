@@ -122,19 +122,18 @@ fn check_exact(
 ) -> Result<(), Obstacle> {
     let accesses = || model.accesses().map(|(_, access)| access).filter(|access| access.array == array);
     let name = &model.arrays[array].name;
-    if let Some(unknown) = accesses().find(|access| access.subscripts.is_none()) {
-        let reason = format!("a subscript of {name} is not affine, so the rows that it names are not known beforehand");
-        return Err(Obstacle::new(reason).at(module, unknown.op));
+    let unknown = accesses().find(|access| access.subscripts.is_none());
+    let is_unsure = unknown.is_none() || accesses().all(|access| !access.is_certain);
+    if let Some(access) = accesses().find(|access| !access.is_certain).filter(|_| window.has_row_table && is_unsure)
+        && (unknown.is_some() || !model.certainly_reaches_rows(context, array)?)
+    {
+        let reason = format!(
+            "the pointer {name} is read from memory only where the data decides so, and the guard must not read it"
+        );
+        let advice = "copy the pointer to a local variable before the loop, or index one flat array";
+        return Err(Obstacle::new(reason).at(module, access.op).advise(advice));
     }
-    match accesses().find(|access| !access.is_certain) {
-        Some(access) if window.has_row_table && !model.certainly_reaches_rows(context, array)? => {
-            let reason = format!(
-                "the pointer to {name} is read from memory only under a condition on data, so the guard must not read it"
-            );
-            Err(Obstacle::new(reason)
-                .at(module, access.op)
-                .advise("copy the pointer to a local variable before the loop, or index one flat array"))
-        }
-        _ => Ok(()),
-    }
+    let Some(unknown) = unknown else { return Ok(()) };
+    let reason = format!("a subscript of {name} is not affine, so the rows that it names are not known beforehand");
+    Err(Obstacle::new(reason).at(module, unknown.op))
 }

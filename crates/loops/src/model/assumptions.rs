@@ -35,16 +35,14 @@ impl Violation {
 
 impl Model {
     /// Tests for each way in which the model can be false of the source, apart from overlapping arrays.
-    /// `shape` gives the sizes that an array's type fixes, or `None` if it is as large as its accesses need.
-    pub fn violations(
-        &self,
-        context: &Context,
-        shape: impl Fn(&Array) -> Option<Vec<Option<i64>>>,
-    ) -> Result<Vec<Violation>> {
+    /// `shape` gives the sizes that an array's type fixes.
+    pub fn violations(&self, context: &Context, shape: impl Fn(&Array) -> Vec<Option<i64>>) -> Result<Vec<Violation>> {
         let mut violations = Vec::new();
         violations.extend(self.violation(context, &self.assumptions, None)?);
-        for (array, each) in self.arrays.iter().enumerate().filter(|(_, array)| array.storage == Storage::Argument) {
-            for (dimension, size) in shape(each).into_iter().flatten().enumerate() {
+        for (array, each) in
+            self.arrays.iter().enumerate().filter(|(_, array)| array.storage == Storage::Argument && !array.is_window)
+        {
+            for (dimension, size) in shape(each).into_iter().enumerate() {
                 let dynamic = Atom::Parameter(self.parameters.len()).into();
                 let size = size.map_or(dynamic, |size| i128::from(size).into());
                 let assumptions = self.subscripts_in_range(array, dimension, &size);

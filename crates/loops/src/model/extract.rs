@@ -10,8 +10,11 @@ use rustc_hash::FxHashMap;
 use super::raise::{Raised, Raiser};
 use super::residue::half_range;
 use super::statements::{Run, form_statements};
-use super::{Access, Array, ArrayId, Assumption, Condition, Index, Loop, LoopId, Model, Range, Statement, Storage};
+use super::{
+    Access, Array, ArrayId, Assumption, Condition, Hint, Index, Loop, LoopId, Model, Range, Statement, Storage,
+};
 use crate::Obstacle;
+use crate::raise::slice;
 use crate::report::name_of;
 use crate::rewrite::{ElementAccess, cost};
 
@@ -41,7 +44,7 @@ pub fn extract(module: &mut Module, kernel: func::Func) -> Result<Model, Obstacl
     }
 
     let mut runs = std::mem::take(&mut extractor.runs);
-    let groups = form_statements(module, &mut runs, &extractor.model.loops, &extractor.order)?;
+    let groups = form_statements(module, &mut runs, &extractor.model.loops, &extractor.order, &extractor.raiser.fixed)?;
     limit("statements", groups.len(), MAX_STATEMENTS)?;
     for (run, ops) in groups {
         extractor.statement(module, &runs[run], ops);
@@ -225,9 +228,15 @@ impl Extractor {
             let raise_all =
                 |raiser: &mut Raiser| element.indices.iter().map(|&index| raiser.integer(module, index)).collect();
             let raised: Option<Vec<_>> = self.raiser.attempt(raise_all);
+            let raised_all = raised.is_some();
             let subscripts = raised.map(|raised| raised.into_iter().map(|each| self.rely_on(each, place)).collect());
+            let hints = if raised_all {
+                Vec::new()
+            } else {
+                element.indices.iter().map(|&index| self.hint(module, index, place)).collect()
+            };
             let (is_write, domain) = (element.stored.is_some(), place.domain.clone());
-            found.push((element.memref, Access { op, array: 0, is_write, subscripts, domain, is_certain }));
+            found.push((element.memref, Access { op, array: 0, is_write, subscripts, hints, domain, is_certain }));
             return;
         }
         let (blocks, is_exact) = self.blocks_within(module, op, place);
@@ -237,6 +246,20 @@ impl Extractor {
                 self.accesses(module, inner, &place, is_certain, found);
             }
         }
+    }
+
+    fn hint(&mut self, module: &Module, index: Value, place: &Place) -> Hint {
+        // One that needs assumptions would give the guard more ways to fail.
+        let is_plain = |raised: &Raised<Index>| raised.needs == Condition::TRUE;
+        if let Some(raised) = self.raiser.attempt(|raiser| raiser.integer(module, index).filter(is_plain)) {
+            return Hint::Affine(raised.meaning);
+        }
+        let sources = slice(module, [index]);
+        let is_scalar = |&value: &Value| module.defined_by::<memref::Alloca>(value).is_some();
+        let has_state = sources.iter().any(is_scalar);
+        let follows =
+            |&depth: &usize| has_state || sources.contains(&self.model.loops[place.loops[depth]].induction_variable);
+        Hint::Follows((0..place.loops.len()).filter(follows).collect())
     }
 
     fn array(&mut self, module: &Module, memref: Value) -> ArrayId {
@@ -250,7 +273,7 @@ impl Extractor {
         let ty = module.ty(memref).as_memref().expect("only ranked memrefs are indexed");
         let unnamed = || if storage == Storage::Argument { module.ty(memref).to_string() } else { "a scalar".into() };
         let name = name_of(module, memref).unwrap_or_else(unnamed);
-        self.model.arrays.push(Array { memref, name, element: ty.element, rank: ty.rank(), storage });
+        self.model.arrays.push(Array { memref, name, element: ty.element, rank: ty.rank(), storage, is_window: false });
         self.model.arrays.len() - 1
     }
 }

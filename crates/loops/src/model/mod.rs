@@ -58,6 +58,9 @@ pub struct Array {
     pub element: Type,
     pub rank: usize,
     pub storage: Storage,
+    /// Whether the guard makes it to fit its accesses. It then tests even the subscripts that are not affine, so that an
+    /// access stays within the part that its affine ones name.
+    pub is_window: bool,
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -95,7 +98,7 @@ pub struct Statement {
     /// The place in the text of the straight code that it is part of, and a rank within that. The parts of a
     /// statement that was split have the same place.
     pub place: (usize, usize),
-    /// In order. They use only each other's results, the induction variables, the arrays and the kernel's arguments.
+    /// In order. They use only each other's results, the induction variables, the arrays and what is fixed during the kernel.
     pub ops: Vec<Op>,
     pub accesses: Vec<Access>,
     /// Roughly, the instructions in one instance.
@@ -111,10 +114,19 @@ pub struct Access {
     pub is_write: bool,
     /// `None` if one of them is not affine, so that any element may be touched.
     pub subscripts: Option<Vec<Index>>,
+    /// What is known of each, if `subscripts` is `None`.
+    pub hints: Vec<Hint>,
     /// The instances of the statement that may make the access.
     pub domain: Condition,
     /// Whether all those instances make it.
     pub is_certain: bool,
+}
+
+#[derive(Clone)]
+pub enum Hint {
+    Affine(Index),
+    /// It is computed from the counters at these depths, and from memory. That guides choices and proves nothing.
+    Follows(Vec<usize>),
 }
 
 impl Model {
@@ -164,6 +176,14 @@ impl Model {
 }
 
 impl Access {
+    /// One subscript, if it is affine, whether or not the others are.
+    pub fn subscript(&self, dimension: usize) -> Option<&Index> {
+        match (&self.subscripts, self.hints.get(dimension)) {
+            (Some(subscripts), _) => Some(&subscripts[dimension]),
+            (_, Some(Hint::Affine(subscript))) => Some(subscript),
+            _ => None,
+        }
+    }
     pub fn uses_counter(&self, depth: usize) -> bool {
         self.subscripts.as_ref().is_none_or(|subscripts| subscripts.iter().any(|each| each.uses_counter(depth)))
     }

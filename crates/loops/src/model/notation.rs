@@ -84,7 +84,9 @@ impl Model {
     /// `S3[i0, i1] -> A2[e0, e1] : ...`, for the instances that may make this access.
     pub fn elements(&self, statement: StatementId, access: &Access) -> String {
         let element = counters(self.arrays[access.array].rank, 'e');
-        let subscripts = access.subscripts.iter().flatten().enumerate();
+        let array = &self.arrays[access.array];
+        let dimensions = (0..array.rank).filter(|_| array.is_window || access.subscripts.is_some());
+        let subscripts = dimensions.filter_map(|dimension| Some((dimension, access.subscript(dimension)?)));
         let equations =
             subscripts.map(|(dimension, subscript)| format!(" and e{dimension} = {}", subscript.notation(FIRST)));
         let when = access.domain.notation(FIRST);

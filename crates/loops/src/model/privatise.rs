@@ -87,16 +87,27 @@ fn is_subscripted_by(model: &Model, statements: &[StatementId], level: usize) ->
 }
 
 /// Expands along loops that all index one access, and along no more than it has dimensions. A scratch array is then
-/// about as large as one of the user's, and neither a time loop nor a loop over pairs adds to it.
+/// about as large as one of the user's, and neither a time loop nor a loop over pairs adds to it. Of equals it takes those with the
+/// outermost loop, which threads want.
 fn expand(model: &mut Model, scalar: ArrayId, depth: usize, users: &[StatementId]) {
     let levels_of = |access: &Access| {
         let levels = (0..depth).rev().filter(|&level| access.subscripts.is_some() && access.uses_counter(level));
         levels.take(model.arrays[access.array].rank).collect::<Vec<_>>()
     };
-    let choices = users.iter().flat_map(|&id| &model.statements[id].accesses).map(levels_of);
-    let mut levels = choices.max_by_key(|levels| (levels.len(), levels.clone())).unwrap_or_default();
+    let Some(&user) = users.first() else { return };
+    let around = &model.statements[user].loops[..depth];
+    // Statements that use only scalars have the size of the arrays beside them.
+    let has_arrays = (0..depth).any(|level| is_subscripted_by(model, users, level));
+    let guides = model.accesses().filter(|(id, _)| {
+        if has_arrays { users.contains(id) } else { model.statements[*id].loops.starts_with(around) }
+    });
+    let choices = guides.map(|(_, access)| levels_of(access));
+    let mut levels =
+        choices.max_by_key(|levels| (levels.len(), levels.contains(&0), levels.clone())).unwrap_or_default();
     levels.reverse();
-    let Some(&user) = users.first().filter(|_| !levels.is_empty()) else { return };
+    if levels.is_empty() {
+        return;
+    }
 
     let ranges = model.counter_ranges(user);
     let sizes = levels.iter().map(|&level| Index::max_of([ranges[level].count(), 0.into()])).collect();

@@ -30,7 +30,7 @@ struct Case {
 pub(super) struct Raiser {
     pub parameters: Vec<Parameter>,
     /// The kernel's arguments, and what it computes from them alone before its loops.
-    fixed: FxHashSet<Value>,
+    pub fixed: FxHashSet<Value>,
     induction_variables: FxHashMap<Value, Residue>,
     integers: FxHashMap<Value, Option<Residue>>,
     /// Those that equal their functions wherever they are not poison.

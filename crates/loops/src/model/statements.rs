@@ -32,13 +32,14 @@ pub(super) fn form_statements(
     runs: &mut [Run],
     loops: &[Loop],
     order: &FxHashMap<Op, usize>,
+    fixed: &FxHashSet<Value>,
 ) -> Result<Vec<(usize, Vec<Op>)>, Obstacle> {
     let writes = order.iter().filter_map(|(&op, &place)| {
         ElementAccess::of(module, op).filter(|access| access.stored.is_some()).map(|access| (access.memref, place))
     });
     let home = runs.iter().enumerate().flat_map(|(number, run)| run.ops.iter().map(move |&op| (op, number))).collect();
     let spans = loops.iter().map(|each| (each.place, each.place + module.descendants(each.op).len())).collect();
-    let layout = Layout { writes: writes.collect(), home, spans, order };
+    let layout = Layout { writes: writes.collect(), home, spans, order, fixed };
     // Backwards, because a run may add stores to those before it.
     for number in (0..runs.len()).rev() {
         layout.make_self_contained(module, runs, number)?;
@@ -46,13 +47,15 @@ pub(super) fn form_statements(
     let groups = runs
         .iter()
         .enumerate()
-        .flat_map(|(number, run)| split(module, &run.ops).into_iter().map(move |ops| (number, ops)));
+        .flat_map(|(number, run)| split(module, &run.ops, fixed).into_iter().map(move |ops| (number, ops)));
     Ok(groups.collect())
 }
 
 /// Where things stand in the kernel as it was first read.
 struct Layout<'a> {
     order: &'a FxHashMap<Op, usize>,
+    /// The kernel computes these once, before all its statements.
+    fixed: &'a FxHashSet<Value>,
     home: FxHashMap<Op, usize>,
     writes: Vec<(Value, usize)>,
     /// The places that each loop covers.
@@ -66,8 +69,12 @@ impl Layout<'_> {
         let needed: Vec<_> = ops.iter().copied().filter(|op| needed.contains(op)).collect();
         let (mut mapping, mut added) = (Mapping::default(), Vec::new());
         for value in module.captures(&needed) {
-            let Some(def) = module.defining_op(value).filter(|_| !module.ty(value).is_memref()) else { continue };
-            let mut source: Vec<_> = slice(module, [def], |_| true).into_iter().collect();
+            let Some(def) =
+                module.defining_op(value).filter(|_| !module.ty(value).is_memref() && !self.fixed.contains(&value))
+            else {
+                continue;
+            };
+            let mut source: Vec<_> = slice(module, [def], |op| varies(module, op, self.fixed)).into_iter().collect();
             source.sort_by_key(|op| self.order[op]);
             let local = if self.can_repeat(module, &source, &runs[number]) {
                 source.retain(|&op| mapping.get(module.results(op)[0]).is_none());
@@ -116,6 +123,10 @@ fn spill(module: &mut Module, value: Value, def: Op, ops: &mut Vec<Op>) -> Resul
     Ok(scalar)
 }
 
+fn varies(module: &Module, op: Op, fixed: &FxHashSet<Value>) -> bool {
+    !module.results(op).iter().any(|result| fixed.contains(result))
+}
+
 /// `roots` and the operations that compute their operands, as far as `follow` allows. Memrefs are not followed.
 fn slice(module: &Module, roots: impl IntoIterator<Item = Op>, follow: impl Fn(Op) -> bool) -> FxHashSet<Op> {
     let mut pending: Vec<_> = roots.into_iter().collect();
@@ -130,13 +141,13 @@ fn slice(module: &Module, roots: impl IntoIterator<Item = Op>, follow: impl Fn(O
 }
 
 /// Divides a self-contained run into as many statements as can run one after another with the same result.
-fn split(module: &Module, ops: &[Op]) -> Vec<Vec<Op>> {
+fn split(module: &Module, ops: &[Op], fixed: &FxHashSet<Value>) -> Vec<Vec<Op>> {
     let stores: Vec<Op> = ops.iter().copied().filter(|&op| may_write(module, op)).collect();
     let mut groups: Vec<Vec<Op>> = Vec::new();
     for &store in &stores {
         let first_tie = match stores.len() {
             ..=MAX_STORES_APART => {
-                groups.iter().position(|group| group.iter().any(|&earlier| are_tied(module, earlier, store)))
+                groups.iter().position(|group| group.iter().any(|&earlier| are_tied(module, earlier, store, fixed)))
             }
             _ => Some(0),
         };
@@ -144,7 +155,7 @@ fn split(module: &Module, ops: &[Op]) -> Vec<Vec<Op>> {
         groups.push([joined, vec![store]].concat());
     }
     let statement = |group: Vec<Op>| {
-        let members = slice(module, group.iter().copied(), |_| true);
+        let members = slice(module, group.iter().copied(), |op| varies(module, op, fixed));
         let owns = |op: Op| {
             let in_statement = |user: Op| module.ancestors(user).any(|each| members.contains(&each));
             module.cast::<memref::Alloca>(op).is_some()
@@ -156,8 +167,8 @@ fn split(module: &Module, ops: &[Op]) -> Vec<Vec<Op>> {
 }
 
 /// Whether two writing operations of a run, the earlier one first, belong in one statement.
-fn are_tied(module: &Module, earlier: Op, later: Op) -> bool {
-    let (before, after) = (slice(module, [earlier], |_| true), slice(module, [later], |_| true));
+fn are_tied(module: &Module, earlier: Op, later: Op, fixed: &FxHashSet<Value>) -> bool {
+    let [before, after] = [earlier, later].map(|store| slice(module, [store], |op| varies(module, op, fixed)));
     let accesses = |op: Op| module.descendants(op).into_iter().filter_map(|each| ElementAccess::of(module, each));
     let written =
         |op: Op| accesses(op).filter(|access| access.stored.is_some()).map(|access| access.memref).collect::<Vec<_>>();

@@ -180,7 +180,7 @@ impl Lifter<'_> {
             return;
         }
         if !self.wrapper.can_read_at(module, address, ty) {
-            let Some(is_reached) = self.is_reached(module, load.op()) else { return };
+            let Some(is_reached) = self.is_reached(module, unavoidable(module, load.op(), &twins)) else { return };
             self.wrapper.require(module, is_reached);
         }
         let argument = self.wrapper.load(module, address, ty, name_of(module, load.result(module)));
@@ -214,6 +214,18 @@ impl Lifter<'_> {
         let tests = samples.iter().map(|&sample| follow(builder, &path, sample, self.wrapper.arguments())).collect();
         reduce(builder, OrI, tests)
     }
+}
+
+/// `load`, or the outermost branch around it that makes the same load whichever way it goes.
+fn unavoidable(module: &Module, load: Op, twins: &[llvm::Load]) -> Op {
+    fn always_loads(module: &Module, op: Op, twins: &[llvm::Load]) -> bool {
+        let on_each_side = |branch: scf::If| {
+            let loads = |block| module.ops(block).any(|inner| always_loads(module, inner, twins));
+            loads(branch.then_block(module)) && branch.else_block(module).is_some_and(loads)
+        };
+        twins.iter().any(|twin| twin.op() == op) || module.cast(op).is_some_and(on_each_side)
+    }
+    module.ancestors(load).take_while(|&op| always_loads(module, op, twins)).last().unwrap_or(load)
 }
 
 /// Whether control follows `path`, which goes down through loops and branches, in one iteration of each loop.

@@ -9,16 +9,17 @@ mod increment;
 mod inductions;
 mod last_values;
 mod lift;
+mod local_arrays;
 mod pointers;
 mod screen;
 mod variables;
 mod wrapper;
 
-use loopwright_dialects::{func, scf};
+use loopwright_dialects::{func, llvm, scf};
 use loopwright_ir::{Module, OpView};
 use loopwright_transforms::{CanonicalizeOptions, canonicalize, cse};
 
-pub use carried::rebuild;
+pub use carried::{rebuild, slice};
 pub use screen::screen_operations;
 pub use wrapper::Wrapper;
 
@@ -27,10 +28,17 @@ use crate::{Obstacle, Options, contract};
 /// Returns the function, if one is needed, that sets the variables whose last values follow from the sizes alone.
 pub fn raise(module: &mut Module, wrapper: &mut Wrapper, options: &Options) -> Result<Option<func::Func>, Obstacle> {
     let source = wrapper.source;
-    let exits = variables::promote(module, wrapper)?;
+    let exits = variables::promote(module, wrapper);
     simplify(module, source)?;
     lift::count_loops(module, wrapper)?;
     simplify(module, source)?;
+    if module.descendants(source.op()).into_iter().any(|op| module.cast::<llvm::Alloca>(op).is_some()) {
+        local_arrays::unroll_subscripts(module, source.op());
+        simplify(module, source)?;
+        local_arrays::split(module, source.op())?;
+        variables::promote_allocas(module, source);
+        simplify(module, source)?;
+    }
     for op in module.descendants(source.op()).into_iter().rev() {
         if let Some(for_op) = module.cast::<scf::For>(op) {
             inductions::close(module, for_op, None);

@@ -1,16 +1,16 @@
 //! Moves scalar variables out of memory, into the values that loops carry and branches return.
 
-use loopwright_dialects::{llvm, scf, ub};
-use loopwright_ir::{Block, Builder, Module, Op, OpView, Type, Value};
+use loopwright_dialects::{func, llvm, scf, ub};
+use loopwright_ir::{Block, Builder, Module, Op, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::Wrapper;
 use super::carried::rebuild;
-use crate::Obstacle;
+
 use crate::report::name_of;
 
 /// Returns the arguments that point to variables which the function now sets once, at its end.
-pub fn promote(module: &mut Module, wrapper: &mut Wrapper) -> Result<Vec<Value>, Obstacle> {
+pub fn promote(module: &mut Module, wrapper: &mut Wrapper) -> Vec<Value> {
     let (source, mut values) = (wrapper.source, FxHashMap::default());
     let (mut variables, mut exits) = (Vec::new(), Vec::new());
     for argument in source.arguments(module).to_vec() {
@@ -20,26 +20,32 @@ pub fn promote(module: &mut Module, wrapper: &mut Wrapper) -> Result<Vec<Value>,
         variables.push(argument);
         exits.extend(is_set.then_some(argument));
     }
-    for op in module.descendants(source.op()) {
-        let Some(variable) = module.cast::<llvm::Alloca>(op).map(|alloca| alloca.result(module)) else { continue };
-        if module.uses(variable).is_empty() {
-            module.erase_op(op);
-        } else if scalar_type(module, variable).is_some() {
-            variables.push(variable);
-        } else {
-            let name = name_of(module, variable).unwrap_or("an array".into());
-            let obstacle = Obstacle::new(format!("it declares {name}, which is not a plain scalar")).at(module, op);
-            return Err(obstacle.advise("use scalars, or declare it outside the loop"));
-        }
-    }
     let body = source.entry_block(module).expect("it has a body");
-    let mut promoter = Promoter { variables, values };
-    promoter.block(module, body);
+    let values = promote_with(module, body, variables, values);
     let builder = &mut Builder::before(module, module.terminator(body));
     for &exit in &exits {
-        llvm::Store::build(builder, promoter.values[&exit], exit);
+        llvm::Store::build(builder, values[&exit], exit);
     }
-    Ok(exits)
+    exits
+}
+
+pub fn promote_allocas(module: &mut Module, function: func::Func) {
+    promote_with(module, function.entry_block(module).expect("it has a body"), Vec::new(), FxHashMap::default());
+}
+
+/// Promotes the scalar allocas, and `variables`, which start with `values`. Returns their last values.
+fn promote_with(
+    module: &mut Module,
+    body: Block,
+    mut variables: Vec<Value>,
+    values: FxHashMap<Value, Value>,
+) -> FxHashMap<Value, Value> {
+    let allocas =
+        module.ops(body).flat_map(|op| module.descendants(op)).filter_map(|op| module.cast::<llvm::Alloca>(op));
+    variables.extend(allocas.map(|alloca| alloca.result(module)).filter(|&own| scalar_type(module, own).is_some()));
+    let mut promoter = Promoter { variables, values };
+    promoter.block(module, body);
+    promoter.values
 }
 
 /// The one type as which a pointer is loaded from and stored to, if nothing else is done with it.
@@ -63,7 +69,7 @@ impl Promoter {
         for op in module.ops(block).collect::<Vec<_>>() {
             let is_known = |address: Value| self.values.contains_key(&address);
             if let Some(variable) = module.cast::<llvm::Alloca>(op).map(|alloca| alloca.result(module)) {
-                let ty = scalar_type(module, variable).expect("other allocas were refused");
+                let Some(ty) = scalar_type(module, variable) else { continue };
                 self.values.insert(variable, ub::Poison::build(&mut Builder::before(module, op), ty));
             } else if let Some(load) = module.cast::<llvm::Load>(op).filter(|load| is_known(load.address(module))) {
                 module.replace_op(op, &[self.values[&load.address(module)]]);

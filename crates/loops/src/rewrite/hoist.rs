@@ -38,6 +38,7 @@ pub fn hoist_invariants(module: &mut Module, outer: Op) {
                 .ancestors(op)
                 .skip(1)
                 .take_while(|&around| around != outer)
+                .chain([outer])
                 .any(|around| !may_repeat_regions(module, around))
         };
         if is_hoistable(module, op)

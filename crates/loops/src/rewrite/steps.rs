@@ -2,19 +2,19 @@
 
 use loopwright_dialects::affine::{AppliedMap, Apply};
 use loopwright_dialects::arith::{Constant, IntBinary, IntBinaryKind};
-use loopwright_dialects::{lw, scf};
+use loopwright_dialects::{func, lw, memref, scf};
 use loopwright_ir::{AffineExpr, Builder, Module, Op, OpView, Value};
 use rustc_hash::FxHashMap;
 
 use super::Loop;
 
 /// How much each value that a loop defines grows from one of its iterations to the next.
-pub(super) struct Steps(FxHashMap<Value, Option<i64>>);
+pub(super) struct Steps(FxHashMap<Value, Option<i64>>, Op);
 
 impl Steps {
     /// The induction variable of an inner loop counts as standing still if its bounds do.
     pub fn new(module: &Module, outer: Loop) -> Self {
-        let mut steps = Self(FxHashMap::default());
+        let mut steps = Self(FxHashMap::default(), outer.op());
         for op in module.descendants(outer.op()) {
             let step = steps.of_result(module, op).filter(|_| op != outer.op());
             steps.0.extend(module.results(op).iter().map(|&result| (result, step)));
@@ -58,13 +58,32 @@ impl Steps {
         inner.bound_operands(module).iter().all(|&operand| self.of(operand) == Some(0))
     }
 
+    /// Whether `op` loads from an argument that nothing overlaps, and that the loop only loads from.
+    fn is_unwritten(&self, module: &Module, op: Op) -> bool {
+        let Some(array) = module.cast::<memref::Load>(op).map(|load| load.memref(module)) else { return false };
+        let is_unaliased = |function: func::Func| {
+            let position = function.arguments(module).iter().position(|&argument| argument == array);
+            position.is_some_and(|position| function.argument_attribute(module, position, "llvm.noalias").is_some())
+        };
+        let is_harmless = |user: Op| {
+            module.cast::<memref::Load>(user).is_some()
+                || module.cast::<lw::Launch>(user).is_some() && !module.contains(self.1, user)
+        };
+        module.ancestors(op).find_map(|outer| module.cast(outer)).is_some_and(is_unaliased)
+            && module.uses(array).iter().all(|each| is_harmless(each.op))
+    }
+
     fn of_result(&self, module: &Module, op: Op) -> Option<i64> {
         if let Some(apply) = module.cast::<Apply>(op) {
             return self.of_map(&apply.applied(module))[0];
         }
         let steps: Vec<_> = module.operands(op).iter().map(|&operand| self.of(operand)).collect::<Option<_>>()?;
         match (module.cast::<IntBinary>(op), &steps[..]) {
-            _ if steps.iter().all(|&step| step == 0) && super::is_hoistable(module, op) => Some(0),
+            _ if steps.iter().all(|&step| step == 0)
+                && (super::is_hoistable(module, op) || self.is_unwritten(module, op)) =>
+            {
+                Some(0)
+            }
             (Some(op), &[lhs, rhs]) => match op.kind(module) {
                 IntBinaryKind::AddI => lhs.checked_add(rhs),
                 IntBinaryKind::SubI => lhs.checked_sub(rhs),

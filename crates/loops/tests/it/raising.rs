@@ -50,6 +50,7 @@ fn shapes_are_recovered() {
             "for (i = 1; i < n; i++) for (j = 1; j <= m; j++) { int at = i * (m + 1) + j; a[at] = a[at - m - 2] + b[j]; }",
             "for (i = 0; i < n; i++) for (j = 0; j < m / 2; j++) a[i * m + j] = b[(i + 1) * m - 1 - j] + c[k + i * (m + 1)];",
             "for (i = 0; i < k; i++) for (j = 0; j < 5; j++) for (int l = 0; l < m; l++) a[(i * n + j) * m + l] += b[j * m + l];",
+            "for (j = 0; j < m; j++) a[n * m + j] += b[k * m + j];",
             "for (i = 0; i < n; i++) { double *row = a + i * m; for (j = 0; j < m; j++) row[j] += b[j - k]; }",
         ],
     );
@@ -91,6 +92,7 @@ fn structs_hold_sizes_pointers_and_fields() {
         "`s->rows`, ",
         &[
             "for (i = 0; i < s->rows; i++) for (j = 0; j < s->cols; j++) s->data[i * s->cols + j] += t->data[j * t->rows + i];",
+            "for (i = 0; i < s->rows; i++) for (j = 0; j < s->cols; j++) if (c[j] > 0.5) t->data[i * m + j] = 1; else t->data[i * m + j] = 0;",
             "for (i = 0; i < s->rows; i++) for (j = 0; j < i; j++) t->data[i * t->cols + j] = c[size - j];",
         ],
     );
@@ -169,13 +171,34 @@ fn subscripts_from_data_are_inspected() {
         "threaded",
         &[
             "for (i = 0; i < n; i++) for (j = 0; j < m; j++) a[i * m + j] = b[x[i] * m + j] + c[(j + 1) % m];",
-            "for (i = 0; i < n; i++) for (j = x[i]; j < x[i + 1]; j++) a[i] += b[j] * c[x[j] - 5];",
+            "for (i = 0; i < n; i++) for (j = x[i]; j < x[i + 1]; j++) a[i] += b[j] * c[(int)(b[j] * 9) - 5];",
             "for (i = 0; i < n; i++) only[i] = b[x[x[x[i]]]];",
         ],
     );
     let nest = Nest::of("for (i = 0; i < n; i++) a[i] = b[x[i]];");
     let at = |start| nest.runs(Setting { starts: [20, start, 420], ..APART });
     assert_eq!([at(9), at(10), at(26), at(27)], [true, false, false, true]);
+}
+
+#[test]
+fn an_affine_subscript_beside_one_from_data_counts() {
+    check("vectorised", &["for (i = 0; i < n; i++) for (j = 0; j < m; j++) a[i * m + j] = 2 * b[x[i] * m + j];"]);
+    check(
+        "threaded along `i`",
+        &[
+            "for (i = 0; i < n; i++) for (int l = x[i]; l < x[i + 1]; l++) for (j = 0; j < m; j++) a[i * m + j] += b[l * m + j];",
+            "for (i = 0; i < n; i++) if (c[i] > 0.5) for (j = 0; j < m; j++) a[i * m + j] += b[k * m + j];",
+        ],
+    );
+}
+
+#[test]
+fn small_local_arrays_become_scalars() {
+    check(
+        "threaded",
+        &["for (i = 0; i < n; i++) { double sum[2] = {1};\
+         for (j = 0; j < m; j++) for (int l = 0; l < 2; l++) sum[l] += b[2 * j + l] * c[i]; a[i] = sum[0] / sum[1]; }"],
+    );
 }
 
 #[test]
@@ -193,7 +216,7 @@ fn obstacles_name_their_cause() {
         ("for (i = 0; i < n; i++) x[i] = 0;", "", "a single loop with little arithmetic"),
         ("for (i = 0; i < n; i++) last += a[i]; use(last);", "", "through `last`"),
         ("for (i = 0; i < n; i++) a[i] = b[x[x[x[i]]]] * 2;", "", "is found through `x`"),
-        ("for (i = 0; i < n; i++) if (a[i] > 0) t->data[i] = a[i] * 2;", "= a[", "only under a condition on data"),
+        ("for (i = 0; i < n; i++) if (a[i] > 0) t->data[i] = a[i] * 2;", "= a[", "only where the data decides so"),
         (
             "for (i = 0; i < n; i++) { for (j = 0; j < m; j++) a[j] = b[j] * 2; c = a; a = b; b = c; }",
             "",
