@@ -20,7 +20,7 @@ const MAX_TOKENS: usize = 500;
 pub struct Locator<'a> {
     read_source: ReadSource<'a>,
     files: RefCell<FxHashMap<Name, Option<Rc<SourceFile>>>>,
-    columns: RefCell<FxHashMap<Token, Option<u32>>>,
+    positions: RefCell<FxHashMap<Token, Position>>,
 }
 
 struct SourceFile {
@@ -46,16 +46,14 @@ pub fn marked_position(tokens: &Tokens, offset: usize) -> Position {
 
 impl<'a> Locator<'a> {
     pub fn new(read_source: ReadSource<'a>) -> Self {
-        Self { read_source, files: RefCell::default(), columns: RefCell::default() }
+        Self { read_source, files: RefCell::default(), positions: RefCell::default() }
     }
 
     pub fn position(&self, tokens: &Tokens, token: Token) -> Position {
-        let position = marked_position(tokens, tokens.span(token).start);
-        if !self.columns.borrow().contains_key(&token) {
-            self.match_line(tokens, token, position);
+        if !self.positions.borrow().contains_key(&token) {
+            self.match_line(tokens, token);
         }
-        let column = self.columns.borrow().get(&token).copied().flatten();
-        Position { column: column.unwrap_or(position.column), ..position }
+        self.positions.borrow()[&token]
     }
 
     /// Where the source's line that `offset` came from has its first token.
@@ -65,10 +63,12 @@ impl<'a> Locator<'a> {
         Position { column: first.map_or(1, |span| span.start as u32 + 1), ..position }
     }
 
-    /// Records the column of each token that shares a line with `token`.
-    fn match_line(&self, tokens: &Tokens, token: Token, position: Position) {
+    /// Records the position of each token that shares a line with `token`.
+    fn match_line(&self, tokens: &Tokens, token: Token) {
+        let marked = |token: Token| marked_position(tokens, tokens.span(token).start);
+        let position = marked(token);
         let is_on_line = |other: &Token| {
-            let other = marked_position(tokens, tokens.span(*other).start);
+            let other = marked(*other);
             (other.file, other.line) == (position.file, position.line)
         };
         let earlier = std::iter::successors(Some(token), |&own| (own != Tokens::first()).then(|| own.previous()));
@@ -82,8 +82,11 @@ impl<'a> Locator<'a> {
             let origins = origins(&ours, &written.iter().map(|span| &text[span.clone()]).collect::<Vec<_>>());
             origins.into_iter().map(|origin| Some(written.get(origin)?.start as u32 + 1)).collect::<Option<Vec<_>>>()
         });
-        let column = |index: usize| columns.as_ref().map(|columns| columns[index]);
-        self.columns.borrow_mut().extend(line.into_iter().enumerate().map(|(index, token)| (token, column(index))));
+        let column =
+            |index: usize| columns.as_ref().map_or_else(|| marked(line[index]).column, |columns| columns[index]);
+        let positions =
+            line.iter().enumerate().map(|(index, &token)| (token, Position { column: column(index), ..position }));
+        self.positions.borrow_mut().extend(positions);
     }
 
     fn file(&self, name: Name) -> Option<Rc<SourceFile>> {

@@ -167,7 +167,7 @@ impl<'u> Lowerer<'u, '_> {
     fn is_two(&self, operand: Operand) -> bool {
         let two = match operand.scalar {
             Scalar::Float => 2_f32.to_bits().into(),
-            Scalar::Double => 2_f64.to_bits().into(),
+            Scalar::Double => 2_f64.to_bits(),
             _ => return self.module.constant_integer(operand.value) == Some(2),
         };
         self.module.constant(operand.value) == Some(loopwright_ir::Attribute::Float(two, operand.scalar.ir()))

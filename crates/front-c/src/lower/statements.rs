@@ -14,8 +14,11 @@ use super::scalars::Operand;
 use super::{Lowerer, Lowering};
 use crate::flow::Jumps;
 use crate::lex::Operator;
-use crate::syntax::{Attribute, Decl, DeclKind, Expr, Loop, Stmt, StmtKind};
+use crate::syntax::{Attribute, Decl, DeclKind, Expr, ExprKind, Loop, Stmt, StmtKind, Unary};
 use crate::types::Qualifiers;
+
+/// A larger static constant is not copied into the region.
+const MAX_CONSTANT_BYTES: u64 = 256;
 
 /// What is left to run of a body: some statements of one block, then the rest of the blocks around it.
 #[derive(Clone, Copy)]
@@ -242,11 +245,10 @@ impl<'u> Lowerer<'u, '_> {
             let data = &self.unit.tree.declarations[variable];
             self.at(data.token, |this| {
                 this.evaluate_lengths(this.unit.typing.declarations[variable], first, data.last)?;
-                // A static constant is as good as a local one. Any other static variable is an obstacle if it is used.
-                let is_constant = this.unit.typing.declarations[variable].qualifiers == Qualifiers::CONST
-                    && data.initialiser.is_some()
-                    && this.private_leaves(variable).is_some();
-                if matches!(data.kind, DeclKind::Typedef(_)) || !data.is_automatic() && !is_constant {
+                // Any other static variable is an obstacle if it is used.
+                if matches!(data.kind, DeclKind::Typedef(_))
+                    || !data.is_automatic() && !this.is_plain_constant(variable, statement)
+                {
                     return Ok(());
                 }
                 if data.attributes.contains(&Attribute::Cleanup) {
@@ -259,5 +261,37 @@ impl<'u> Lowerer<'u, '_> {
             first = data.last.next();
         }
         Ok(())
+    }
+
+    /// Whether a static variable is as good as a local one: it is a small constant, and its address is never a value.
+    fn is_plain_constant(&mut self, variable: Decl, statement: Stmt) -> bool {
+        let (tree, types, ty) = (&self.unit.tree, &self.unit.typing.types, self.unit.typing.declarations[variable]);
+        let is_small = types.size(ty).is_some_and(|size| size <= MAX_CONSTANT_BYTES);
+        if ty.qualifiers != Qualifiers::CONST || tree.declarations[variable].initialiser.is_none() || !is_small {
+            return false;
+        }
+        let Some(scope) = self.unit.flow.parents[statement] else { return false };
+        // The search counts towards the region's budget, since each such constant repeats it.
+        self.steps += tree.statements[scope].expressions.len() / 16;
+        let is_part = |expression: Expr| {
+            let outer = |&part: &Expr| match tree.expressions[part].kind {
+                ExprKind::Index(whole, _) if types.as_array(self.type_of(whole)).is_some() => Some(whole),
+                ExprKind::Member(whole, _) => Some(whole),
+                _ => None,
+            };
+            std::iter::successors(Some(expression), outer).last().and_then(|whole| tree.named(whole)) == Some(variable)
+        };
+        // Each array that is a part of it must be indexed or measured, and nothing may have its address taken.
+        let mut unindexed = 0;
+        for expression in tree.expressions_in(scope) {
+            let is_array_part = |part: Expr| types.as_array(self.type_of(part)).is_some() && is_part(part);
+            match tree.expressions[expression].kind {
+                ExprKind::Unary(Unary::Address, operand) if is_part(self.unit.typing.chosen(operand)) => return false,
+                ExprKind::Index(whole, _) | ExprKind::SizeOf(whole) if is_array_part(whole) => unindexed -= 1,
+                _ => {}
+            }
+            unindexed += i32::from(is_array_part(expression));
+        }
+        unindexed == 0
     }
 }

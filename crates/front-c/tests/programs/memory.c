@@ -58,6 +58,9 @@ static void locals(void) {
     for (int i = 0; i < 3; i++) {
         double few[3] = {i, [2] = 7}, many[20][2] = {{1}, {2, i}}, scalar = {2}, *own = &scalar;
         struct { int n; float v[2]; } holder = {i, {1, 2}};
+        static const short taps[2][3] = {1, 2, 3, [1][1] = 5};
+        struct { vector v[2]; int n; } loose[2] = {1, 2, 3, {4, i}, 6, 7, [1].v[1] = 8, 9, [1].n = 10};
+        pool[i + 9] += taps[i % 2][i] + sizeof taps + loose[0].v[1].y + loose[i % 2].n + loose[1].v[i % 2].y + loose[1].v->x;
         *alias += 1, *own *= 3;
         pool[i] += few[i] + many[i][1] + many[19][i % 2] + outer[i]++ + shared + scalar + holder.v[holder.n % 2];
         fixed[i][i + 1][outer[i]] = pool[outer[2 - i]];

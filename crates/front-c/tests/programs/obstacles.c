@@ -74,6 +74,8 @@ void effects(int n, volatile int *port, _Atomic int *shared, int (*function)(voi
     //                          ^ `asm`
     for (int i = 0; i < n; i++) a[i] = factorial(i);
     for (int i = 0; i < n; i++) a[i] = next();
+    for (int i = 0; i < n; i++) { static const int table[2][2] = {{1}}; port = (int *)table[i]; }
+    //                                                                                ^ `table`, which cannot be named
     for (int i = 0; i < n; i++) a[i] = difference(a[0]++, a[1]++);
     //                                 ^ order differs
     for (int i = 0; i < n; i++) assert(a[i]);
