@@ -39,7 +39,11 @@ pub const KERNEL_RUNTIME: &str = concat!(
 );
 
 /// What gcc or clang must be given for generated code and the run time to compute what the IR says.
-pub const C_FLAGS: &[&str] = &["-std=gnu11", "-ffp-contract=off", "-fno-math-errno", "-fno-builtin"];
+///
+/// gcc 12 may rewrite an address in a loop as an offset from zero, and then take the access for a null dereference and
+/// its function for one without effects. The last flag prevents that.
+pub const C_FLAGS: &[&str] =
+    &["-std=gnu11", "-ffp-contract=off", "-fno-math-errno", "-fno-builtin", "-fno-delete-null-pointer-checks"];
 
 /// What follows the objects on a link line.
 pub const LINK_FLAGS: &[&str] = &["-lm"];

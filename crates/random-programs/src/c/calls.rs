@@ -91,7 +91,8 @@ fn chosen_lengths(array: &Array, touches: &[Touch], sizes: &[i64], random: &mut 
 
 /// The function `call_SEED`.
 pub fn print(nest: &Nest, calls: &[Call], seed: u64, random: &mut Random) -> String {
-    let mut text = format!("\nstatic void call_{seed}(void) {{\n");
+    // Optimising the calls would only take time.
+    let mut text = format!("\n__attribute__((optimize(0))) static void call_{seed}(void) {{\n");
     for (number, call) in calls.iter().enumerate() {
         let places = place(nest, call, number >= FIRST_OVERLAPPING, random);
         let (mut before, mut after, mut addresses) = (String::new(), String::new(), Vec::new());
