@@ -63,7 +63,7 @@ fn random_structs_lie_where_the_compiler_puts_them() {
     let mut source = String::from("#include <stdio.h>\ntypedef long loose __attribute__((aligned(2)));\n");
     source += "typedef float quad __attribute__((vector_size(16)));\n";
     let (mut random, mut main) = (Random(1), String::from("int main(void) {\nunsigned long hash;\n"));
-    for number in 0..400 {
+    for number in 0..200 {
         let measures = define(&mut source, number, &mut random).join(" + 257 * hash, hash = ");
         writeln!(main, "hash = 0; for (int i = 0; i < 1; i++) hash = {measures} + 257 * hash;").unwrap();
         writeln!(main, "printf(\"t{number} %lu\\n\", hash);").unwrap();

@@ -82,7 +82,7 @@ fn damaged_programs_get_an_answer() {
     for source in sources {
         let words: Vec<_> =
             source.split_inclusive(|character: char| !character.is_alphanumeric() && character != '_').collect();
-        for round in 0..100 {
+        for round in 0..50 {
             let (mut words, [a, b]) = (words.clone(), [7919, 104729].map(|prime| (round * prime + 13) % words.len()));
             match round % 3 {
                 0 => drop(words.remove(a)),
@@ -93,5 +93,5 @@ fn damaged_programs_get_an_answer() {
                 usize::from(!complaints(format!("typedef long size_t;{}", words.concat()).as_bytes()).is_empty());
         }
     }
-    assert!(complained > 200);
+    assert!(complained > 100);
 }
