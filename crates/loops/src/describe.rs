@@ -40,13 +40,13 @@ impl Description<'_> {
         points.map(|member| self.counters(*statement, member)).filter(|counters| !counters.is_empty()).collect()
     }
 
-    /// The steps for each of the nests, given its position in the source and the loops of it that were unrolled.
-    pub fn steps_of(&self, nests: &[(Option<Position>, Vec<String>)]) -> Vec<Vec<Step>> {
-        let of_nest = |(nest, unrolled): &(Option<Position>, Vec<String>)| {
+    /// The steps for each of the nests, given its position in the source and the steps that prepared it.
+    pub fn steps_of(&self, nests: &[(Option<Position>, Vec<Step>)]) -> Vec<Vec<Step>> {
+        let of_nest = |(nest, earlier): &(Option<Position>, Vec<Step>)| {
             let mut paths = self.tree.paths();
             paths.retain(|(statement, _)| self.nest_of(*statement) == Some(*nest));
-            let unrolled = (!unrolled.is_empty()).then(|| Step { kind: "unrolled", detail: unrolled.join(", ") });
-            let steps: Vec<_> = unrolled.into_iter().chain(self.steps(&paths)).collect();
+
+            let steps: Vec<_> = earlier.iter().cloned().chain(self.steps(&paths)).collect();
             if steps.is_empty() { vec![Step { kind: "outlined", detail: "in its own order".into() }] } else { steps }
         };
         nests.iter().map(of_nest).collect()

@@ -54,7 +54,7 @@ pub struct Kernel {
 pub fn build(detached: Detached, options: &Options) -> Result<Kernel, Refusal> {
     let Detached { mut module, block, function: source, name, captures, pointers } = detached;
     let (has_pointers, pointers) = (pointers.is_some(), pointers.unwrap_or_default());
-    let Prepared { windows, arrangements, unrolled } = prepare(&mut module, source)?;
+    let Prepared { windows, arrangements, nests } = prepare(&mut module, source)?;
     let mut model = model::extract(&mut module, source)?;
     model.arrays.iter_mut().for_each(|array| array.is_window = windows.of(array.memref).is_some());
     let mut size_test =
@@ -94,7 +94,7 @@ pub fn build(detached: Detached, options: &Options) -> Result<Kernel, Refusal> {
         let achieved = cpu::apply_roles(&mut module, kernel, &scope, &loops.members, options)?;
         let description =
             Description { module: &module, model: &model, tree: &tree, members: &loops.members, achieved: &achieved };
-        Ok((kernel, description.steps_of(&unrolled), description.is_gain()))
+        Ok((kernel, description.steps_of(&nests), description.is_gain()))
     };
     let in_source_order = || mapped(schedule::source_order, &dependences, options);
     let (kernel, steps, is_gain) =
@@ -113,7 +113,7 @@ pub fn build(detached: Detached, options: &Options) -> Result<Kernel, Refusal> {
     let size_test = if has_pointers { guard.build_size_test(&mut module)? } else { None };
     let (name, tests) = (String::from_utf8_lossy(&name), guard.describe(&module));
     let outcome = |steps| Outcome::Optimised { kernel: name.to_string(), steps, guard: tests.clone() };
-    let nests = unrolled.iter().map(|(position, _)| *position).zip(steps.into_iter().map(outcome)).collect();
+    let nests = nests.iter().map(|(position, _)| *position).zip(steps.into_iter().map(outcome)).collect();
     module.erase_op(source.op());
     loopwright_transforms::cse(&mut module, entry.op())?;
     Ok(Kernel { module, block, entry, captures, size_test, nests })

@@ -11,7 +11,7 @@ pub enum Estimate {
 }
 
 /// What a choice made now takes each parameter to be.
-const TYPICAL_PARAMETER: i128 = 1000;
+pub(super) const TYPICAL_PARAMETER: i128 = 1000;
 
 impl Estimate {
     /// Sums and products stop growing here, so that the product of two fits 128 bits.

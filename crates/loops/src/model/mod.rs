@@ -7,6 +7,7 @@ mod estimate;
 mod extents;
 mod extract;
 mod index;
+mod interior;
 pub mod notation;
 mod privatise;
 mod raise;
@@ -24,6 +25,7 @@ pub use estimate::Estimate;
 pub use extents::Extent;
 pub use extract::extract;
 pub use index::{Atom, Index, Range};
+pub use interior::separate_interior;
 pub use privatise::privatise;
 pub use split::split_at_pivots;
 

@@ -1,10 +1,10 @@
 //! Turns a branch that only chooses between values into a selection, which has a vector form.
 
 use loopwright_analysis::{may_write, only_reads};
-use loopwright_dialects::{arith, scf};
+use loopwright_dialects::{arith, memref, scf};
 use loopwright_ir::{Builder, Module, Op, OpView, Value};
 
-use crate::raise::rebuild;
+use crate::raise::{rebuild, slice};
 use crate::rewrite::{ElementAccess, hoist_invariants, is_hoistable, is_slow};
 
 /// Both sides are then computed, so they must be short.
@@ -48,7 +48,11 @@ fn sink_common_store(module: &mut Module, branch: scf::If) -> Option<scf::If> {
     let [first, second] = ends.map(|end| ElementAccess::of(module, module.previous_op(end)?));
     let (first, second) = (first?, second?);
     let values = [first.stored?, second.stored?];
-    share_element(module, branch, &first, &second).then_some(())?;
+    // The model describes a branch on counters exactly.
+    let follows_data = slice(module, [branch.condition(module)])
+        .into_iter()
+        .any(|value| module.defined_by::<memref::Load>(value).is_some());
+    (follows_data && share_element(module, branch, &first, &second)).then_some(())?;
     for (end, value) in ends.into_iter().zip(values) {
         module.set_operands(end, &[module.operands(end), &[value]].concat());
     }

@@ -15,9 +15,9 @@ mod variables;
 mod views;
 mod windows;
 
-use loopwright_dialects::{func, llvm};
+use loopwright_dialects::{func, llvm, scf};
 use loopwright_ir::{Diagnostic, Module, Op, OpView, Position};
-use loopwright_transforms::{lower_affine, make_loops_sequential};
+use loopwright_transforms::{CanonicalizeOptions, canonicalize, lower_affine, make_loops_sequential};
 
 pub use branches::make_selections;
 pub use fits::rough_quotient;
@@ -26,16 +26,17 @@ pub use variables::{is_confined, is_variable};
 pub use views::Arrangement;
 pub use windows::{Pointers, Watched, Window, Windows};
 
-use crate::Obstacle;
+use crate::model::separate_interior;
 use crate::region::is_loop;
 use crate::rewrite::{forward_stores, remove_dead_code, tidy};
+use crate::{Obstacle, Step};
 
 pub struct Prepared {
     pub windows: Windows,
     /// How each argument is to be passed.
     pub arrangements: Vec<Arrangement>,
-    /// Each nest's place in the source, with the loops in it that were written out.
-    pub unrolled: Vec<(Option<Position>, Vec<String>)>,
+    /// Each nest's place in the source, with what was done to it here.
+    pub nests: Vec<(Option<Position>, Vec<Step>)>,
 }
 
 pub fn prepare(module: &mut Module, function: func::Func) -> Result<Prepared, Obstacle> {
@@ -57,20 +58,56 @@ pub fn prepare(module: &mut Module, function: func::Func) -> Result<Prepared, Ob
         );
     }
     branches::make_selections(module, root);
+    let nests = reshape_loops(module, function)?;
+    demote::demote(module, root)?;
+    variables::simplify(module, root);
+    remove_dead_code(module, root);
+    Ok(Prepared { windows, arrangements: views::arrange_arguments(module, function), nests })
+}
+
+/// Writes out short loops, and separates borders.
+fn reshape_loops(module: &mut Module, function: func::Func) -> Result<Vec<(Option<Position>, Vec<Step>)>, Obstacle> {
+    let root = function.op();
     let is_outermost = |&op: &Op| module.ancestors(op).filter(|&outer| is_loop(module, outer)).eq([op]);
     let nests: Vec<_> = module.descendants(root).into_iter().filter(is_outermost).collect();
-    let unrolled: Vec<_> =
-        nests.into_iter().map(|nest| (module.position(nest), unroll::unroll_short_loops(module, nest))).collect();
-    if unrolled.iter().any(|(_, names)| !names.is_empty()) {
+    let mut reports: Vec<_> = nests.iter().map(|&nest| (module.position(nest), Vec::new())).collect();
+    let is_changed = |reports: &[(_, Vec<Step>)]| reports.iter().any(|(_, steps)| !steps.is_empty());
+    for (&nest, (_, steps)) in nests.iter().zip(&mut reports) {
+        let names = unroll::unroll_short_loops(module, nest);
+        steps.extend((!names.is_empty()).then(|| Step { kind: "unrolled", detail: names.join(", ") }));
+    }
+    if is_changed(&reports) {
         tidy(module, root)?;
+    }
+    let mut has_interior = false;
+    for (&nest, (_, steps)) in
+        nests.iter().zip(&mut reports).filter(|(nest, _)| !module.is_erased(**nest)).collect::<Vec<_>>()
+    {
+        let loops: Vec<_> = module.descendants(nest).into_iter().filter_map(|op| module.cast::<scf::For>(op)).collect();
+        if loops
+            .into_iter()
+            .filter(|&for_op| !module.is_erased(for_op.op()) && separate_interior(module, function, for_op))
+            .count()
+            > 0
+        {
+            steps.push(Step {
+                kind: "peeled",
+                detail: "the border, where subscripts are clamped, wrapped or tested".into(),
+            });
+            has_interior = true;
+        }
+    }
+    if has_interior {
+        canonicalize(module, root, &CanonicalizeOptions::default())?;
+        tidy(module, root)?;
+        branches::make_selections(module, root);
+    }
+    if is_changed(&reports) {
         for block in module.descendants(root).into_iter().flat_map(|op| module.child_blocks(op)).collect::<Vec<_>>() {
             forward_stores(module, block);
         }
     }
-    demote::demote(module, root)?;
-    variables::simplify(module, root);
-    remove_dead_code(module, root);
-    Ok(Prepared { windows, arrangements: views::arrange_arguments(module, function), unrolled })
+    Ok(reports)
 }
 
 impl From<Diagnostic> for Obstacle {

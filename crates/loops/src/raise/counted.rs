@@ -11,7 +11,7 @@ use loopwright_analysis::only_reads;
 use loopwright_dialects::arith::IntBinaryKind::{self, AddI, AndI, FloorDivSI, MaxSI, MinSI, MulI, RemSI, SubI};
 use loopwright_dialects::arith::IntPredicate::{self, Eq, Ne, Sge, Sgt, Sle, Slt, Uge, Ugt, Ule, Ult};
 use loopwright_dialects::arith::{Cast, CastKind, CmpI, Constant, IntBinary, Select};
-use loopwright_dialects::{llvm, lw, scf};
+use loopwright_dialects::{llvm, lw, scf, ub};
 use loopwright_ir::{Attribute, Builder, Mapping, Module, OpView, Type, Value};
 
 use super::carried::{reads_memory, slice};
@@ -19,7 +19,9 @@ use super::increment::{Increment, long, resize};
 use super::inductions::{Counter, close};
 use crate::Obstacle;
 use crate::arithmetic::reduce;
+use crate::region::is_loop;
 use crate::report::name_of;
+use crate::rewrite::is_hoistable;
 
 /// Differences of values below this do not overflow, and the model can compare with it.
 const LARGE: i64 = 1 << 58;
@@ -51,8 +53,11 @@ enum Conversion {
 
 pub fn make_counted(module: &mut Module, while_op: scf::While) -> Result<scf::For, Obstacle> {
     let (op, before) = (while_op.op(), while_op.before_block(module));
-    if let Some(write) = module.ops(before).find(|&inner| !only_reads(module, inner)) {
-        let obstacle = Obstacle::new("it stores to memory before it tests its condition").at(module, write);
+    let tests_last = module.ops(before).any(|inner| !only_reads(module, inner) || is_loop(module, inner));
+    if tests_last
+        && module.ops_before_terminator(while_op.after_block(module)).any(|inner| !is_hoistable(module, inner))
+    {
+        let obstacle = Obstacle::new("it tests its condition in the middle of its work").at(module, op);
         return Err(obstacle.advise("write it as a `for` loop"));
     }
     let conjuncts = conjuncts(module, while_op.condition(module).condition(module));
@@ -67,7 +72,7 @@ pub fn make_counted(module: &mut Module, while_op: scf::While) -> Result<scf::Fo
     let follows_data = reads_memory(builder, tests.iter().map(|test| test.bound).chain([first]));
     let (mut assumed, mut uppers, mut range) = (Vec::new(), Vec::new(), None);
     // No guard can test what the data decides, and this loop needs no test if it compares as the source does.
-    let is_unsigned = follows_data && tests.len() == 1 && lead.is_plain_unsigned(builder);
+    let is_unsigned = follows_data && !tests_last && tests.len() == 1 && lead.is_plain_unsigned(builder);
     for test in &tests {
         let own = match is_unsigned {
             true => Range { lower: first, upper: test.bound, step: 1, is_signed: false, is_natural: true },
@@ -79,17 +84,29 @@ pub fn make_counted(module: &mut Module, while_op: scf::While) -> Result<scf::Fo
     if follows_data && !assumed.is_empty() {
         return Err(Obstacle::new("its bounds are data, for which its counter might wrap around").at(module, op));
     }
-    let (range, upper) = (range.expect("it has a test"), reduce(builder, MinSI, uppers).expect("it has a test"));
+    let (range, mut upper) = (range.expect("it has a test"), reduce(builder, MinSI, uppers).expect("it has a test"));
     let step = long(builder, range.step);
+    if tests_last {
+        // It runs once more than its condition holds. A maximum would make its domain a union.
+        if follows_data {
+            upper = IntBinary::build(builder, MaxSI, upper, range.lower);
+        } else {
+            assumed.push(CmpI::build(builder, Sle, range.lower, upper));
+        }
+        upper = IntBinary::build(builder, AddI, upper, step);
+    }
     if let Some(condition) = reduce(builder, AndI, assumed) {
         lw::Assume::build(builder, condition);
     }
-    let inits = builder.operands(op).to_vec();
+    let mut inits = builder.operands(op).to_vec();
+    if tests_last {
+        inits.extend(builder.types(builder.results(op)).into_iter().map(|ty| ub::Poison::build(builder, ty)));
+    }
     let for_op = scf::For::build(builder, range.lower, upper, step, &inits);
     if is_unsigned {
         builder.attributes_mut(for_op.op()).set("unsignedCmp", Attribute::Unit);
     }
-    move_body(module, while_op, for_op, lead.position);
+    move_body(module, while_op, for_op, lead.position, tests_last);
     let counter = Counter { position: lead.position, is_signed: range.is_signed };
     close(module, for_op, (range.is_natural && lead.is_direct).then_some(counter));
     Ok(for_op)
@@ -341,8 +358,9 @@ fn with(builder: &mut Builder, value: Value, kind: IntBinaryKind, constant: i64)
     IntBinary::build(builder, kind, value, constant)
 }
 
-/// Gives the new loop the condition's operations and then the body. The condition is computed once more behind it.
-fn move_body(module: &mut Module, while_op: scf::While, for_op: scf::For, counter: usize) {
+/// Gives the new loop the condition's operations and then the body. The condition is computed once more behind it,
+/// unless the loop `tests_last`: then it carries its results in more arguments.
+fn move_body(module: &mut Module, while_op: scf::While, for_op: scf::For, counter: usize, tests_last: bool) {
     let (before, after) = (while_op.before_block(module), while_op.after_block(module));
     let names: Vec<_> = module.arguments(before).iter().map(|&own| module.value_name(own).map(str::to_owned)).collect();
     let variables = [for_op.induction_variable(module)].into_iter().chain(for_op.iter_args(module).to_vec());
@@ -358,8 +376,14 @@ fn move_body(module: &mut Module, while_op: scf::While, for_op: scf::For, counte
     let end = scf::Yield::build(inside, &[]).op();
     let passed = mapping.values(&module.operands(module.terminator(before))[1..]);
     let yielded = module.inline_block_before(after, &passed, end);
-    module.set_operands(end, &yielded);
     let results = for_op.results(module).to_vec();
+    if tests_last {
+        module.set_operands(end, &[&yielded[..], &passed].concat());
+        let result =
+            |(number, value)| results[yielded.iter().position(|own| own == value).unwrap_or(yielded.len() + number)];
+        return module.replace_op(while_op.op(), &passed.iter().enumerate().map(result).collect::<Vec<_>>());
+    }
+    module.set_operands(end, &yielded);
     let passed = module.inline_block_before(before, &results, while_op.op());
     module.replace_op(while_op.op(), &passed[1..]);
 }

@@ -33,6 +33,7 @@ fn counters_of_every_kind() {
             "for (short i = 0; i < n; i++) for (unsigned char j = 0; j < 9; j++) a[i * m + j] = i - j;",
             "for (i = 0; i < zn; i++) for (j = 0; j < m && j < i + 9; j++) a[i * m + j] = b[j];",
             "for (i = 0; i < n; i += k) for (j = 0; j < m / k; j++) a[i * m + j] = b[j] + i;",
+            "for (i = 0; i < n; i++) { j = 0; do a[i * m + j] += b[j]; while (++j < m); c[i] = j; }",
             "while (n-- > 0) for (double *from = b, *to = a + n * m; from != b + m;) *to++ = 2 * *from++;",
             "for (i = 0; i < n; i++) for (j = 0; j < m; j++) *a++ = *b++ + c[k++];",
         ],
@@ -190,6 +191,21 @@ fn an_affine_subscript_beside_one_from_data_counts() {
             "for (i = 0; i < n; i++) if (c[i] > 0.5) for (j = 0; j < m; j++) a[i * m + j] += b[k * m + j];",
         ],
     );
+}
+
+#[test]
+fn borders_leave_the_inner_loop() {
+    let nests = [
+        "b[i * m + (j < 1 ? 0 : j - 1)] + b[i * m + (j + 2 < m ? j + 2 : m - 1)]",
+        "(i > 0 && j > 1 ? b[(i - 1) * m + j - 2] : 0) + (j + 1 < m && i > 0 ? b[(i - 1) * m + j + 1] : 1)",
+        "b[(i + 1) % n * m + (j + m - 1) % m] - b[i * m + (j + 1) % m]",
+    ]
+    .map(|value| format!("for (i = 0; i < n; i++) for (j = 0; j < m; j++) a[i * m + j] = {value};"));
+    for loops in nests {
+        let nest = Nest::of(&loops);
+        assert!(["peeled", "vectorised"].iter().all(|step| nest.remark().contains(step)), "{loops}: {}", nest.remark());
+        assert!(nest.runs(APART) && nest.runs(Setting { m: 2, ..APART }), "{loops}");
+    }
 }
 
 #[test]
