@@ -7,12 +7,12 @@
 //! `analyse` finds where holders die, `decide` turns the conditions into constants and flags, and `rewrite` edits.
 
 mod analyse;
-mod channels;
+pub(crate) mod channels;
 mod decide;
 mod prepare;
 mod program;
 mod report;
-mod rewrite;
+pub(crate) mod rewrite;
 
 use loopwright_ir::{Diagnostic, Module, Op};
 

@@ -8,15 +8,12 @@ use loopwright_dialects::arith::{CmpI, Constant, IntBinary, IntBinaryKind, IntPr
 use loopwright_dialects::bufferization::Dealloc;
 use loopwright_dialects::{affine, memref, scf};
 use loopwright_ir::{Builder, Diagnostic, Layout, Module, Op, OpView, Traits, Type, Value};
-use rustc_hash::FxHashMap;
 
+use super::addresses::Addresses;
 use super::{all, any_of, known};
 
 /// With more comparisons than this for each memref, an operation searches a table, so that the code stays linear.
 const MOST_COMPARISONS: usize = 8;
-
-/// How many selections an address is followed through.
-const DEEPEST_SELECTION: usize = 32;
 
 pub fn lower_deallocations(module: &mut Module, root: Op) -> Result<(), Diagnostic> {
     let deallocs = all::<Dealloc>(module, root);
@@ -26,9 +23,10 @@ pub fn lower_deallocations(module: &mut Module, root: Op) -> Result<(), Diagnost
     // The analysis knows nothing of the regions that the lowering adds, so all its questions are asked first.
     let aliases = Aliases::new(module, Arguments::MayOverlap);
     let plans: Vec<_> = deallocs.into_iter().map(|dealloc| Plan::of(module, &aliases, dealloc)).collect();
+    let mut addresses = Addresses::new(module, root, &aliases);
     for plan in plans {
         let builder = Builder::before(module, plan.dealloc.op());
-        Lowering { builder, aliases: &aliases, addresses: FxHashMap::default(), plan: &plan }.run()?;
+        Lowering { builder, addresses: &mut addresses, plan: &plan }.run()?;
     }
     Ok(())
 }
@@ -49,17 +47,16 @@ impl Plan {
     }
 }
 
-struct Lowering<'a> {
+struct Lowering<'a, 'b> {
     builder: Builder<'a>,
-    aliases: &'a Aliases,
+    addresses: &'a mut Addresses<'b>,
     plan: &'a Plan,
-    addresses: FxHashMap<Value, Value>,
 }
 
 /// Whether to free each memref, and the operation's results.
 type Verdicts = (Vec<Value>, Vec<Value>);
 
-impl Lowering<'_> {
+impl Lowering<'_, '_> {
     fn run(mut self) -> Result<(), Diagnostic> {
         let Plan { dealloc, earlier, retained: related } = self.plan;
         let (entries, retained): (Vec<_>, _) =
@@ -110,7 +107,7 @@ impl Lowering<'_> {
     /// The table holds the addresses of the retained memrefs, and then those of the memrefs that are owned.
     fn search_table(&mut self, entries: &[(Value, Value)], retained: &[Value]) -> Result<Verdicts, Diagnostic> {
         let memrefs = retained.iter().chain(entries.iter().map(|(memref, _)| memref));
-        let addresses = memrefs.map(|&memref| self.address(memref, 0)).collect::<Result<Vec<_>, _>>()?;
+        let addresses = memrefs.map(|&memref| self.address(memref)).collect::<Result<Vec<_>, _>>()?;
         let (start, end) = (retained.len(), addresses.len());
         let table = stack_table(self.builder.module, self.plan.dealloc.op(), end);
         let builder = &mut self.builder;
@@ -132,32 +129,18 @@ impl Lowering<'_> {
         if alias == Alias::Must {
             return Ok(Constant::bool(&mut self.builder, true));
         }
-        let (first, second) = (self.address(first, 0)?, self.address(second, 0)?);
+        let (first, second) = (self.address(first)?, self.address(second)?);
         Ok(CmpI::build(&mut self.builder, IntPredicate::Eq, first, second))
     }
 
-    /// The address of the buffer that `memref` shows. A `memref.view` has another of its own.
-    fn address(&mut self, memref: Value, depth: usize) -> Result<Value, Diagnostic> {
-        let buffer = self.aliases.underlying(&self.builder, memref);
-        if let Some(&address) = self.addresses.get(&buffer) {
-            return Ok(address);
-        }
-        let address = if !self.aliases.may_be_rebased(buffer) {
-            memref::ExtractAlignedPointerAsIndex::build(&mut self.builder, buffer)
-        } else if let Some(select) = self.builder.defined_by::<Select>(buffer).filter(|_| depth < DEEPEST_SELECTION) {
-            let [condition, first, second] =
-                [Select::condition, Select::true_value, Select::false_value].map(|part| part(select, &self.builder));
-            let (first, second) = (self.address(first, depth + 1)?, self.address(second, depth + 1)?);
-            Select::build(&mut self.builder, condition, first, second)
-        } else {
-            let message = "cannot tell buffers apart by their addresses: one of these memrefs may be a `memref.view` \
-                           that came through a branch, a region or a call";
-            let help =
-                "pass the viewed buffer along instead, or leave this operation to `run` and `build`, which compile it";
-            return Err(self.builder.error(self.plan.dealloc.op(), message).with_help(help));
-        };
-        self.addresses.insert(buffer, address);
-        Ok(address)
+    fn address(&mut self, memref: Value) -> Result<Value, Diagnostic> {
+        let op = self.plan.dealloc.op();
+        self.addresses.of(self.builder.module, memref, op).ok_or_else(|| {
+            let message =
+                "cannot tell buffers apart by their addresses: a call may give one of these as a `memref.view`";
+            let help = "run --inline first, or leave this operation to `run` and `build`, which compile it";
+            self.builder.error(op, message).with_help(help)
+        })
     }
 }
 

@@ -1,5 +1,6 @@
 //! Upstream's deallocation stages. Each stands alone, and takes what upstream's other stages make.
 
+mod addresses;
 mod clones;
 mod liveness;
 mod lower;

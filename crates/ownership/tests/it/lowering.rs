@@ -80,9 +80,21 @@ fn a_byte_view_keeps_its_buffer_from_being_freed() {
              bufferization.dealloc (%bytes : memref<128xi8>) if (%owns)"
         )
     };
-    check(&source("arith.select %yes, %view, %other : M"), |module, root| lower_deallocations(module, root).unwrap());
-    let mut module = program(&source("scf.if %yes -> M { scf.yield %view : M } else { scf.yield %other : M }"));
-    assert!(apply(&mut module, lower_deallocations).unwrap_err().message.contains("`memref.view`"));
+    for choice in [
+        "arith.select %yes, %view, %other : M",
+        "scf.if %yes -> M { scf.yield %view : M } else { scf.yield %other : M }",
+        "scf.execute_region -> M { cf.cond_br %no, ^a(%other : M), ^a(%view : M)\n^a(%m: M):\nscf.yield %m : M }",
+        "scf.for %i = %c0 to %c3 step %c1 iter_args(%m = %other) -> M {
+           %next = arith.select %yes, %view, %m : M
+           scf.yield %next : M
+         }",
+    ] {
+        check(&source(choice), |module, root| lower_deallocations(module, root).unwrap());
+    }
+    let callee = "----func.func @pick(%c: i1, %a: M, %b: M) -> M { %m = arith.select %c, %a, %b : M\nreturn %m : M }";
+    let mut module = program(&(source("func.call @pick(%yes, %view, %other) : (i1, M, M) -> M") + callee));
+    let root = module.root();
+    assert!(lower_deallocations(&mut module, root).unwrap_err().message.contains("`memref.view`"));
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Adds slots for flags to channels.
+//! Adds slots to channels, for flags and addresses.
 
 use loopwright_dialects::func;
 use loopwright_ir::{Module, Op, OpView, Type, Value};
@@ -6,10 +6,10 @@ use loopwright_ir::{Module, Op, OpView, Type, Value};
 use crate::frees::channels::{Sender, Target};
 use crate::frees::program::Function;
 
-pub fn add_receiver(module: &mut Module, target: Target) -> Value {
+pub fn add_receiver(module: &mut Module, target: Target, ty: Type) -> Value {
     match target {
-        Target::Block(block) => module.add_argument(block, Type::i1()),
-        Target::Results(op) => module.add_result(op, Type::i1()),
+        Target::Block(block) => module.add_argument(block, ty),
+        Target::Results(op) => module.add_result(op, ty),
     }
 }
 

@@ -1,7 +1,7 @@
 //! Carries out a plan. The flags come first, while the blocks and their dominance are still those that were analysed.
 
 mod boundaries;
-mod carry;
+pub(crate) mod carry;
 mod free;
 mod tables;
 mod values;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use loopwright_dialects::arith::{self, IntBinaryKind, IntPredicate};
 use loopwright_dialects::memref;
-use loopwright_ir::{Block, Builder, Module, Op, Value, ValueDef};
+use loopwright_ir::{Block, Builder, Module, Op, Type, Value, ValueDef};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::carry;
@@ -56,9 +56,9 @@ impl Values {
         let mut values = Self::default();
         for (&channel, columns) in &needed.columns {
             for &target in &program.channels[channel].targets {
-                values
-                    .received
-                    .extend(columns.iter().map(|&column| ((column, target), carry::add_receiver(module, target))));
+                values.received.extend(
+                    columns.iter().map(|&column| ((column, target), carry::add_receiver(module, target, Type::i1()))),
+                );
             }
         }
         for &term in &needed.terms {
