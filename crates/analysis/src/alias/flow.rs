@@ -1,7 +1,7 @@
 //! The graph along which memrefs flow in each function. Origins spread forwards on it, and usage backwards.
 
 use loopwright_ir::definition::{Callee, EffectKind, Effects};
-use loopwright_ir::{Module, Op, SymbolTables, Traits, Value, Walk};
+use loopwright_ir::{Module, Op, SymbolTables, Traits, Type, Value, Walk};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
@@ -9,7 +9,7 @@ use super::origins::{Origin, Origins};
 use super::{Aliases, Usage, view_source};
 use crate::Component;
 
-/// How many views a question follows that the analysis has not seen, or how many casts.
+/// The most operations that are followed from one value: new views, casts, or arithmetic on an address.
 pub(super) const LONGEST_CHAIN: usize = 256;
 
 /// What is known of one memref.
@@ -226,7 +226,9 @@ impl Graph<'_> {
             } else if is_choice || viewed == Some(operand) || self.passed.contains(&(op, index)) {
                 listed_usages(module, op).remove(&operand).unwrap_or_default()
             } else {
-                direct_usage(module, op, operand).unwrap_or(Usage::TOUCHED | Usage::ESCAPED)
+                direct_usage(module, op, operand).unwrap_or_else(|| {
+                    if only_compares(module, op) { Usage::COMPARED } else { Usage::TOUCHED | Usage::ESCAPED }
+                })
             };
             self.node(operand).usage |= usage;
         }
@@ -374,12 +376,37 @@ pub(super) fn allocates(module: &Module, op: Op, memref: Value) -> bool {
 
 fn listed_usages(module: &Module, op: Op) -> FxHashMap<Value, Usage> {
     let mut usages: FxHashMap<Value, Usage> = FxHashMap::default();
-    if let Some(Effects::Listed(list)) = module.def(op).map(|def| def.effects) {
-        for effect in list(module, op) {
-            effect.on.into_iter().for_each(|memref| *usages.entry(memref).or_default() |= effect.kind.into());
+    match module.def(op).map(|def| def.effects) {
+        Some(Effects::Listed(list)) => {
+            for effect in list(module, op) {
+                effect.on.into_iter().for_each(|memref| *usages.entry(memref).or_default() |= effect.kind.into());
+            }
         }
+        Some(Effects::Unknown) if module.has(op, Traits::KEEPS_NO_MEMREF) => {
+            usages.extend(module.operands(op).iter().map(|&operand| (operand, Usage::READ | Usage::WRITTEN)))
+        }
+        _ => {}
     }
     usages
+}
+
+/// Whether all that comes of `op` is integers, from which nothing but conditions are computed.
+fn only_compares(module: &Module, op: Op) -> bool {
+    let (mut pending, mut seen) = (vec![op], FxHashSet::default());
+    while let Some(op) = pending.pop() {
+        let is_integer = |&result: &Value| module.ty(result).is_integer() || module.ty(result).is_index();
+        let is_arithmetic = matches!(module.def(op).map(|def| def.effects), Some(Effects::None))
+            && !module.results(op).is_empty()
+            && module.results(op).iter().all(is_integer);
+        if !is_arithmetic || seen.len() > LONGEST_CHAIN {
+            return false;
+        }
+        let numbers = module.results(op).iter().filter(|&&result| module.ty(result) != Type::i1());
+        pending.extend(
+            numbers.flat_map(|&number| module.uses(number)).map(|each| each.op).filter(|&user| seen.insert(user)),
+        );
+    }
+    true
 }
 
 /// What `op` does to its operand `memref`, if it neither keeps it nor makes another memref of it.

@@ -50,6 +50,8 @@ bitflags::bitflags! {
         const ESCAPED = 1 << 5;
         /// Is one of the memrefs that a selection, a block argument or the result of a region or a call may be.
         const PASSED = 1 << 6;
+        /// Its address is taken, and goes into nothing but comparisons.
+        const COMPARED = 1 << 7;
 
         const TOUCHED = Self::READ.bits() | Self::WRITTEN.bits() | Self::FREED.bits();
         const EXPOSED = Self::LENT.bits() | Self::ESCAPED.bits();
@@ -226,7 +228,9 @@ impl Aliases {
                 (arguments.iter().copied().zip(usages).filter(memrefs).collect(), summary.elsewhere)
             }
             (Effects::Unknown, None) => {
-                (operands.map(|value| (value, Usage::TOUCHED)).filter(memrefs).collect(), Usage::TOUCHED)
+                let usage =
+                    if module.has(op, Traits::KEEPS_NO_MEMREF) { Usage::READ | Usage::WRITTEN } else { Usage::TOUCHED };
+                (operands.map(|value| (value, usage)).filter(memrefs).collect(), Usage::TOUCHED)
             }
         }
     }

@@ -44,7 +44,7 @@ op! {
     Launch = "lw.launch"
     operands { count: One(INDEX), threaded: One(I1), arguments: Many(ANY) }
     attributes { worker: One(SymbolAttr) }
-    where { effects: Effects::Unknown }
+    where { traits: loopwright_ir::Traits::KEEPS_NO_MEMREF, effects: Effects::Unknown }
 }
 
 impl Launch {

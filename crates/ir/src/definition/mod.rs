@@ -114,7 +114,7 @@ bitflags::bitflags! {
         const SAME_ELEMENTS = 1 << 14;
         /// A view whose offset counts from another address than its source's does.
         const MOVES_BASE = 1 << 15;
-        /// Does nothing with its memref operands but look at their descriptors and what its effects say.
+        /// Only borrows its memref operands: it keeps none, makes no view of one, and frees only what its effects list.
         const KEEPS_NO_MEMREF = 1 << 16;
     }
 }

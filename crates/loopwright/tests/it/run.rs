@@ -176,6 +176,25 @@ fn times_go_to_standard_error() {
 }
 
 #[test]
+fn a_buffer_of_an_optimised_nest_leaves_its_loop() {
+    let program = "func.func @main(%n: index) -> index {
+          %sums = memref.alloc(%n) : memref<?xindex>
+          affine.for %t = 0 to 5 {
+            %steps = memref.alloc(%n) : memref<?xindex>
+            affine.for %i = 0 to %n { affine.store %t, %steps[%i] : memref<?xindex> }
+            affine.for %i = 0 to %n {
+              %v = affine.load %steps[symbol(%n) - %i - 1] : memref<?xindex>
+              affine.store %v, %sums[%i] : memref<?xindex>
+            }
+          }
+          %last = affine.load %sums[0] : memref<?xindex>
+          return %last : index
+        }";
+    let outcome = Folder::with(&[("a.mlir", program)]).run("run a.mlir --arg 100 --time --always --remarks");
+    assert_eq!(outcome.ends(0, &["threaded", "allocations: 2\npeak: 1600 bytes"]), "4\n");
+}
+
+#[test]
 fn times_come_with_the_use_of_the_heap() {
     let program = "func.func @main() {
           affine.for %i = 0 to 3 {

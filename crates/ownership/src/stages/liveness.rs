@@ -48,9 +48,12 @@ fn free_sooner(module: &mut Module, aliases: &Aliases, block: Block) {
     }
 }
 
-/// The allocations that `memref` may show, if every use of them can be seen.
+/// The allocations that `memref` may show, if every use of them can be seen. An address that is compared could be
+/// given to another buffer too soon.
 fn followed_origins<'a>(module: &Module, aliases: &'a Aliases, memref: Value) -> Option<&'a [Origin]> {
-    let stays = |&result: &Value| !module.ty(result).is_memref() || !aliases.usage(result).contains(Usage::ESCAPED);
+    let stays = |&result: &Value| {
+        !module.ty(result).is_memref() || !aliases.usage(result).intersects(Usage::ESCAPED | Usage::COMPARED)
+    };
     let is_followed =
         |origin: &Origin| matches!(origin, Origin::Allocation(site) if module.results(*site).iter().all(stays));
     aliases.origins(module, memref).filter(|origins| !origins.is_empty() && origins.iter().all(is_followed))
