@@ -1,13 +1,16 @@
 //! `cargo xtask passes`: puts random programs through each single pass and through sequences of them, and counts how
 //! often ours changes the kernel, and how often upstream's does so legally.
 
+use std::collections::HashMap;
 use std::fs;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::ops::{Add, Range};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Mutex;
 
 use clap::Args;
-use random_programs::compare::output;
+use random_programs::compare::{output, same};
 use random_programs::passes::{PASSES, interprets_as, sequence, transform};
 use random_programs::{Program, generate_for_passes};
 use rayon::prelude::*;
@@ -46,6 +49,24 @@ struct Case {
     file: PathBuf,
     /// As `loopwright opt` prints it.
     printed: String,
+    /// For each text that a pass has made of it, by its hash: whether it prints the same. Many rows make the same one.
+    verdicts: Mutex<HashMap<u64, std::result::Result<(), String>>>,
+}
+
+impl Case {
+    /// Our interpreter finds races, but does not know the transfers of upstream's vectoriser.
+    fn check(&self, project: &Project, text: &str) -> std::result::Result<(), String> {
+        let (file, expected) = (self.file.with_extension("after"), &self.program.output);
+        let run = || {
+            if !text.contains("vector.transfer_") {
+                return interprets_as(project.loopwright(), text, &file, expected);
+            }
+            fs::write(&file, text).map_err(|error| error.to_string())?;
+            same(expected, &upstream::run(&file).map_err(|error| error.to_string())?)
+        };
+        let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(text.trim());
+        self.verdicts.lock().expect("no check panics").entry(hash).or_insert_with(run).clone()
+    }
 }
 
 #[derive(Default)]
@@ -82,7 +103,7 @@ pub fn run(project: &Project, arguments: &Arguments) -> Result {
     let case = |seed| -> Result<_> {
         let program = generate_for_passes(seed);
         let file = write(&folder, &format!("{seed}.mlir"), &program.text)?;
-        Ok(Case { seed, printed: transform(opt(project), "", &file)?, program, file })
+        Ok(Case { seed, printed: transform(opt(project), "", &file)?, program, file, verdicts: Mutex::default() })
     };
     let cases: Vec<_> = arguments.seeds.clone().into_par_iter().map(case).collect::<Result<_>>()?;
     let as_upstream =
@@ -126,7 +147,7 @@ fn try_batch(project: &Project, row: &str, batch: &[Case], baseline: Option<&[Op
     for case in batch {
         let checked = transform(opt(project), &pipeline(case), &case.file).and_then(|text| {
             if text != case.printed {
-                interprets_as(project.loopwright(), &text, &case.file.with_extension("after"), &case.program.output)?;
+                case.check(project, &text)?;
             }
             Ok(text)
         });
@@ -153,7 +174,7 @@ fn try_batch(project: &Project, row: &str, batch: &[Case], baseline: Option<&[Op
     for ((case, before), after) in batch.iter().zip(baseline).zip(theirs) {
         match before.as_ref().zip(after) {
             Some((before, after)) if !has_fired(row, before, &after) => {}
-            Some((_, after)) if is_legal(project, case, &after) => tally.upstream_legal += 1,
+            Some((_, after)) if case.check(project, &after).is_ok() => tally.upstream_legal += 1,
             _ => tally.upstream_wrong += 1,
         }
     }
@@ -171,15 +192,6 @@ fn has_fired(row: &str, before: &str, after: &str) -> bool {
             .map(|name| lines.iter().filter(|line| line.contains(name)).count())
     };
     if row.starts_with("affine-loop-fusion") { accesses(&before) != accesses(&after) } else { before != after }
-}
-
-/// Our interpreter finds races, but does not know the transfers of upstream's vectoriser.
-fn is_legal(project: &Project, case: &Case, text: &str) -> bool {
-    let (file, expected) = (case.file.with_extension("after"), &case.program.output);
-    if !text.contains("vector.transfer_") {
-        return interprets_as(project.loopwright(), text, &file, expected).is_ok();
-    }
-    fs::write(&file, text).is_ok() && upstream::run(&file).is_ok_and(|printed| printed == *expected)
 }
 
 fn upstream_pipeline(row: &str) -> Option<String> {

@@ -15,7 +15,7 @@ use crate::{Result, upstream};
 const SEEDS: Range<u64> = 0..100;
 const THOROUGH_SEEDS: usize = 20;
 
-const PASSES: [&str; 7] = [
+const PASSES: [&str; 10] = [
     "--canonicalize",
     "--cse",
     "--inline --symbol-dce",
@@ -23,6 +23,9 @@ const PASSES: [&str; 7] = [
     "--lower-affine --convert-scf-to-cf",
     "--inline --canonicalize --cse --symbol-dce",
     "--lower-affine --convert-scf-to-cf --inline --canonicalize --cse",
+    "--affine-loop-fusion --affine-loop-tile=tile-size=5 --affine-super-vectorize=virtual-vector-size=4",
+    "--affine-loop-normalize --affine-loop-unroll-jam --affine-parallelize --affine-loop-coalescing",
+    "--affine-optimize=always",
 ];
 
 #[derive(Clone)]
@@ -78,8 +81,10 @@ fn project_cases() -> Result<Vec<Case>> {
     for folder in ["benchmarks", "crates", "examples"] {
         for file in files(&root().join(folder), "mlir")? {
             let (name, text) = (file.strip_prefix(root())?.display().to_string(), fs::read_to_string(&file)?);
-            let output =
-                text.starts_with("// loopwright run\n").then(|| fs::read_to_string(file.with_extension("out")));
+            let output = ["// loopwright run\n", "// loopwright run --check\n// passes: "]
+                .iter()
+                .any(|start| text.starts_with(start))
+                .then(|| fs::read_to_string(file.with_extension("out")));
             let output = output.transpose()?.filter(|output| !output.lines().any(|line| line.starts_with("--- ")));
             let parts: Vec<&str> = text.split("\n// -----\n").collect();
             cases.extend(parts.iter().zip(1..).map(|(part, number)| Case {
@@ -132,7 +137,8 @@ fn optimised_prints_alike(project: &Project, case: &Case, file: &Path) -> Result
 
 fn passes_keep_results(project: &Project, case: &Case, file: &Path) -> Result {
     let transformed = file.with_extension("transformed.mlir");
-    for passes in PASSES {
+    let own = case.text.lines().nth(1).and_then(|line| line.strip_prefix("// passes: "));
+    for passes in own.as_ref().map_or(&PASSES[..], std::slice::from_ref) {
         output(project.loopwright().arg("opt").args(passes.split(' ')).arg(file).arg("-o").arg(&transformed))?;
         let actual = upstream::run(&transformed).map_err(|error| format!("after {passes}, {error}"))?;
         same(case.expected(), &actual).map_err(|difference| format!("after {passes}, the output {difference}"))?;

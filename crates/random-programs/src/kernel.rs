@@ -6,6 +6,8 @@ use crate::index::{Index, Point, SIZES};
 use crate::number::{Element, Function, Number, Operator};
 
 pub struct Kernel {
+    /// Whether it is for the single passes. Those take many runs of each program, and upstream's need constant sizes.
+    pub for_passes: bool,
     pub sizes: [i64; SIZES],
     pub arrays: Vec<Array>,
     /// The type of each value.

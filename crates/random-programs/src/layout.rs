@@ -50,6 +50,7 @@ pub enum View {
 
 /// Shrinks the kernel's sizes until it is small enough.
 pub fn lay_out(kernel: &mut Kernel, random: &mut Random) -> Option<Layout> {
+    let shrink = if kernel.for_passes { 6 } else { 1 };
     for _ in 0..40 {
         let mut survey = Survey {
             point: Point { variables: Vec::new(), sizes: kernel.sizes },
@@ -60,9 +61,9 @@ pub fn lay_out(kernel: &mut Kernel, random: &mut Random) -> Option<Layout> {
         if survey.work < LEAST_WORK {
             return None;
         }
-        if survey.work <= MOST_WORK {
+        if survey.work <= MOST_WORK / shrink {
             let layout = place(kernel, &survey.ranges, random);
-            if layout.elements() <= MOST_ELEMENTS {
+            if layout.elements() <= MOST_ELEMENTS / shrink as i64 {
                 return Some(layout);
             }
         }

@@ -16,7 +16,9 @@ mod unroll;
 mod unswitch;
 mod vectorize;
 
+use loopwright_dialects::affine::{Apply, Role, Roles};
 use loopwright_ir::{Diagnostic, Module, Op, OpView, Severity};
+use loopwright_transforms::simplify_affine;
 
 pub use coalesce::coalesce;
 pub use dependence::Analysis;
@@ -55,6 +57,17 @@ pub struct Run<'a> {
 impl<'a> Run<'a> {
     pub fn new(module: &'a mut Module, root: Op, analysis: &'a Analysis, remarks: &'a mut Vec<Diagnostic>) -> Self {
         Self { module, root, analysis, remarks, growth: 0 }
+    }
+
+    /// Ends the run. What a loop or branch yielded may have turned out to be an induction variable, which an
+    /// `affine.apply` must not take as a symbol.
+    pub fn finish(self) {
+        let (module, mut roles) = (&*self.module, Roles::default());
+        let mut stale = self.all::<Apply>();
+        stale.retain(|apply| {
+            apply.applied(module).symbols().iter().any(|&each| roles.of(module, each) == Role::Dimension)
+        });
+        simplify_affine(self.module, &stale.into_iter().map(OpView::op).collect::<Vec<_>>());
     }
 
     /// The operations of one kind, in the order of the text.

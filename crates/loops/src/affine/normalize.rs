@@ -25,7 +25,9 @@ pub fn normalize(run: &mut Run, promote: bool) {
 
 /// Replaces a loop of one iteration by its body, and returns whether it did.
 pub(super) fn promote_single_iteration(module: &mut Module, for_op: Loop) -> bool {
-    let is_single = for_op.constant_trips(module) == Some(1) && check_stack(module, for_op, 1).is_ok();
+    let is_single = !module.is_erased(for_op.op())
+        && for_op.constant_trips(module) == Some(1)
+        && check_stack(module, for_op, 1).is_ok();
     if is_single {
         composing(module, for_op.op(), |module| unroll_fully(module, for_op, 1));
     }

@@ -2,6 +2,7 @@
 
 use loopwright_dialects::affine::{self, AppliedMap, AppliedSet, Parallel, ParallelLoop};
 use loopwright_dialects::arith::AtomicRmwKind;
+use loopwright_dialects::scalar::{Scalar, ScalarType};
 use loopwright_ir::{Builder, Module, OpView, Value};
 
 use super::Run;
@@ -62,8 +63,7 @@ fn make_parallel(module: &mut Module, for_op: affine::For, reductions: &[Reducti
     let (variable, inits) = (nest.induction_variables(builder)[0], for_op.inits(builder).to_vec());
     let end = affine::Yield::build(&mut builder.inside(nest.body(builder)), &[]).op();
     let mut terms: Vec<_> = reductions.iter().map(|each| each.term).collect();
-    let old = for_op.induction_variable(builder);
-    terms.iter_mut().filter(|term| **term == old).for_each(|term| *term = variable);
+
     builder.module.inline_block_before(for_op.body(builder), &[variable], end);
 
     let mut results = nest.results(builder).to_vec();
@@ -86,7 +86,6 @@ fn make_parallel(module: &mut Module, for_op: affine::For, reductions: &[Reducti
 
 /// Whether `affine.parallel` starts a sum or product of floats from `init` anyway.
 fn is_initial_value(module: &Module, kind: AtomicRmwKind, init: Value) -> bool {
-    use loopwright_dialects::scalar::{Scalar, ScalarType};
     let own = module.constant(init).and_then(|constant| Scalar::from_attribute(&constant));
     own.is_some() && own == ScalarType::of(module.ty(init)).and_then(|ty| kind.initial_value(ty))
 }

@@ -41,7 +41,9 @@ pub fn as_one_result(builder: &mut Builder, kind: MinMaxKind, bound: &AppliedMap
 pub fn erase_unused_indices(module: &mut Module, ops: Vec<Op>) {
     for op in ops.into_iter().rev() {
         let is_unused_index = |&result| module.ty(result).is_index() && module.uses(result).is_empty();
-        let is_plain = module.cast::<Apply>(op).is_some() || module.def(op).is_some_and(|def| def.constant.is_some());
+        let is_plain = module.cast::<Apply>(op).is_some()
+            || module.cast::<MinMax>(op).is_some()
+            || module.def(op).is_some_and(|def| def.constant.is_some());
         if !module.is_erased(op) && is_plain && module.results(op).iter().all(is_unused_index) {
             module.erase_op(op);
         }

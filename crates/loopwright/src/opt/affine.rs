@@ -123,7 +123,9 @@ pub static PASSES: &[Pass] = &[
 
 pub fn with(on: Invocation, pass: impl FnOnce(&mut Run, &Settings)) -> Result<(), Diagnostic> {
     let analysis = on.analysis.get_or_init(|| Analysis::new(on.module));
-    pass(&mut Run::new(on.module, on.root, analysis, on.remarks), on.settings);
+    let mut run = Run::new(on.module, on.root, analysis, on.remarks);
+    pass(&mut run, on.settings);
+    run.finish();
     Ok(())
 }
 

@@ -1,5 +1,7 @@
 //! Tests of the `loopwright` program, run as a user runs it.
 
+mod affine_cases;
+mod affine_loops;
 mod build;
 mod c_files;
 mod cache;
@@ -9,6 +11,7 @@ mod explain;
 mod files;
 mod harness;
 mod input;
+mod manual;
 mod memory_passes;
 mod opt;
 mod passes;

@@ -35,9 +35,15 @@ pub fn kernel(random: &mut Random, for_passes: bool) -> Kernel {
         form: random.pick(&[Form::Affine, Form::Affine, Form::Affine, Form::Affine, Form::Scf, Form::Narrow]),
         noise: random.pick(&[0, 3, 3, 8, 8, 20]),
         parallel: random.percent(20),
-        for_passes,
         random,
-        kernel: Kernel { sizes, arrays: Vec::new(), values: Vec::new(), arguments: Vec::new(), body: Block::default() },
+        kernel: Kernel {
+            for_passes,
+            sizes,
+            arrays: Vec::new(),
+            values: Vec::new(),
+            arguments: Vec::new(),
+            body: Block::default(),
+        },
         statements: Vec::new(),
         temporaries: Vec::new(),
         visible: Vec::new(),
@@ -65,7 +71,6 @@ struct Inventor<'a> {
     /// The chance, in percent, of each departure from the plain form of a loop or statement.
     noise: usize,
     parallel: bool,
-    for_passes: bool,
     /// The block under construction.
     statements: Vec<Statement>,
     /// The declarations that open the function.
@@ -104,7 +109,7 @@ impl Inventor<'_> {
     fn nests(&mut self) {
         for _ in 0..self.random.pick(&[1, 1, 1, 2, 2, 3]) {
             self.taken.clear();
-            if self.for_passes && self.random.percent(50) {
+            if self.kernel.for_passes && self.random.percent(50) {
                 if self.random.percent(65) { self.pipeline() } else { self.switched_nest() }
             } else if self.random.percent(45) {
                 self.random_nest()

@@ -15,12 +15,15 @@ use crate::random::Random;
 
 pub fn module(kernel: &Kernel, layout: &Layout, racing: &BTreeSet<usize>, mut random: Random) -> String {
     let usual = random.pick(&[Size::Constant, Size::Index, Size::Index, Size::Narrow]);
+    let is_constant = kernel.for_passes && random.percent(35);
+    let usual = if is_constant { Size::Constant } else { usual };
     let mut printer = Printer {
         kernel,
         layout,
         racing,
-        sizes: [(); SIZES]
-            .map(|()| if random.percent(15) { random.pick(&[Size::Constant, Size::Index]) } else { usual }),
+        sizes: [(); SIZES].map(|()| {
+            if random.percent(15) && !is_constant { random.pick(&[Size::Constant, Size::Index]) } else { usual }
+        }),
         size_names: Default::default(),
         types: memory::choose_types(kernel, layout, usual == Size::Constant, &mut random),
         views_in_kernel: random.percent(15),

@@ -2,10 +2,10 @@
 //!
 //! A counter belongs to a loop among the operations under analysis. A parameter is a value that is fixed while they run.
 
-use loopwright_analysis::is_pure;
+use loopwright_analysis::{is_pure, same_elements_source};
 use loopwright_dialects::affine::{AppliedMap, AppliedSet, Apply, MapOperands, MinMax, MinMaxKind, Role, Roles};
 use loopwright_dialects::arith::{Cast, CastKind, CmpI, IntBinary, IntBinaryKind, IntPredicate};
-use loopwright_dialects::memref::Mixed;
+use loopwright_dialects::memref::{Dim, Mixed};
 use loopwright_ir::{AffineBinary, AffineExpr, Module, Op, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -25,13 +25,14 @@ pub struct Indices {
     roots: FxHashSet<Op>,
     functions: FxHashMap<Value, Option<Index>>,
     invariant: FxHashMap<Value, bool>,
+    sizes: FxHashMap<(Value, usize), Value>,
     pub(super) parameters: Vec<Value>,
 }
 
 impl Indices {
     pub(super) fn new(roots: &[Op]) -> Self {
-        let (functions, invariant, parameters) = Default::default();
-        Self { roots: roots.iter().copied().collect(), functions, invariant, parameters }
+        let (functions, invariant, sizes, parameters) = Default::default();
+        Self { roots: roots.iter().copied().collect(), functions, invariant, sizes, parameters }
     }
 
     pub(super) fn add_counter(&mut self, variable: Value, depth: usize) {
@@ -142,6 +143,9 @@ impl Indices {
         if let Some(apply) = module.defined_by::<Apply>(value) {
             return self.follow_map(module, &apply.applied(module), depth).pop()?;
         }
+        if let Some(size) = module.defined_by::<Dim>(value) {
+            return self.size(module, size, depth);
+        }
         // A symbol that other operations compute stays whole, so that new bounds can name it.
         if !self.is_inside(module, value) || !module.ty(value).is_index() {
             return None;
@@ -169,6 +173,20 @@ impl Indices {
             _ => return None,
         };
         limited(function).filter(|function| function.magnitude(&|_| 1) <= MAX_ARITH_MAGNITUDE)
+    }
+
+    /// All that ask for one size of one memref get one function.
+    fn size(&mut self, module: &Module, size: Dim, depth: u32) -> Option<Index> {
+        let (memref, dimension) = (size.source(module), module.constant_integer(size.index(module))?.try_into().ok()?);
+        match Dim::known_size(module, memref, dimension) {
+            Some(Mixed::Static(known)) => limited(i128::from(known).into()),
+            Some(Mixed::Dynamic(known)) => self.follow(module, known, depth),
+            None => {
+                let own = size.result(module);
+                let first = *self.sizes.entry((same_elements_source(module, memref), dimension)).or_insert(own);
+                (first != own).then(|| self.follow(module, first, depth))?
+            }
+        }
     }
 
     fn follow_map(&mut self, module: &Module, applied: &AppliedMap, depth: u32) -> Vec<Option<Index>> {

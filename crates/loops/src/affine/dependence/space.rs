@@ -177,6 +177,11 @@ impl<'a> Space<'a> {
                 }
             }
         }
+        // The lesser of two functions is no single function, but a bound that holds for the whole last loop may be.
+        if let Some((_, fewer)) = outer.split_last().filter(|_| found.iter().any(Vec::is_empty)) {
+            let wider = self.bounds(module, condition, function, fewer)?;
+            found.iter_mut().zip(wider).filter(|(own, _)| own.is_empty()).for_each(|(own, wider)| *own = wider);
+        }
         Ok(found)
     }
 

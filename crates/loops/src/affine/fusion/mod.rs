@@ -188,9 +188,7 @@ fn apply(run: &mut Run, producer: affine::For, consumer: affine::For, plan: &Pla
     }
     composing(module, slice, |_| {});
     for for_op in loops.into_iter().rev() {
-        if !module.is_erased(for_op.op()) {
-            promote_single_iteration(module, for_op.into());
-        }
+        promote_single_iteration(module, for_op.into());
     }
     if plan.is_recomputed {
         plan.written.iter().for_each(|&buffer| buffers::make_private(run, &plan.chain, buffer, options));

@@ -8,7 +8,7 @@ use super::{FusionOptions, buffers};
 use crate::Obstacle;
 use crate::affine::Analysis;
 use crate::affine::band::{Band, NOMINAL_TRIPS};
-use crate::affine::dependence::{Access, Accesses};
+use crate::affine::dependence::{Access, Accesses, dependence};
 use crate::model::Condition;
 use crate::rewrite::Loop;
 
@@ -105,16 +105,18 @@ impl<'a> Pair<'a> {
         let frees_producer = written
             .iter()
             .all(|&buffer| buffers::is_read_only_by(module, buffer, &[self.band.outermost(), self.consumer.op()]));
-        let (mut fallback, mut obstacle) = (None, None);
+        // What links every iteration to every other says more than any slice's failure.
+        let opaque = conflicts.iter().find(|link| link.producer.memref().is_none() || link.consumer.memref().is_none());
+        let (mut fallback, mut obstacle) = (None, opaque.map(|link| dependence(module, link.producer, link.consumer)));
         for depth in (1..=chain.len()).rev() {
             let outer: Vec<_> = chain[..depth].iter().map(|each| each.induction_variable(module)).collect();
             let needed = Slice::needed(self, &outer, &guides)?;
-            obstacle = None;
             for slice in
                 [Some(needed.clone()), needed.leading_edge(self)?, Slice::aligned(self, &outer)?].into_iter().flatten()
             {
                 match self.check_moving(&slice, &conflicts).and_then(|()| self.place(false)) {
                     Ok(anchor) => return plan(&slice, anchor, false),
+                    Err(found) if found.position.is_some() => obstacle = Some(found),
                     Err(found) => _ = obstacle.get_or_insert(found),
                 }
             }
