@@ -14,6 +14,7 @@ use crate::{Result, upstream};
 /// The random programs that upstream runs. Those that go through every other check too are the first few of them.
 const SEEDS: Range<u64> = 0..100;
 const THOROUGH_SEEDS: usize = 20;
+const BUFFER_SEEDS: Range<u64> = 0..40;
 
 const PASSES: [&str; 10] = [
     "--canonicalize",
@@ -46,12 +47,16 @@ pub fn run(project: &Project) -> Result {
     let programs: Vec<Case> = modules.iter().filter(|case| case.output.is_some()).cloned().collect();
     let portable: Vec<Case> = programs.iter().filter(|case| !case.text.contains(NOT_UPSTREAM)).cloned().collect();
 
-    let checks: [(&str, &[Case], Check); 5] = [
+    // Upstream cannot lower control flow inside an `alloca_scope`.
+    let buffers: Vec<Case> = BUFFER_SEEDS.map(buffer_case).filter(|case| !case.text.contains("alloca_scope")).collect();
+
+    let checks: [(&str, &[Case], Check); 6] = [
         ("random programs print the same under upstream", &random, runs_alike),
         ("mlir-opt reads our printing as the same module", &modules, prints_alike),
         ("mlir-opt reads the optimised IR likewise", &programs, optimised_prints_alike),
         ("our passes keep results under upstream", &portable, passes_keep_results),
         ("generated C works with clang", &programs, works_with_clang),
+        ("our frees work with upstream's stages and lowering", &buffers, frees_mix_with_upstream),
     ];
     let mut failed = 0;
     for (claim, cases, check) in checks {
@@ -74,6 +79,10 @@ const NOT_UPSTREAM: &str = "// Upstream differs:";
 fn random_case(seed: u64) -> Case {
     let program = generate(seed);
     Case { name: format!("seed {seed}"), text: program.text, output: Some(program.output) }
+}
+
+fn buffer_case(seed: u64) -> Case {
+    Case { name: format!("buffer seed {seed}"), text: random_programs::buffers::generate(seed), output: None }
 }
 
 fn project_cases() -> Result<Vec<Case>> {
@@ -154,4 +163,22 @@ fn works_with_clang(project: &Project, case: &Case, file: &Path) -> Result {
         )?;
     }
     Ok(())
+}
+
+fn frees_mix_with_upstream(project: &Project, _: &Case, file: &Path) -> Result {
+    // Upstream may drop a clone that is written to, or a realloc with the free of its source. So both go first.
+    const PLACE: [&str; 4] =
+        ["opt", "--convert-bufferization-to-memref", "--expand-realloc", "--ownership-based-buffer-deallocation"];
+    const LATER_STAGES: [&str; 4] = [
+        "--canonicalize",
+        "--buffer-deallocation-simplification",
+        "--bufferization-lower-deallocations",
+        "--mlir-print-op-generic",
+    ];
+    let expected = output(project.loopwright().args(["run", "--check"]).arg(file))?;
+    let [placed, lowered] = ["placed.mlir", "lowered.mlir"].map(|extension| file.with_extension(extension));
+    output(project.loopwright().args(PLACE).arg(file).arg("-o").arg(&placed))?;
+    output(upstream::tool("mlir-opt").args(LATER_STAGES).arg(&placed).arg("-o").arg(&lowered))?;
+    prints(project.loopwright().args(["run", "--check", "--no-dealloc"]).arg(&lowered), &expected)?;
+    Ok(same(&expected, &upstream::run(&lowered)?).map_err(|difference| format!("upstream {difference}"))?)
 }

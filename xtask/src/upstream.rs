@@ -12,7 +12,8 @@ const LLVM: &str = "/usr/lib/llvm-22";
 pub const CLANG: &str = "clang-22";
 
 /// The passes that take our dialects to `llvm`, without optimising.
-const LOWERING: &str = "--expand-realloc --convert-vector-to-scf --expand-strided-metadata --lower-affine \
+const LOWERING: &str = "--convert-bufferization-to-memref --expand-realloc --convert-vector-to-scf \
+    --expand-strided-metadata --lower-affine \
     --convert-scf-to-cf --arith-expand --convert-vector-to-llvm --convert-math-to-llvm --convert-math-to-libm \
     --finalize-memref-to-llvm --convert-func-to-llvm --convert-arith-to-llvm --convert-index-to-llvm \
     --convert-cf-to-llvm --convert-ub-to-llvm --reconcile-unrealized-casts";

@@ -38,7 +38,8 @@ op! {
     where {
         traits: Traits::TERMINATOR,
         syntax: Syntax::Custom { parse: Switch::parse, print: Switch::print },
-        verify: Some(Switch::verify),
+        needs_generic_form: Some(Switch::passes_numbered_result_by_default),
+verify: Some(Switch::verify),
         effects: Effects::None,
         branch: Some(Branch { operands: Switch::passed_range, set_operands: Switch::set_passed }),
     }
@@ -137,6 +138,12 @@ impl Switch {
         state.attributes.set(OPERAND_SEGMENT_SIZES, Attribute::dense_array(Type::i32(), sizes));
         record_cases(state, ty, &values, segments);
         parser.attr_dict(state)
+    }
+
+    /// MLIR 22 refuses `default: ^bb1(%0#1 : i1)`, although it prints that itself.
+    fn passes_numbered_result_by_default(module: &Module, op: Op) -> bool {
+        let mut definitions = Self(op).default_arguments(module).iter().filter_map(|&value| module.defining_op(value));
+        definitions.any(|definition| module.results(definition).len() > 1)
     }
 
     fn print(printer: &mut Printer, op: Op) {

@@ -35,6 +35,8 @@ pub struct OpDef {
     /// The verifier checks these, and the parser infers from them the types that the text leaves out.
     pub type_rules: &'static [TypeRule],
     pub syntax: Syntax,
+    /// Whether upstream could not read this operation in its custom form.
+    pub needs_generic_form: Option<fn(&Module, Op) -> bool>,
     /// Checks what the fields above cannot say. It runs after they hold, for this operation and all inside it.
     pub verify: Option<Verify>,
     /// Checks all the operations of this kind in a module at once, so that what it finds out about the definitions of
@@ -134,6 +136,7 @@ impl OpDef {
         default_dialect: None,
         type_rules: &[],
         syntax: Syntax::Generic,
+        needs_generic_form: None,
         verify: None,
         verify_together: None,
         verify_symbol_uses: None,

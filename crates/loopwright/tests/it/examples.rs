@@ -63,3 +63,10 @@ fn blur() {
     assert_eq!(folder.run("run blur.c --arg 300 --remarks").ends(0, &["nest in blur optimised"]), plain);
     assert!(plain.starts_with("the centre holds "), "{plain}");
 }
+
+#[test]
+fn collatz() {
+    let printed =
+        folder_with(&["collatz.mlir"]).run("run collatz.mlir --time").ends(0, &["allocations: 8", "peak: 1536 bytes"]);
+    assert_eq!(printed, "112\n9232\n");
+}

@@ -9,6 +9,7 @@ mod cc;
 mod examples;
 mod explain;
 mod files;
+mod frees;
 mod harness;
 mod input;
 mod manual;

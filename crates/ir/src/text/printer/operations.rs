@@ -21,7 +21,9 @@ impl Printer<'_> {
             self.names.write_results(results, &mut self.writer);
             self.text(" = ");
         }
-        match self.module.def(op).filter(|_| !self.options.generic) {
+        let is_generic =
+            |def: &OpDef| self.options.generic || def.needs_generic_form.is_some_and(|needs| needs(self.module, op));
+        match self.module.def(op).filter(|def| !is_generic(def)) {
             Some(def @ OpDef { syntax: Syntax::Format(_), .. }) => {
                 self.custom_name(def);
                 Format::of(def).print(self, op);

@@ -8,8 +8,9 @@ use rustc_hash::FxHashMap;
 use super::Context;
 use super::holders::{Holder, Holders, Source, has_own_regions};
 use super::loans::{Kind, Tracer, referring_results};
-use super::roles::{Role, awaited_tag, ends_block, memref_uses, repeats_regions};
+use super::roles::{Role, ends_block, memref_uses, repeats_regions};
 use super::tables::{self, Table};
+use super::transfers::Waits;
 
 #[derive(Clone, Copy)]
 pub struct Escape {
@@ -55,10 +56,7 @@ impl Custody {
             survey.escape(module.operands(early.op)[early.index as usize], early.op, Route::UnknownOperation);
         }
         let tables = tables::settle(&mut survey);
-        let mut waits = FxHashMap::<Option<Holder>, Vec<Op>>::default();
-        for (op, tag) in ops.iter().filter_map(|&op| Some((op, awaited_tag(module, op)?))) {
-            waits.entry(survey.definite(tag)).or_default().push(op);
-        }
+        let waits = Waits::new(module, holders, ops);
         for &op in ops {
             for (_, value, role) in memref_uses(module, context.program, op) {
                 match role {
@@ -70,7 +68,12 @@ impl Custody {
                     }
                     Role::Addressed => survey.lend(value, op, Kind::Address),
                     Role::Unknown => survey.lend(value, op, Kind::Reference),
-                    Role::Transferred(tag) => survey.transfer(value, op, tag, &waits),
+                    Role::Transferred(tag) => {
+                        match waits.ending(context, holders, op, tag, holders[holders.of(value)].value) {
+                            Some(waits) => survey.keep_alive(holders.of(value), &waits),
+                            None => survey.escape(value, op, Route::Transfer),
+                        }
+                    }
                     Role::Lost => survey.escape(value, op, Route::UnknownOperation),
                     Role::Accessed | Role::Viewed(_) | Role::Selected(_) | Role::Passed(_) | Role::Stored(_) => {}
                 }
@@ -164,29 +167,6 @@ impl Survey<'_> {
                 }
             }
         }
-    }
-
-    /// Keeps the buffer of `value` until every wait that may end its transfer.
-    fn transfer(&mut self, value: Value, start: Op, tag: Value, waits: &FxHashMap<Option<Holder>, Vec<Op>>) {
-        let (Context { module, program, .. }, holder) = (self.context, self.holders.of(value));
-        let own = waits.get(&self.definite(tag)).filter(|_| self.definite(tag).is_some());
-        let waits: Vec<Op> = own.into_iter().chain(waits.get(&None)).flatten().copied().collect();
-        let later: Vec<Op> =
-            waits.iter().copied().filter(|&wait| program.reaches(module, self.holders[holder].value, wait)).collect();
-        let is_awaited = later.len() == waits.len()
-            || later
-                .iter()
-                .any(|&wait| module.parent_block(wait) == module.parent_block(start) && module.is_before(start, wait));
-        if own.is_some() && is_awaited {
-            self.keep_alive(holder, &later);
-        } else {
-            self.escape(value, start, Route::Transfer);
-        }
-    }
-
-    /// The holder of `value`, unless it may have its buffer from another.
-    fn definite(&self, value: Value) -> Option<Holder> {
-        Some(self.holders.of(value)).filter(|&holder| self.holders[holder].inputs.is_empty())
     }
 
     /// Nothing can be placed behind a terminator, to free what only its regions still use.

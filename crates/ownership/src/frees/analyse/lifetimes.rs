@@ -1,5 +1,8 @@
 //! Where each owner dies, and which of its possible aliases are still alive there. The code is walked backwards.
 
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
 use loopwright_ir::{Block, Module, Op, Region, Use, Value, reverse_post_order};
 use rustc_hash::FxHashMap;
 
@@ -67,6 +70,9 @@ impl Lifetimes {
     }
 }
 
+/// For each block, the owners that are alive at its start and not in `living` anyway, in order.
+type Entering = FxHashMap<Block, Vec<Holder>>;
+
 struct Walk<'a> {
     context: Context<'a>,
     holders: &'a Holders,
@@ -79,38 +85,58 @@ struct Walk<'a> {
 
 impl Walk<'_> {
     /// Leaves `living` as it was, and returns the other owners from outside that are alive at the entry.
+    ///
+    /// An owner that lives through a whole stretch stays in `living`, so it costs nothing for each block of that.
     fn region(&mut self, region: Region) -> Vec<Holder> {
         let module = self.context.module;
         let blocks = reverse_post_order(module, region);
-        let entering = self.entering(&blocks);
-        for &block in blocks.iter().rev() {
-            let mut cursor = module.last_op(block);
-            if let Some(branch) = cursor.filter(|&op| !module.successors(op).is_empty()) {
-                self.edges(branch, &entering);
-            }
-            while let Some(op) = cursor {
-                self.operation(op);
-                cursor = module.previous_op(op);
-            }
-            let arguments = self.defined(module.arguments(block));
-            arguments.iter().for_each(|&holder| self.end(holder, Place::Start(block), None));
-            arguments.iter().chain(&entering[&block]).for_each(|&holder| _ = self.living.remove(holder));
+        let (mut through, mut next) = (BTreeSet::new(), None);
+        for stretch in stretches(module, &blocks).into_iter().rev() {
+            let leaves_region = stretch.iter().any(|&block| successors(module, block).is_empty());
+            let followed: Vec<Holder> = if leaves_region {
+                std::mem::take(&mut through).into_iter().collect()
+            } else {
+                let results = |block| module.ops(block).flat_map(|op| module.results(op));
+                let values = stretch.iter().flat_map(|&block| module.arguments(block).iter().chain(results(block)));
+                self.defined(values).into_iter().filter(|holder| through.remove(holder)).collect()
+            };
+            followed.iter().for_each(|&holder| _ = self.living.remove(holder));
+            let entering = self.entering(stretch, next, followed);
+            stretch.iter().rev().for_each(|&block| self.block(block, &entering));
+            through.extend(entering[&stretch[0]].iter().filter(|&&holder| self.living.insert(holder)));
+            next = Some(stretch[0]);
         }
-        blocks.first().map(|entry| entering[entry].clone()).unwrap_or_default()
+        through.iter().for_each(|&holder| _ = self.living.remove(holder));
+        through.into_iter().collect()
     }
 
-    /// For each block, the owners that are alive at its start but not all through the region, in order.
-    fn entering(&self, blocks: &[Block]) -> FxHashMap<Block, Vec<Holder>> {
+    fn block(&mut self, block: Block, entering: &Entering) {
         let module = self.context.module;
-        let mut entering: FxHashMap<Block, Vec<Holder>> = blocks.iter().map(|&block| (block, Vec::new())).collect();
-        let mut needs: Vec<(Holder, Block)> = Vec::new();
-        for &block in blocks {
+        let mut cursor = module.last_op(block);
+        if let Some(branch) = cursor.filter(|&op| !module.successors(op).is_empty()) {
+            self.edges(branch, entering);
+        }
+        while let Some(op) = cursor {
+            self.operation(op);
+            cursor = module.previous_op(op);
+        }
+        let arguments = self.defined(module.arguments(block));
+        arguments.iter().for_each(|&holder| self.end(holder, Place::Start(block), None));
+        arguments.iter().chain(&entering[&block]).for_each(|&holder| _ = self.living.remove(holder));
+    }
+
+    /// Covers the blocks of `stretch`, and the block `next` behind it, at which `followed` are alive.
+    fn entering(&self, stretch: &[Block], next: Option<Block>, followed: Vec<Holder>) -> Entering {
+        let module = self.context.module;
+        let mut entering: Entering = stretch.iter().chain(&next).map(|&block| (block, Vec::new())).collect();
+        let mut needs: Vec<(Holder, Block)> = followed.into_iter().filter_map(|holder| Some((holder, next?))).collect();
+        for &block in stretch {
             for op in module.ops(block) {
                 let all = self.mentioned(op).chain(self.captured(op));
                 needs.extend(all.filter(|&holder| !self.living.contains(holder)).map(|holder| (holder, block)));
             }
         }
-        needs.sort_by_key(|&(holder, _)| std::cmp::Reverse(holder));
+        needs.sort_by_key(|&(holder, _)| Reverse(holder));
         while let Some((holder, block)) = needs.pop() {
             let is_home = module.defining_block(self.holders[holder].value) == Some(block);
             if let Some(list) = entering.get_mut(&block).filter(|list| !is_home && list.last() != Some(&holder)) {
@@ -122,7 +148,7 @@ impl Walk<'_> {
     }
 
     /// What one successor needs dies on the edges to the others.
-    fn edges(&mut self, branch: Op, entering: &FxHashMap<Block, Vec<Holder>>) {
+    fn edges(&mut self, branch: Op, entering: &Entering) {
         let module = self.context.module;
         let kept_on = |(edge, target): (usize, &Block)| {
             let passed =
@@ -214,9 +240,10 @@ impl Walk<'_> {
     }
 
     /// The owners among `values`, which are being defined. A view is none.
-    fn defined(&self, values: &[Value]) -> Vec<Holder> {
-        let own =
-            values.iter().filter_map(|&value| self.holders.get(value).filter(|&it| self.holders[it].value == value));
+    fn defined<'v>(&self, values: impl IntoIterator<Item = &'v Value>) -> Vec<Holder> {
+        let own = values
+            .into_iter()
+            .filter_map(|&value| self.holders.get(value).filter(|&it| self.holders[it].value == value));
         own.filter(|&holder| self.standings.is_owner(holder)).collect()
     }
 
@@ -258,6 +285,32 @@ impl Walk<'_> {
         let inside = reachable_operations(self.context.module, op).into_iter().flat_map(|each| self.mentioned(each));
         inside.filter(|&holder| self.holders.is_captured(holder, op)).collect()
     }
+}
+
+fn successors(module: &Module, block: Block) -> &[Block] {
+    module.last_op(block).map_or(&[], |last| module.successors(last))
+}
+
+/// Cuts `blocks`, which are in reverse post-order, before each block that no edge jumps over in either direction.
+fn stretches<'b>(module: &Module, blocks: &'b [Block]) -> Vec<&'b [Block]> {
+    let numbers: FxHashMap<Block, usize> = blocks.iter().copied().zip(0..).collect();
+    // An edge forbids a range of cuts. This gives the furthest end of the ranges that start at each cut.
+    let mut reach = vec![0; blocks.len() + 1];
+    for (from, &block) in blocks.iter().enumerate() {
+        for to in successors(module, block).iter().map(|target| numbers[target]) {
+            let (first, last) = if from < to { (from + 1, to - 1) } else { (to + 1, from) };
+            reach[first] = reach[first].max(last);
+        }
+    }
+    let (mut found, mut start, mut forbidden) = (Vec::new(), 0, 0);
+    for end in 1..=blocks.len() {
+        forbidden = forbidden.max(reach[end]);
+        if forbidden < end {
+            found.push(&blocks[start..end]);
+            start = end;
+        }
+    }
+    found
 }
 
 fn ordered(holders: impl Iterator<Item = Holder>) -> Vec<Holder> {

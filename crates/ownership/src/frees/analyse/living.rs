@@ -11,10 +11,12 @@ pub struct Living<'a> {
     holders: &'a Holders,
     standings: &'a Standings,
     all: EntitySet<Holder>,
-    /// By family: those that are their own only origin, and the rest.
-    plain: BTreeSet<(Holder, Holder)>,
-    merged: BTreeSet<(Holder, Holder)>,
+    /// By family and first origin: those that are their own only origin, and the rest.
+    plain: BTreeSet<Entry>,
+    merged: BTreeSet<Entry>,
 }
+
+type Entry = (Holder, usize, Holder);
 
 impl<'a> Living<'a> {
     pub fn new(holders: &'a Holders, standings: &'a Standings) -> Self {
@@ -27,16 +29,16 @@ impl<'a> Living<'a> {
 
     /// Tells whether it was absent.
     pub fn insert(&mut self, holder: Holder) -> bool {
-        if let Some(family) = self.standings.family(holder) {
-            self.index_of(holder).insert((family, holder));
+        if let Some(entry) = self.entry(holder) {
+            self.index_of(holder).insert(entry);
         }
         self.all.insert(holder)
     }
 
     /// Tells whether it was present.
     pub fn remove(&mut self, holder: Holder) -> bool {
-        if let Some(family) = self.standings.family(holder) {
-            self.index_of(holder).remove(&(family, holder));
+        if let Some(entry) = self.entry(holder) {
+            self.index_of(holder).remove(&entry);
         }
         self.all.remove(holder)
     }
@@ -46,13 +48,17 @@ impl<'a> Living<'a> {
         let Some((family, origins)) = self.standings.family(holder).zip(self.standings.origins(holder)) else {
             return Vec::new();
         };
-        let plain = self.plain.range((family, origins.first)..=(family, origins.last));
-        let merged = self.merged.range((family, Holder::new(0))..).take_while(|(other, _)| *other == family);
-        let candidates = plain.chain(merged).map(|&(_, other)| other);
+        let from = |origin| (family, origin, Holder::new(0));
+        let plain = self.plain.range(from(origins.first)..from(origins.last + 1));
+        let candidates = plain.chain(self.merged.range(from(0)..from(origins.last + 1))).map(|&(.., other)| other);
         candidates.filter(|&other| other != holder && self.standings.may_share(holder, other)).collect()
     }
 
-    fn index_of(&mut self, holder: Holder) -> &mut BTreeSet<(Holder, Holder)> {
+    fn entry(&self, holder: Holder) -> Option<Entry> {
+        Some((self.standings.family(holder)?, self.standings.origins(holder)?.first, holder))
+    }
+
+    fn index_of(&mut self, holder: Holder) -> &mut BTreeSet<Entry> {
         if self.holders[holder].inputs.is_empty() { &mut self.plain } else { &mut self.merged }
     }
 }

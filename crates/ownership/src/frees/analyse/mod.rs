@@ -10,6 +10,7 @@ mod roles;
 mod standing;
 mod summary;
 mod tables;
+mod transfers;
 
 use std::collections::VecDeque;
 

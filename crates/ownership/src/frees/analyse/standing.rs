@@ -32,11 +32,12 @@ enum Standing {
     Owner,
 }
 
-/// The first and the last of the parameters and new buffers that may reach a holder.
+/// The parameters and new buffers are numbered in the order that a search from the last holders finds them, so those
+/// that meet have near numbers. This is the range of those that may reach one holder.
 #[derive(Clone, Copy)]
 pub struct Origins {
-    pub first: Holder,
-    pub last: Holder,
+    pub first: usize,
+    pub last: usize,
 }
 
 impl Origins {
@@ -81,13 +82,15 @@ impl Standings {
             _ => holders[holder].is_new && custody.may_own(holder) || custody.tables.contains_key(&holder),
         };
         let mut settled = EntitySet::new();
-        for component in components(holders.all(), |holder| &holders[holder].inputs) {
+        for (number, component) in components(holders.all().rev(), |holder| &holders[holder].inputs).iter().enumerate()
+        {
             let members = &component.members;
             let inputs = || members.iter().flat_map(|&member| &holders[member].inputs).copied();
             let is_origin =
                 |&member: &Holder| holders[member].is_new || matches!(holders[member].source, Source::Parameter(_));
-            let own = members.iter().copied().filter(is_origin).map(|member| Origins { first: member, last: member });
+            let own = members.iter().any(is_origin).then_some(Origins { first: number, last: number });
             let origins = own
+                .into_iter()
                 .chain(inputs().filter_map(|input| this.origins[input]))
                 .reduce(|a, b| Origins { first: a.first.min(b.first), last: a.last.max(b.last) });
             let mut lenders: Vec<Holder> = inputs().flat_map(|input| this.owners(input)).collect();
