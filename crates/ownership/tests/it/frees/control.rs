@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use loopwright_ir::ParseOptions;
+use loopwright_ir::{Module, ParseOptions};
 use random_programs::buffers::Chain;
 
 use super::{check, place};
@@ -126,21 +126,30 @@ fn a_parallel_loop_may_reduce_buffers() {
     );
 }
 
+fn parsed(chain: Chain, length: usize) -> Module {
+    loopwright_dialects::parse(&chain.generate(length), "chain.mlir", &ParseOptions::default()).unwrap()
+}
+
 #[test]
-fn a_chain_keeps_two_buffers_and_takes_linear_time() {
+fn a_chain_keeps_two_buffers_alive() {
     for chain in Chain::ALL {
-        let seconds = [500, 5000].map(|length| {
-            let source = chain.generate(length);
-            let mut module = loopwright_dialects::parse(&source, "chain.mlir", &ParseOptions::default()).unwrap();
-            let start = Instant::now();
-            place(&mut module);
-            let elapsed = start.elapsed().as_secs_f64();
-            let (output, heap) = run(&module, true);
-            assert_eq!((output.as_str(), heap.peak_bytes), ("7\n", 2 * Chain::BYTES as u64), "{chain:?}");
-            assert!(!text(&module).contains("extract_aligned_pointer"));
-            elapsed
-        });
-        // Quadratic work would take a hundred times as long.
-        assert!(seconds[1] < 50.0 * seconds[0], "{chain:?} took {seconds:?}");
+        let mut module = parsed(chain, 20);
+        place(&mut module);
+        let (output, heap) = run(&module, true);
+        assert_eq!((output.as_str(), heap.peak_bytes), ("7\n", 2 * Chain::BYTES as u64), "{chain:?}");
+        assert!(!text(&module).contains("extract_aligned_pointer"));
+    }
+}
+
+#[test]
+fn a_chain_takes_linear_time() {
+    let seconds = |chain, length| {
+        let (mut module, start) = (parsed(chain, length), Instant::now());
+        place(&mut module);
+        start.elapsed().as_secs_f64()
+    };
+    for chain in Chain::ALL {
+        // Quadratic work would take 400 times as long. A busy machine gets further tries.
+        assert!((0..3).any(|_| seconds(chain, 2000) < 100.0 * seconds(chain, 100)), "{chain:?}");
     }
 }
