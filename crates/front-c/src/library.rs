@@ -14,6 +14,14 @@ pub enum Builtin {
     /// -1 or 1 for an infinity, and 0 for anything else.
     InfinitySign,
     Absolute(Integer),
+    /// `rint`, which rounds as the current mode says.
+    RoundByMode(Real),
+    /// `lrint`, or else `lround`, and their kin.
+    RoundToInteger {
+        by_mode: bool,
+        from: Real,
+        to: Integer,
+    },
     /// Takes this type, and gives an `int`.
     CountBits(IntUnaryKind, Integer),
     /// Gives its first argument as a `long`.
@@ -61,6 +69,14 @@ impl Builtin {
         let absolute = |rank| Some(Self::Absolute(Integer { rank, is_signed: true }));
         match name {
             "memcpy" | "memset" => Some(Self::Memory { copies: name == "memcpy" }),
+            "rint" => Some(Self::RoundByMode(Real::Double)),
+            "rintf" => Some(Self::RoundByMode(Real::Float)),
+            "lrint" | "lrintf" | "llrint" | "llrintf" | "lround" | "lroundf" | "llround" | "llroundf" => {
+                let from = if name.ends_with('f') { Real::Float } else { Real::Double };
+                let to =
+                    Integer { rank: if name.starts_with("ll") { Rank::LongLong } else { Rank::Long }, is_signed: true };
+                Some(Self::RoundToInteger { by_mode: name.contains("rint"), from, to })
+            }
             "abs" => absolute(Rank::Int),
             "labs" => absolute(Rank::Long),
             "llabs" => absolute(Rank::LongLong),

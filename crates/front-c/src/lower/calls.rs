@@ -80,6 +80,9 @@ impl<'u> Lowerer<'u, '_> {
             ),
             _ if library::is_floating_environment(&name) => self
                 .stop(format!("it uses the floating-point environment, through `{name}`"), "do that outside the loop"),
+_ if declaration.is_some_and(|own| unit.is_in_system_header(unit.tree.declarations[own].token)) => self.stop(
+format!("it calls `{name}`, which is not among the library functions that Loopwright knows"),
+"move the call out of the loop; most of <math.h> is known, so it may also be written with other functions"),
             _ => self.stop(
                 format!("it calls `{name}`, which may do anything"),
                 "move the call out of the loop; or, if the function only computes, define it as `static` in this file",
@@ -96,6 +99,8 @@ impl<'u> Lowerer<'u, '_> {
         // The result, then the parameters.
         let standard = match builtin {
             Builtin::Real(function, real) => vec![self.real(real)?; function.parameter_count() + 1],
+            Builtin::RoundByMode(real) => vec![self.real(real)?; 2],
+            Builtin::RoundToInteger { from, to, .. } => vec![Scalar::Integer(to), self.real(from)?],
             Builtin::Absolute(integer) => vec![Scalar::Integer(integer); 2],
             Builtin::Memory { copies } => {
                 vec![Scalar::Pointer, Scalar::Pointer, if copies { Scalar::Pointer } else { INT }, size]
@@ -156,6 +161,11 @@ impl<'u> Lowerer<'u, '_> {
                 let value = self.convert(operand, Scalar::Integer(integer))?;
                 let count = Scalar::Integer(integer).of(math::IntUnary::build(&mut self.builder(), kind, value));
                 INT.of(self.convert(count, INT)?)
+            }
+            (Builtin::RoundByMode(real), &[operand]) => self.round(operand, real, true)?,
+            (Builtin::RoundToInteger { by_mode, from, to }, &[operand]) => {
+                let rounded = self.round(operand, from, by_mode)?;
+                self.whole_number(rounded, to)?
             }
             (Builtin::Expect, &[operand, ..]) => LONG.of(self.convert(operand, LONG)?),
             (Builtin::AssumeAligned, &[operand, ..]) => operand,

@@ -9,7 +9,9 @@ mod calls;
 mod expressions;
 mod initialisers;
 mod interface;
+mod loops;
 mod places;
+mod rounding;
 mod scalars;
 mod statements;
 
@@ -77,6 +79,7 @@ struct Lowerer<'u, 'a> {
     callees: Vec<(Decl, Option<Place>)>,
     /// How many stores to memory have been lowered.
     stores: usize,
+    open_loops: usize,
     steps: usize,
     depth: usize,
 }
@@ -98,7 +101,7 @@ impl Unit<'_> {
         #[rustfmt::skip]
         let mut lowerer = Lowerer {
             unit: self, definition, statements, first, last, module, entry, block: entry, token: first,
-            interface, objects, cells, borrowed, lengths, layouts, callees, stores: 0, steps: 0, depth: 0,
+            interface, objects, cells, borrowed, lengths, layouts, callees, stores: 0, open_loops: 0, steps: 0, depth: 0,
         };
         for &statement in statements {
             lowerer

@@ -6,15 +6,15 @@
 //!
 //! That serves `continue`, `break` in a `switch`, and `return` in an inlined function.
 
-use loopwright_dialects::arith::{self, IntBinaryKind};
-use loopwright_dialects::scf;
-use loopwright_ir::{Type as IrType, Value};
+use loopwright_dialects::arith::IntBinaryKind;
+use loopwright_ir::Value;
 
+use super::loops::Departure;
 use super::scalars::Operand;
 use super::{Lowerer, Lowering};
 use crate::flow::Jumps;
 use crate::lex::Operator;
-use crate::syntax::{Attribute, Decl, DeclKind, Expr, ExprKind, Loop, Stmt, StmtKind, Unary};
+use crate::syntax::{Attribute, Decl, DeclKind, Expr, ExprKind, Stmt, StmtKind, Unary};
 use crate::types::Qualifiers;
 
 /// A larger static constant is not copied into the region.
@@ -26,12 +26,14 @@ struct Rest<'r> {
     statements: &'r [Stmt],
     /// The jumps that go to the end of these statements.
     catches: Jumps,
+    /// Of the loop whose body they are.
+    departure: Option<Departure>,
     outer: Option<&'r Rest<'r>>,
 }
 
 impl<'r> Rest<'r> {
     fn new(statements: &'r [Stmt], outer: Option<&'r Rest<'r>>) -> Self {
-        Self { statements, catches: Jumps::empty(), outer }
+        Self { statements, catches: Jumps::empty(), departure: None, outer }
     }
 }
 
@@ -41,10 +43,15 @@ struct Arm<'r> {
     statements: &'r [Stmt],
 }
 
-impl<'u> Lowerer<'u, '_> {
+impl Lowerer<'_, '_> {
     /// Lowers statements that no jump may leave, except those in `catches`, which go to their end.
     pub(super) fn body(&mut self, statements: &[Stmt], catches: Jumps) -> Lowering<()> {
-        self.run(Rest { statements, catches, outer: None })
+        self.run(Rest { statements, catches, departure: None, outer: None })
+    }
+
+    /// `ways` are the jumps that may leave the loop.
+    pub(super) fn loop_body(&mut self, statements: &[Stmt], ways: Jumps, departure: Option<Departure>) -> Lowering<()> {
+        self.run(Rest { statements, catches: ways | Jumps::CONTINUES, departure, outer: None })
     }
 
     fn run(&mut self, mut rest: Rest) -> Lowering<()> {
@@ -74,7 +81,12 @@ impl<'u> Lowerer<'u, '_> {
             }
             StmtKind::Switch(selector, body) => return self.switch(selector, body, outer),
             StmtKind::Loop(parts) if !self.unit.repeats(statement) => {
-                return self.run(Rest { statements: &[parts.body], catches: Jumps::BREAKS | Jumps::CONTINUES, outer });
+                return self.run(Rest {
+                    statements: &[parts.body],
+                    catches: Jumps::BREAKS | Jumps::CONTINUES,
+                    departure: None,
+                    outer,
+                });
             }
             StmtKind::Break => return self.jump(kind, Jumps::BREAKS, outer),
             StmtKind::Continue => return self.jump(kind, Jumps::CONTINUES, outer),
@@ -82,7 +94,19 @@ impl<'u> Lowerer<'u, '_> {
             StmtKind::Empty | StmtKind::Case(_) => {}
             StmtKind::Expression(expression) => self.effects(expression)?,
             StmtKind::Declarations(ref declared) => self.declarations(statement, declared)?,
-            StmtKind::Loop(parts) => self.repeat(parts)?,
+            StmtKind::Loop(parts) => {
+                if let Some(departure) = self
+                    .repeat(parts)?
+                    .filter(|_| self.unit.flow.jumps[statement].contains(Jumps::RETURNS) && !self.callees.is_empty())
+                {
+                    let has_returned = self.departed(departure, Jumps::RETURNS)?;
+                    let go_on = |this: &mut Self, holds| match holds {
+                        true => this.jump(&StmtKind::Return(None), Jumps::RETURNS, outer),
+                        false => this.run(Rest::new(&[], outer)),
+                    };
+                    return self.branch(has_returned, None, |this, holds| go_on(this, holds).map(|()| None)).map(drop);
+                }
+            }
             StmtKind::Label | StmtKind::Goto | StmtKind::Asm | StmtKind::Function => return self.refuse(kind),
         }
         self.run(Rest::new(&[], outer))
@@ -96,6 +120,9 @@ impl<'u> Lowerer<'u, '_> {
             (&StmtKind::Return(Some(value)), Some(&(_, Some(result)))) => self.set(result, value)?,
             (&StmtKind::Return(Some(value)), _) => self.effects(value)?,
             _ => {}
+        }
+        if let Some(departure) = left.departure.filter(|_| !way.contains(Jumps::CONTINUES)) {
+            self.depart(departure, way)?;
         }
         self.run(Rest::new(&[], left.outer))
     }
@@ -144,7 +171,7 @@ impl<'u> Lowerer<'u, '_> {
         let selector = self.value(selector)?;
         let promoted = selector.scalar.common(selector.scalar);
         let selector = promoted.of(self.convert(selector, promoted)?);
-        self.dispatch(selector, &arms, Rest { statements: default, catches: Jumps::BREAKS, outer })
+        self.dispatch(selector, &arms, Rest { statements: default, catches: Jumps::BREAKS, departure: None, outer })
     }
 
     fn dispatch(&mut self, selector: Operand, arms: &[Arm], default: Rest) -> Lowering<()> {
@@ -176,67 +203,6 @@ impl<'u> Lowerer<'u, '_> {
         }
         let (above, below) = (compare(Operator::AtLeast, first)?, compare(Operator::AtMost, last)?);
         Ok(self.integer_operation(IntBinaryKind::AndI, above, below, false))
-    }
-
-    fn repeat(&mut self, parts: Loop) -> Lowering<()> {
-        self.body(parts.start.as_slice(), Jumps::empty())?;
-        let (limit, statements) = match self.leading_break(parts.body).filter(|_| !parts.tests_last) {
-            Some((limit, others)) => (Some(limit), others),
-            None => (None, std::slice::from_ref(&parts.body)),
-        };
-        let iterate = |this: &mut Self| {
-            this.body(statements, Jumps::CONTINUES)?;
-            parts.step.map_or(Ok(()), |step| this.effects(step))
-        };
-        let test = |this: &mut Self| {
-            if parts.tests_last {
-                iterate(this)?;
-            }
-            this.goes_on(parts.condition, limit)
-        };
-        self.while_loop(test, |this| if parts.tests_last { Ok(()) } else { iterate(this) })
-    }
-
-    /// `{ if (limit) break; others }`
-    fn leading_break(&self, body: Stmt) -> Option<(Expr, &'u [Stmt])> {
-        let kind = |statement: Stmt| &self.unit.tree.statements[statement].kind;
-        let StmtKind::Block(items) = kind(body) else { return None };
-        let (&first, others) = items.split_first()?;
-        let &StmtKind::If(limit, then, None) = kind(first) else { return None };
-        let then = if let StmtKind::Block(inner) = kind(then) { *inner.first()? } else { then };
-        matches!(kind(then), StmtKind::Break).then_some((limit, others))
-    }
-
-    /// `condition && !limit`
-    fn goes_on(&mut self, condition: Option<Expr>, limit: Option<Expr>) -> Lowering<Value> {
-        let condition =
-            condition.filter(|condition| self.unit.typing.constants.get(condition).is_none_or(|&known| known == 0));
-        match (condition, limit) {
-            (None, None) => Ok(arith::Constant::bool(&mut self.builder(), true)),
-            (None, Some(limit)) => self.negation(limit),
-            (Some(condition), None) => self.condition(condition),
-            (Some(condition), Some(limit)) => {
-                let first = self.condition(condition)?;
-                let both = self.branch(first, Some(IrType::i1()), |this, holds| match holds {
-                    true => this.negation(limit).map(Some),
-                    false => Ok(Some(arith::Constant::bool(&mut this.builder(), false))),
-                })?;
-                Ok(both.expect("the branch has a result"))
-            }
-        }
-    }
-
-    pub(super) fn while_loop(
-        &mut self,
-        test: impl FnOnce(&mut Self) -> Lowering<Value>,
-        body: impl FnOnce(&mut Self) -> Lowering<()>,
-    ) -> Lowering<()> {
-        let op = scf::While::build(&mut self.builder(), &[], &[]);
-        let outer = std::mem::replace(&mut self.block, op.before_block(&self.module));
-        let goes_on = test(self)?;
-        scf::Condition::build(&mut self.builder(), goes_on, &[]);
-        self.block = outer;
-        self.fill(op.after_block(&self.module), |this| body(this).map(|()| None))
     }
 
     fn declarations(&mut self, statement: Stmt, declared: &[Decl]) -> Lowering<()> {

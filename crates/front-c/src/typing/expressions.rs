@@ -238,11 +238,11 @@ impl Typer<'_, '_> {
             ("va_arg", &[_, ty]) => return Some(self.known.expressions[ty]),
             ("types_compatible_p", _) => TypeKind::Integer(Integer::INT),
             _ => match Builtin::named(name)? {
-                Builtin::Real(_, real) => TypeKind::Real(real),
+                Builtin::Real(_, real) | Builtin::RoundByMode(real) => TypeKind::Real(real),
                 Builtin::Classify(_) | Builtin::InfinitySign | Builtin::CountBits(..) => {
                     TypeKind::Integer(Integer::INT)
                 }
-                Builtin::Absolute(integer) => TypeKind::Integer(integer),
+                Builtin::Absolute(integer) | Builtin::RoundToInteger { to: integer, .. } => TypeKind::Integer(integer),
                 Builtin::Expect => TypeKind::Integer(Integer::LONG),
                 Builtin::AssumeAligned | Builtin::Memory { .. } => {
                     TypeKind::Pointer(self.known.types.make(TypeKind::Void))

@@ -58,7 +58,7 @@ fn nests_that_share_an_array_make_a_run() {
 #[test]
 fn a_counter_is_copied_back_only_if_it_may_be_read() {
     check(
-        "int f(int n, int *a) { int i, j, k = 0;
+        "int g(void); int f(int n, int *a) { int i, j, k = 0;
             while (g()) {
                 for (i = 0; i < n; i++) for (j = 0; j < n; j++) a[k++] = j;
             }

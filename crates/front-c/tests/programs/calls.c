@@ -60,6 +60,32 @@ static int weight(int kind) {
     return 7;
 }
 
+static int first_above(const double *x, double limit) {
+    for (int i = 0; i < 3; i++) {
+        for (int j = 0; j < 4; j++) {
+            if (x[4 * i + j] > limit + 1) return 4 * i + j;
+            //                            ^ with `return`
+            if (x[4 * i + j] == limit) break;
+        }
+        if (limit < -1) break;
+    }
+    return -1;
+}
+
+static int escape_time(double c) {
+    int k, turns = 0;
+    double z = 0;
+    for (k = 0; k < 50; k++) {
+        z = z * z + c;
+        if (k == 1) continue;
+        if (z > 4) break;
+        //         ^ with `break`
+        do { if (++turns % 3 == 0) break; } while (turns += 2, turns < 40);
+        //                         ^ with `break`
+    }
+    return k + 64 * turns;
+}
+
 static void rows(int n, int m, double a[n][m], const double *x) {
     for (int i = 0; i < n; i++) {
         float sums[4];
@@ -89,9 +115,11 @@ int main(void) {
         y[1] += floor(v) + roundf(v) + atan2(v, 2) + copysign(2, v) + tanh(v) + log1p(v * v) + erff(v);
         y[2] += abs(i - 5) + labs(-i) + !!isnan(log(v)) + isfinite(1 / v) + !!isinf(1 / v) + (v < INFINITY);
         y[3] += __builtin_popcount(i) + __builtin_clzl(i + 1) + __builtin_expect(i > 3, 0);
+        y[4] += rint(i * 0.5 - 3) + 3 * lrintf(2.5f - i) + 7 * lround(i * 0.5 - 3) + copysign(1, rintf(v / 9));
+        y[5] += (rint(v * 1e17) == v * 1e17) + (llrint(v * 1e15 + 0.5) & 15) + first_above(x, v) + escape_time(v);
         __builtin_prefetch(&x[i]);
     }
-    printf("%a %a %a %a\n", y[0], y[1], y[2], y[3]);
+    printf("%a %a %a %a %a %a\n", y[0], y[1], y[2], y[3], y[4], y[5]);
     rows(3, 4, (void *)y, x), borrowing();
 }
 

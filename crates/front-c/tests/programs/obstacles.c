@@ -2,6 +2,7 @@
 #include <assert.h>
 #include <errno.h>
 #include <fenv.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -78,6 +79,8 @@ void effects(int n, volatile int *port, _Atomic int *shared, int (*function)(voi
     //                                                                                ^ `table`, which cannot be named
     for (int i = 0; i < n; i++) a[i] = difference(a[0]++, a[1]++);
     //                                 ^ order differs
+    for (int i = 0; i < n; i++) a[i] = hypot(i, n);
+    //                                 ^ not among the library functions
     for (int i = 0; i < n; i++) assert(a[i]);
     //                          ^ `assert`
     for (int i = 0; i < n; i++) memset(a, 0, sizeof a);
