@@ -11,10 +11,12 @@ use crate::random::Random;
 pub const PASSES: &[&str] = &[
     "affine-data-copy-generate",
     "affine-data-copy-generate{fast-mem-space=0 fast-mem-capacity=1}",
+    "affine-data-copy-generate{generate-dma fast-mem-capacity=1},affine-pipeline-data-transfer",
+    "affine-expand-index-ops",
+    "affine-expand-index-ops-as-affine",
     "affine-loop-coalescing",
     "affine-loop-fusion",
     "affine-loop-fusion{maximal}",
-    "affine-loop-fusion{mode=producer}",
     "affine-loop-fusion{mode=sibling maximal}",
     "affine-loop-interchange",
     "affine-loop-interchange{permutation=1,0}",

@@ -80,7 +80,18 @@ impl Printer<'_> {
 
     /// Computes `index` as a value of type `index`.
     pub fn index(&mut self, index: Index, form: Form) -> String {
-        self.extreme("max", &[index], form)
+        let value = self.extreme("max", &[index], form);
+        if !self.kernel.for_passes || !self.random.percent(4) {
+            return value;
+        }
+        let (parts, basis) = (self.fresh("v"), self.random.pick(&["4", "3", "2, 5"]));
+        let count = basis.split(',').count() + 1;
+        self.line(format!(
+            "{parts}:{count} = affine.delinearize_index {value} into ({basis}) : {}",
+            join(vec!["index"; count])
+        ));
+        let digits = join((0..count).map(|digit| format!("{parts}#{digit}")));
+        self.define(format!("affine.linearize_index [{digits}] by ({basis}) : index"))
     }
 
     /// Computes the "min" or "max" of `indices` as a value of type `index`.

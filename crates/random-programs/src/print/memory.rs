@@ -28,6 +28,16 @@ fn exact_type(kernel: &Kernel, layout: &Layout, array: usize) -> String {
 pub fn choose_types(kernel: &Kernel, layout: &Layout, mostly_static: bool, random: &mut Random) -> Vec<String> {
     let choose = |(number, array): (usize, &crate::kernel::Array)| {
         let placement = &layout.placements[number];
+        if kernel.for_passes && array.storage == Storage::Heap && array.rank > 0 && random.percent(10) {
+            let dimensions: Vec<_> = (0..array.rank).map(|dimension| format!("d{dimension}")).collect();
+            let mut tiled: Vec<_> = dimensions.iter().map(|dimension| format!("{dimension} floordiv 4")).collect();
+            tiled.extend(dimensions.iter().map(|dimension| format!("{dimension} mod 4")));
+            return memref_type(
+                &placement.shape,
+                array.element,
+                &format!(", affine_map<({}) -> ({})>", join(dimensions), join(tiled)),
+            );
+        }
         if array.storage == Storage::Stack || random.percent(if mostly_static { 85 } else { 15 }) {
             return exact_type(kernel, layout, number);
         }
