@@ -65,3 +65,9 @@ pub fn is_removable(module: &Module, op: Op) -> bool {
 pub fn is_trivially_dead(module: &Module, op: Op) -> bool {
     module.results(op).iter().all(|&result| module.uses(result).is_empty()) && is_removable(module, op)
 }
+
+/// Whether `op` itself, and not what it holds or calls, allocates on the heap.
+pub fn allocates_on_heap(module: &Module, op: Op) -> bool {
+    let Some(Effects::Listed(list)) = module.def(op).map(|def| def.effects) else { return false };
+    list(module, op).iter().any(|effect| effect.kind == EffectKind::AllocateHeap)
+}

@@ -2,7 +2,7 @@
 
 use std::hash::Hash;
 
-use loopwright_ir::{Block, Module, Region};
+use loopwright_ir::{Block, Module, Op, Region};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// A largest set of nodes that all reach each other.
@@ -18,6 +18,15 @@ pub fn blocks_in_cycles(module: &Module, region: Region) -> FxHashSet<Block> {
     let successors = |block| module.last_op(block).map_or(&[][..], |last| module.successors(last));
     let cycles = components(module.blocks(region), successors).into_iter().filter(|component| component.is_cycle);
     cycles.flat_map(|component| component.members).collect()
+}
+
+/// Those of all the regions in `root`.
+pub fn all_blocks_in_cycles(module: &Module, root: Op) -> FxHashSet<Block> {
+    let regions = module.descendants(root).into_iter().flat_map(|op| module.regions(op));
+    regions
+        .filter(|&&region| module.blocks(region).nth(1).is_some())
+        .flat_map(|&region| blocks_in_cycles(module, region))
+        .collect()
 }
 
 /// The strongly connected components, each after all that it reaches. This is Tarjan's algorithm without recursion.

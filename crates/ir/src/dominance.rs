@@ -13,6 +13,7 @@ pub struct Dominance {
 
 #[derive(Clone, Default)]
 struct Node {
+    dominator: Option<Block>,
     children: Vec<Block>,
     /// The blocks that it dominates have the `size` numbers from `first` on.
     first: usize,
@@ -37,6 +38,11 @@ impl Dominance {
     /// The blocks whose immediate dominator is `block`.
     pub fn children(&self, block: Block) -> &[Block] {
         self.node(block).map_or(&[], |node| &node.children)
+    }
+
+    /// `None` for the entry of a region, and for a block that is not reachable.
+    pub fn immediate_dominator(&self, block: Block) -> Option<Block> {
+        self.node(block)?.dominator
     }
 
     /// For two blocks of one region. A block dominates itself, and all that are unreachable.
@@ -85,6 +91,7 @@ impl Dominance {
         let mut next_free = vec![1; blocks.len()];
         for (number, &dominator) in dominators.iter().enumerate().skip(1) {
             nodes[number].first = next_free[dominator];
+            nodes[number].dominator = Some(blocks[dominator]);
             nodes[dominator].children.push(blocks[number]);
             next_free[number] = next_free[dominator] + 1;
             next_free[dominator] += nodes[number].size;

@@ -43,6 +43,11 @@ impl Module {
         if let Attribute::String(name, _) = self.attributes(op).get(SYMBOL_NAME)? { Some(name) } else { None }
     }
 
+    /// The signature of an operation that has [`Traits::FUNCTION`](crate::Traits::FUNCTION).
+    pub fn function_type(&self, op: Op) -> Option<&'static crate::FunctionType> {
+        if let Attribute::Type(ty) = self.attributes(op).get("function_type")? { ty.as_function() } else { None }
+    }
+
     pub fn visibility(&self, op: Op) -> Visibility {
         self.attributes(op).get(SYMBOL_VISIBILITY).and_then(Visibility::of).unwrap_or(Visibility::Public)
     }

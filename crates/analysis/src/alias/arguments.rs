@@ -70,7 +70,8 @@ impl Aliases {
         }
         for (position, &(parameter, argument)) in bound.iter().enumerate() {
             for &(other, given) in &bound[..position] {
-                if self.may_overlap(module, argument, given) {
+                // The callee may reach past the views that it is given.
+                if self.may_share_origin(module, argument, given) {
                     self.overlaps
                         .pairs
                         .extend([(parameter, Origin::Argument(other)), (other, Origin::Argument(parameter))]);

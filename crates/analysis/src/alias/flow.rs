@@ -36,6 +36,7 @@ pub(super) struct Summary {
     /// To memory that it reaches other than through its arguments.
     pub elsewhere: Usage,
     pub touches_world: bool,
+    is_external: bool,
 }
 
 /// What a result of a function may be.
@@ -62,9 +63,19 @@ impl Aliases {
     }
 
     fn trace_function(&mut self, module: &Module, function: Op, symbols: &mut SymbolTables) -> Option<Summary> {
-        let (values, passed, returns, elsewhere, touches_world) = Default::default();
-        let mut graph =
-            Graph { module, aliases: self, symbols, function, values, passed, returns, elsewhere, touches_world };
+        let (values, passed, given, returns, elsewhere, touches_world) = Default::default();
+        let mut graph = Graph {
+            module,
+            aliases: self,
+            symbols,
+            function,
+            values,
+            passed,
+            given,
+            returns,
+            elsewhere,
+            touches_world,
+        };
         module.walk(function, |op| {
             if op != function && module.has(op, Traits::FUNCTION) {
                 return Walk::Skip;
@@ -86,6 +97,8 @@ struct Graph<'a> {
     values: Vec<Value>,
     /// The operands that are edges of the graph.
     passed: FxHashSet<(Op, usize)>,
+    /// What is passed to functions that have a body.
+    given: Vec<Value>,
     returns: Vec<Op>,
     elsewhere: Usage,
     touches_world: bool,
@@ -157,10 +170,14 @@ impl Graph<'_> {
         let Some((arguments, summary)) = self.aliases.summary_of_call(module, op) else { return false };
         let (usages, results) = (summary.arguments.clone(), summary.results.clone());
         self.elsewhere |= summary.elsewhere;
+        if !summary.is_external {
+            self.given.extend(arguments);
+        }
         for (&argument, usage) in arguments.iter().zip(usages).filter(|&(&value, _)| module.ty(value).is_memref()) {
             self.node(argument).usage |= usage - Usage::RETURNED - Usage::PASSED;
         }
-        // New buffers of one call share an origin. If one result escapes, so may the others, which `solve` sees to.
+        // New buffers of one call share an origin, and are lost from sight if a result of unknown origin may be one too.
+        let is_lost = results.iter().any(|returned| returned.is_new && returned.is_unknown);
         for (&result, returned) in module.results(op).iter().zip(results) {
             returned.arguments.iter().for_each(|&position| self.add_edge(arguments[position], result));
             if returned.is_new || returned.is_unknown {
@@ -172,8 +189,8 @@ impl Graph<'_> {
             if returned.is_rebased {
                 self.node(result).origins.is_rebased = true;
             }
-            if returned.is_new && returned.is_unknown {
-                self.aliases.exposed.insert(op);
+            if returned.is_new && is_lost {
+                self.node(result).usage |= Usage::TOUCHED | Usage::ESCAPED;
             }
         }
         true
@@ -242,6 +259,18 @@ impl Graph<'_> {
         self.spread_origins();
         self.find_underlying();
         self.find_classes();
+        let nodes = &self.aliases.nodes;
+        let escaping = self.values.iter().filter(|value| nodes[value].usage.contains(Usage::ESCAPED));
+        let is_view = |value: &&Value| {
+            self.module
+                .defining_op(**value)
+                .is_some_and(|op| self.module.has(op, Traits::MOVES_BASE) || self.aliases.callees.contains_key(&op))
+        };
+        self.aliases.rebased_travel |= escaping
+            .filter(is_view)
+            .chain(&self.given)
+            .filter_map(|value| nodes.get(value))
+            .any(|node| node.origins.is_rebased);
     }
 
     /// The results of one call that may be the same new buffer as `value`, itself included.
@@ -320,16 +349,14 @@ impl Graph<'_> {
 
     fn summarise(&self) -> Option<Summary> {
         let (module, nodes) = (self.module, &self.aliases.nodes);
-        let Some(loopwright_ir::Attribute::Type(ty)) = module.attributes(self.function).get("function_type") else {
-            return None;
-        };
-        let ty = ty.as_function()?;
+        let ty = module.function_type(self.function)?;
         let Some(entry) = module.entry_block(*module.regions(self.function).first()?) else {
             return Some(Summary {
                 arguments: vec![Usage::READ | Usage::WRITTEN | Usage::LENT; ty.inputs.len()],
                 results: vec![Returned { is_unknown: true, ..Returned::default() }; ty.results.len()],
                 elsewhere: Usage::TOUCHED,
                 touches_world: true,
+                is_external: true,
             });
         };
         let parameters = module.arguments(entry);
@@ -363,6 +390,7 @@ impl Graph<'_> {
             arguments,
             elsewhere: self.elsewhere,
             touches_world: self.touches_world,
+            is_external: false,
         })
     }
 }

@@ -12,7 +12,7 @@ mod origins;
 use std::cell::OnceCell;
 use std::collections::VecDeque;
 
-use loopwright_ir::definition::{EffectKind, Effects};
+use loopwright_ir::definition::{Effect, EffectKind, Effects};
 use loopwright_ir::{Dominance, Module, Op, Traits, Value, Walk};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -48,7 +48,7 @@ bitflags::bitflags! {
         const LENT = 1 << 4;
         /// Put where the analysis loses it: in memory, in an address or in an unknown operation.
         const ESCAPED = 1 << 5;
-        /// Is one of the memrefs that a selection, a block argument or the result of a region or a call may be.
+        /// Goes, itself or as a view, into a selection, a block argument or the result of a region or a call.
         const PASSED = 1 << 6;
         /// Its address is taken, and goes into nothing but comparisons.
         const COMPARED = 1 << 7;
@@ -68,14 +68,16 @@ pub struct Aliases {
     /// The function that each direct call names.
     callees: FxHashMap<Op, Op>,
     overlaps: Overlaps,
+    /// Whether a view that moves its base may be passed to a function or escape.
+    rebased_travel: bool,
     dominance: OnceCell<Dominance>,
 }
 
 impl Aliases {
-    /// Takes time nearly linear in the size of the module. Each question after that takes a bounded number of steps.
+    /// Takes time nearly linear in the size of the module. A question about two memrefs then takes a bounded number of steps.
     pub fn new(module: &Module, arguments: Arguments) -> Self {
-        let (nodes, exposed, summaries, callees, overlaps, dominance) = Default::default();
-        let mut aliases = Self { arguments, nodes, exposed, summaries, callees, overlaps, dominance };
+        let (nodes, exposed, summaries, callees, overlaps, rebased_travel, dominance) = Default::default();
+        let mut aliases = Self { arguments, nodes, exposed, summaries, callees, overlaps, rebased_travel, dominance };
         let components = crate::CallGraph::new(module, module.root()).bottom_up();
         aliases.trace(module, &components);
         if arguments == Arguments::AsCalled {
@@ -160,6 +162,16 @@ impl Aliases {
         self.nodes.get(&memref).is_none_or(|node| node.origins.is_rebased)
     }
 
+    /// Whether two memrefs may show one buffer from different addresses, because of a view in another function or one
+    /// that went through memory. [`Self::may_be_rebased`] does not know of those.
+    pub fn may_arrive_rebased(&self, module: &Module, first: Value, second: Value) -> bool {
+        let is_outside = |origin: &Origin| matches!(origin, Origin::Argument(_) | Origin::Unknown);
+        let arrives = |memref| self.origins(module, memref).is_none_or(|origins| origins.iter().any(is_outside));
+        self.rebased_travel
+            && [first, second].into_iter().all(|memref| self.is_exposed(module, memref))
+            && (arrives(first) || arrives(second))
+    }
+
     /// The memref of which `memref` is a view, through any number of views.
     pub fn underlying(&self, module: &Module, mut memref: Value) -> Value {
         // The bound ends a cycle of new views, which only a graph region can hold.
@@ -201,36 +213,34 @@ impl Aliases {
     /// Like [`Self::effects_on`], without the operations in the regions of `op`.
     pub fn own_effects_on(&self, module: &Module, op: Op, memref: Value) -> Usage {
         let (touched, elsewhere) = self.own_effects(module, op);
-        // A buffer is freed whole, and a callee may reach past the view that it is given.
-        let is_listed = matches!(module.def(op).map(|def| def.effects), Some(Effects::Listed(_)));
-        let overlapping =
-            touched.into_iter().filter(|&(other, usage)| match is_listed && !usage.contains(Usage::FREED) {
-                true => self.may_overlap(module, other, memref),
-                false => self.may_share_origin(module, other, memref),
-            });
+        let overlapping = touched.into_iter().filter(|&(other, _)| self.may_overlap(module, other, memref));
         let elsewhere = if self.is_exposed(module, memref) { elsewhere } else { Usage::empty() };
         overlapping.fold(elsewhere, |all, (_, usage)| all | usage)
     }
 
     /// The memrefs that `op` itself may read, write or free, and what it may do to any [exposed](Self::is_exposed) one.
+    ///
+    /// A buffer is freed whole, and a callee may reach past the view that it is given, so for those it names what
+    /// underlies the view.
     pub fn own_effects(&self, module: &Module, op: Op) -> (Vec<(Value, Usage)>, Usage) {
-        let def = module.def(op);
-        let memrefs = |(value, _): &(Value, Usage)| module.ty(*value).is_memref();
-        let operands = module.operands(op).iter().copied();
-        match (def.map_or(Effects::Unknown, |def| def.effects), self.summary_of_call(module, op)) {
+        let whole = |(memref, usage)| module.ty(memref).is_memref().then(|| (self.underlying(module, memref), usage));
+        match (module.def(op).map_or(Effects::Unknown, |def| def.effects), self.summary_of_call(module, op)) {
             (Effects::None | Effects::OfRegions, _) => Default::default(),
             (Effects::Listed(list), _) => {
-                let touched = list(module, op).into_iter().filter_map(|effect| Some((effect.on?, effect.kind.into())));
-                (touched.filter(|(_, usage): &(Value, Usage)| !usage.is_empty()).collect(), Usage::empty())
+                let touched = |effect: Effect| match (effect.on?, Usage::from(effect.kind)) {
+                    (memref, Usage::FREED) => Some((self.underlying(module, memref), Usage::FREED)),
+                    (memref, usage) => (!usage.is_empty()).then_some((memref, usage)),
+                };
+                (list(module, op).into_iter().filter_map(touched).collect(), Usage::empty())
             }
             (Effects::Unknown, Some((arguments, summary))) => {
                 let usages = summary.arguments.iter().map(|&usage| usage & Usage::TOUCHED);
-                (arguments.iter().copied().zip(usages).filter(memrefs).collect(), summary.elsewhere)
+                (arguments.iter().copied().zip(usages).filter_map(whole).collect(), summary.elsewhere)
             }
             (Effects::Unknown, None) => {
                 let usage =
                     if module.has(op, Traits::KEEPS_NO_MEMREF) { Usage::READ | Usage::WRITTEN } else { Usage::TOUCHED };
-                (operands.map(|value| (value, usage)).filter(memrefs).collect(), Usage::TOUCHED)
+                (module.operands(op).iter().filter_map(|&operand| whole((operand, usage))).collect(), Usage::TOUCHED)
             }
         }
     }
@@ -302,9 +312,8 @@ impl Aliases {
             }
             Some(((node.underlying, ty.element), range))
         };
-        let is_apart =
-            |((base, a), (other, b)): ((_, (i64, i64)), (_, (i64, i64)))| base == other && (a.1 < b.0 || b.1 < a.0);
-        first != second && range(first).zip(range(second)).is_some_and(is_apart)
+        let (Some((base, a)), Some((other, b))) = (range(first), range(second)) else { return false };
+        first != second && base == other && (a.1 < b.0 || b.1 < a.0)
     }
 }
 

@@ -131,18 +131,30 @@ fn arguments_overlap_where_a_call_makes_them() {
            func.call @rotating(%v, %w, %u) : (M, M, M) -> ()
            return
          }
+         func.func @halves(%x: memref<4xi32, strided<[1]>>, %y: memref<4xi32, strided<[1], offset: 4>>) { return }
          func.func @taken(%s: M, %t: M) { return }
          func.func @main() {
            %a = memref.alloc() : M
            %g = memref.get_global @g : M
            func.call @outer(%a, %a, %g) : (M, M, M) -> ()
            func.call @rotating(%a, %a, %g) : (M, M, M) -> ()
+           %low = memref.subview %a[0] [4] [1] : M to memref<4xi32, strided<[1]>>
+           %high = memref.subview %a[4] [4] [1] : M to memref<4xi32, strided<[1], offset: 4>>
+           func.call @halves(%low, %high) : (memref<4xi32, strided<[1]>>, memref<4xi32, strided<[1], offset: 4>>) -> ()
            %f = func.constant @taken : (M, M) -> ()
            return
          }",
     );
     let aliases = Aliases::new(&module, Arguments::AsCalled);
-    let cases = [("i j", true), ("i k", false), ("k seen", true), ("i seen", false), ("v w", true), ("s t", true)];
+    let cases = [
+        ("i j", true),
+        ("i k", false),
+        ("k seen", true),
+        ("i seen", false),
+        ("v w", true),
+        ("s t", true),
+        ("x y", true),
+    ];
     for (names, expected) in cases {
         let (a, b) = pair(&module, names);
         assert_eq!([(a, b), (b, a)].map(|(a, b)| aliases.may_overlap(&module, a, b)), [expected; 2], "{names}");

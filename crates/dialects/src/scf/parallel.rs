@@ -17,7 +17,7 @@ op! {
     results { results: Many(ANY) }
     regions { region: One }
     where {
-        traits: Traits::SINGLE_BLOCK.union(Traits::ALLOCATION_SCOPE).union(Traits::MAY_TRAP),
+        traits: Traits::SINGLE_BLOCK.union(Traits::ALLOCATION_SCOPE).union(Traits::PARALLEL).union(Traits::MAY_TRAP),
         implicit_terminator: Some(Reduce::DEF),
         syntax: syntax::PARALLEL,
         verify: Some(Parallel::verify),
@@ -159,7 +159,7 @@ op! {
     }
     regions { region: One }
     where {
-        traits: Traits::SINGLE_BLOCK.union(Traits::ALLOCATION_SCOPE).union(Traits::MAY_TRAP),
+        traits: Traits::SINGLE_BLOCK.union(Traits::ALLOCATION_SCOPE).union(Traits::PARALLEL).union(Traits::MAY_TRAP),
         implicit_terminator: Some(InParallel::DEF),
         syntax: syntax::FORALL,
         verify: Some(Forall::verify),

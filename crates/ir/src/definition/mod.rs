@@ -118,6 +118,8 @@ bitflags::bitflags! {
         const MOVES_BASE = 1 << 15;
         /// Only borrows its memref operands: it keeps none, makes no view of one, and frees only what its effects list.
         const KEEPS_NO_MEMREF = 1 << 16;
+        /// A loop whose iterations may run at the same time.
+        const PARALLEL = 1 << 17;
     }
 }
 

@@ -1,11 +1,16 @@
 //! One allocation, with all that may become of its buffer.
 
 use loopwright_analysis::{Aliases, Usage};
-use loopwright_dialects::memref::{Dealloc, element_bytes};
+use loopwright_dialects::memref::{Dealloc, Rank, element_bytes};
 use loopwright_ir::{Layout, Module, Op, Value};
 
 /// A buffer that more memrefs than this may show is not followed.
 const MOST_MEMREFS: usize = 128;
+
+/// The highest rank that a size taken from `memref.rank` is expected to be.
+const HIGHEST_RANK: u64 = 32;
+
+pub(super) const HOLDS_MEMREFS: &str = "it holds memrefs, which are freed with it";
 
 pub(super) struct Buffer {
     pub op: Op,
@@ -39,12 +44,17 @@ impl Buffer {
         self.memrefs.iter().flat_map(|&memref| module.uses(memref)).map(|each| each.op)
     }
 
-    /// Fails unless every use of the buffer is in sight.
-    pub fn check_local(&self) -> Result<(), &'static str> {
+    /// Fails unless every use of the buffer is in sight, and it decides the life of no other.
+    pub fn check_local(&self, module: &Module) -> Result<(), &'static str> {
         match obstacle(self.usage & (Usage::ESCAPED | Usage::RETURNED)) {
+            None if self.is_table(module) => Err(HOLDS_MEMREFS),
             None if !self.is_followed => Err("too many memrefs may show it"),
             found => found.map_or(Ok(()), Err),
         }
+    }
+
+    pub fn is_table(&self, module: &Module) -> bool {
+        module.ty(self.memref).element_or_self().is_memref()
     }
 
     /// Whether only the regions of `op` can use the buffer, and no entry into one is handed it.
@@ -62,10 +72,13 @@ impl Buffer {
         self.frees.iter().all(|&free| module.cast(free).is_some_and(is_own))
     }
 
-    /// `None` unless its type tells.
-    pub fn bytes(&self, module: &Module) -> Option<u64> {
+    /// A bound on its size, if it is dense and each dynamic size is a `memref.rank`.
+    pub fn most_bytes(&self, module: &Module) -> Option<u64> {
         let ty = module.ty(self.memref).as_memref().filter(|ty| ty.layout == Layout::Identity)?;
-        ty.shape.iter().try_fold(element_bytes(ty.element)?, |bytes, &size| bytes.checked_mul(size?.try_into().ok()?))
+        let at_most = |size: Option<i64>| size.map_or(HIGHEST_RANK, i64::unsigned_abs);
+        let bytes =
+            ty.shape.iter().try_fold(element_bytes(ty.element)?, |bytes, &size| bytes.checked_mul(at_most(size)));
+        bytes.filter(|_| module.operands(self.op).iter().all(|&size| module.defined_by::<Rank>(size).is_some()))
     }
 }
 

@@ -1,14 +1,15 @@
 //! Fewer allocations: buffers move out of branches and loops, or onto the stack.
 
 mod buffer;
+mod moving;
 mod profit;
 mod route;
 mod stack;
 
-use loopwright_analysis::{Aliases, Arguments, Usage, blocks_in_cycles};
+use loopwright_analysis::{Aliases, Arguments, Usage, all_blocks_in_cycles};
 use loopwright_dialects::memref::{Alloc, Alloca};
 use loopwright_ir::{Block, Diagnostic, Dominance, Module, Op, Severity, Value};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use buffer::Buffer;
 pub use profit::{allocate_less, make_variables};
@@ -31,8 +32,9 @@ pub fn hoist_buffers(module: &mut Module, root: Op) -> Vec<Diagnostic> {
         let handed_on = if frees_anything { Usage::RETURNED } else { Usage::empty() };
         let outcome = match buffer::obstacle(buffer.usage & (Usage::ESCAPED | Usage::FREED | handed_on)) {
             Some(reason) => Err(reason),
+            None if buffer.is_table(module) => Err(buffer::HOLDS_MEMREFS),
             None => {
-                survey.above_merges(module, &buffer).and_then(|route| route::follow(module, &survey, &buffer, &route))
+                survey.above_merges(module, &buffer).and_then(|route| moving::follow(module, &survey, &buffer, &route))
             }
         };
         remarks.extend(remark(module, op, outcome.map(|moved| moved.then_some("is allocated before its paths part"))));
@@ -69,7 +71,7 @@ fn leave_loops(
             if !route.is_empty() && !pays(module, &route) {
                 return Err("hoisting it could raise the peak");
             }
-            route::follow(module, survey, buffer, &route)
+            moving::follow(module, survey, buffer, &route)
         });
         match moved {
             Ok(true) => done = Some("is allocated once, outside its loop"),
@@ -96,23 +98,14 @@ fn remark(module: &Module, op: Op, outcome: Outcome) -> Option<Diagnostic> {
 struct Survey {
     aliases: Aliases,
     dominance: Dominance,
-    dominators: FxHashMap<Block, Block>,
+
     in_cycles: FxHashSet<Block>,
 }
 
 impl Survey {
     fn new(module: &Module, root: Op) -> Self {
-        let dominance = Dominance::new(module, root);
-        let (mut dominators, mut in_cycles) = (FxHashMap::default(), FxHashSet::default());
-        for &region in module.descendants(root).into_iter().flat_map(|op| module.regions(op)) {
-            if module.blocks(region).nth(1).is_some() {
-                in_cycles.extend(blocks_in_cycles(module, region));
-                for block in module.blocks(region) {
-                    dominators.extend(dominance.children(block).iter().map(|&child| (child, block)));
-                }
-            }
-        }
-        Self { aliases: Aliases::new(module, Arguments::MayOverlap), dominance, dominators, in_cycles }
+        let (aliases, dominance) = (Aliases::new(module, Arguments::MayOverlap), Dominance::new(module, root));
+        Self { aliases, dominance, in_cycles: all_blocks_in_cycles(module, root) }
     }
 
     fn is_available(&self, module: &Module, value: Value, user: Op) -> bool {

@@ -3,9 +3,10 @@
 //! A buffer that is hoisted out of a loop orders the loop's iterations, so hoisting waits until the loop optimiser has
 //! run. Before it, only buffers of one element change, which it can then give each thread a copy of.
 
-use loopwright_analysis::{CallGraph, Usage, may_repeat_regions, recursive_functions};
+use loopwright_analysis::{
+    CallGraph, Usage, allocates_on_heap, may_repeat_regions, recursive_functions, symbols_used_by,
+};
 use loopwright_dialects::memref::{Alloc, allocas_outlive_iterations};
-use loopwright_ir::definition::{EffectKind, Effects};
 use loopwright_ir::{Diagnostic, Module, Op, SymbolTables, Traits};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -41,9 +42,9 @@ pub fn make_variables(module: &mut Module) -> Vec<Diagnostic> {
                 && !allocas_outlive_iterations(module, outer)
         });
         if ends_with_iteration
-            && buffer.bytes(module).is_some_and(|bytes| bytes <= 8)
-            && !buffer.usage.intersects(Usage::PASSED | Usage::ESCAPED | Usage::RETURNED)
-            && buffer.is_followed
+            && buffer.most_bytes(module).is_some_and(|bytes| bytes <= 8)
+            && !buffer.usage.contains(Usage::PASSED)
+            && buffer.check_local(module).is_ok()
             && buffer.has_own_frees(module, &survey.aliases)
             && !module.ancestors(op).any(|outer| recursive.contains(&outer))
         {
@@ -108,10 +109,10 @@ impl<'a> Peak<'a> {
                 for op in module.descendants(function) {
                     let calls_allocator = module.def(op).is_some_and(|def| def.call.is_some())
                         && (module.results(op).iter().any(|&result| module.ty(result).is_memref())
-                            || loopwright_analysis::symbols_used_by(module, op, &mut symbols)
+                            || symbols_used_by(module, op, &mut symbols)
                                 .first()
                                 .is_none_or(|callee| allocators.contains(callee)));
-                    if calls_allocator || allocates(module, op) {
+                    if calls_allocator || allocates_on_heap(module, op) {
                         allocators.insert(function);
                         for outer in module.ancestors(op).skip(1) {
                             let inside = allocating.entry(outer).or_default();
@@ -131,8 +132,10 @@ impl<'a> Peak<'a> {
         }
         let mut spent = self.spent.borrow_mut();
         let spent = spent.entry(last.to).or_default();
-        let total =
-            buffer.bytes(module).map(|bytes| spent.saturating_add(bytes)).filter(|&total| total <= NEGLIGIBLE_BYTES);
+        let total = buffer
+            .most_bytes(module)
+            .map(|bytes| spent.saturating_add(bytes))
+            .filter(|&total| total <= NEGLIGIBLE_BYTES);
         total.inspect(|&total| *spent = total).is_some()
     }
 
@@ -148,16 +151,11 @@ impl<'a> Peak<'a> {
         let is_together = |&other: &Op| match holder(other) {
             _ if other == buffer.op || scope.is_some_and(|scope| !module.contains(scope, other)) => true,
             Some(place) if module.is_before(buffer.op, place) => is_used_from(buffer, place),
-            Some(place) if place == other && allocates(module, other) => {
+            Some(place) if place == other && allocates_on_heap(module, other) => {
                 is_used_from(&Buffer::new(module, &self.survey.aliases, other), buffer.op)
             }
             _ => false,
         };
         others.len() <= MOST_COMPARED && others.iter().all(is_together)
     }
-}
-
-fn allocates(module: &Module, op: Op) -> bool {
-    let Some(Effects::Listed(list)) = module.def(op).map(|def| def.effects) else { return false };
-    list(module, op).iter().any(|effect| effect.kind == EffectKind::AllocateHeap)
 }

@@ -1,19 +1,17 @@
 //! Puts small buffers on the stack, where that can neither end their lives too soon nor let the stack grow.
 
-use loopwright_analysis::recursive_functions;
-use loopwright_dialects::memref::{Alloc, Alloca, Rank, element_bytes};
-use loopwright_ir::{Builder, Diagnostic, Layout, Module, Op, OpView, Traits};
+use loopwright_analysis::{may_repeat_regions, recursive_functions};
+use loopwright_dialects::memref::{Alloc, Alloca, AllocaScope};
+use loopwright_ir::{Builder, Diagnostic, Module, Op, OpView, Traits};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::buffer::Buffer;
-use super::route::{self, is_parallel};
+use super::moving::follow;
+use super::route::Step;
 use super::{Outcome, Survey, allocations, remark};
 
 /// The most that promotion adds to the frame of one function, unless a single buffer may be larger.
-const FRAME_BYTES: u64 = 64 << 10;
-
-/// The highest rank that a size taken from `memref.rank` is expected to be.
-const HIGHEST_RANK: u64 = 32;
+pub(super) const FRAME_BYTES: u64 = 64 << 10;
 
 /// The options of `mlir-opt`'s pass, with its defaults.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -64,7 +62,7 @@ impl<'a> Promoter<'a> {
     /// only if `in_parallel`.
     pub fn prepare(&mut self, module: &mut Module, buffer: &Buffer, in_parallel: bool) -> Outcome {
         let bytes = self.bytes(module, buffer).ok_or("it is not known to be small")?;
-        buffer.check_local()?;
+        buffer.check_local(module)?;
         if !buffer.has_own_frees(module, &self.survey.aliases) {
             return Err("what frees it may free another buffer too, or is no `memref.dealloc`");
         }
@@ -78,33 +76,21 @@ impl<'a> Promoter<'a> {
             return Err("its function's frame is full");
         }
         let route = self.route(module, buffer, in_parallel)?;
-        route::follow(
-            module,
-            self.survey,
-            &Buffer { frees: Vec::new(), memrefs: buffer.memrefs.clone(), ..*buffer },
-            &route,
-        )?;
+        follow(module, self.survey, &Buffer { frees: Vec::new(), memrefs: buffer.memrefs.clone(), ..*buffer }, &route)?;
         self.frames.insert(function, used);
         Ok(Some("is on the stack"))
     }
 
     fn bytes(&self, module: &Module, buffer: &Buffer) -> Option<u64> {
-        let sizes = module.operands(buffer.op);
-        if sizes.is_empty() {
-            return buffer.bytes(module).filter(|&bytes| bytes <= self.options.max_bytes);
-        }
-        let ty = module
-            .ty(buffer.memref)
-            .as_memref()
-            .filter(|ty| ty.layout == Layout::Identity && ty.rank() <= self.options.max_rank)?;
-        let at_most = |size: Option<i64>| size.map_or(HIGHEST_RANK, i64::unsigned_abs);
-        let bytes =
-            ty.shape.iter().try_fold(element_bytes(ty.element)?, |bytes, &size| bytes.checked_mul(at_most(size)));
-        bytes.filter(|_| sizes.iter().all(|&size| module.defined_by::<Rank>(size).is_some()))
+        let is_allowed = |&bytes: &u64| match module.operands(buffer.op) {
+            [] => bytes <= self.options.max_bytes,
+            _ => module.ty(buffer.memref).as_memref().is_some_and(|ty| ty.rank() <= self.options.max_rank),
+        };
+        buffer.most_bytes(module).filter(is_allowed)
     }
 
     /// The way out of every loop between the allocation and the scope that is to end it.
-    fn route(&self, module: &Module, buffer: &Buffer, in_parallel: bool) -> Result<Vec<route::Step>, &'static str> {
+    fn route(&self, module: &Module, buffer: &Buffer, in_parallel: bool) -> Result<Vec<Step>, &'static str> {
         let (mut route, mut place) = (Vec::new(), buffer.op);
         loop {
             let is_scope = |op| {
@@ -113,16 +99,13 @@ impl<'a> Promoter<'a> {
             let scope = module.ancestors(place).skip(1).find(|&op| is_scope(op)).ok_or("it is in no function")?;
             let repeats = |op| {
                 let is_in_cycle = module.parent_block(op).is_some_and(|block| self.survey.in_cycles.contains(&block));
-                is_in_cycle || op != place && loopwright_analysis::may_repeat_regions(module, op)
+                is_in_cycle || op != place && may_repeat_regions(module, op)
             };
             let is_final = match scope {
                 _ if module.ancestors(place).take_while(|&op| op != scope).any(repeats) => false,
-                _ if is_parallel(module, scope) => in_parallel,
+                _ if module.has(scope, Traits::PARALLEL) => in_parallel,
                 _ if !module.has(scope, Traits::ALLOCATION_SCOPE) => return Err("no known scope would end it"),
-                _ => {
-                    module.has(scope, Traits::FUNCTION)
-                        || module.cast::<loopwright_dialects::memref::AllocaScope>(scope).is_some()
-                }
+                _ => module.has(scope, Traits::FUNCTION) || module.cast::<AllocaScope>(scope).is_some(),
             };
             if is_final {
                 return if buffer.is_confined_to(module, scope) {

@@ -2,20 +2,24 @@
 
 use loopwright_analysis::{Aliases, Arguments, Origin, Usage};
 use loopwright_dialects::{affine, memref};
+use loopwright_ir::definition::Effects;
 use loopwright_ir::{Block, Module, Op, Value};
 use rustc_hash::FxHashMap;
 
 pub fn optimize_allocation_liveness(module: &mut Module, root: Op) {
     let aliases = Aliases::new(module, Arguments::MayOverlap);
     let blocks: Vec<_> = module.descendants(root).into_iter().flat_map(|op| module.child_blocks(op)).collect();
+    let is_transfer =
+        |op| module.cast::<memref::DmaStart>(op).is_some() || module.cast::<affine::DmaStart>(op).is_some();
+    let has_transfers = module.descendants(module.root()).into_iter().any(is_transfer);
     for block in blocks {
         if module.ops(block).any(|op| module.cast::<memref::Dealloc>(op).is_some()) {
-            free_sooner(module, &aliases, block);
+            free_sooner(module, &aliases, block, has_transfers);
         }
     }
 }
 
-fn free_sooner(module: &mut Module, aliases: &Aliases, block: Block) {
+fn free_sooner(module: &mut Module, aliases: &Aliases, block: Block, has_transfers: bool) {
     let ops: Vec<_> = module.ops(block).collect();
     // Positions in `ops`: of the last use of each allocation, and of the last operation that may use any.
     let (mut last_use, mut last_of_all) = (FxHashMap::<Origin, usize>::default(), None);
@@ -40,8 +44,13 @@ fn free_sooner(module: &mut Module, aliases: &Aliases, block: Block) {
                     None => last_of_all = Some(position),
                 }
             }
-            // A transfer uses its buffers until it is waited for.
-            if module.cast::<memref::DmaWait>(inner).is_some() || module.cast::<affine::DmaWait>(inner).is_some() {
+            // A transfer uses its buffers until it is waited for, which a callee may do.
+            let is_opaque = matches!(module.def(inner).map_or(Effects::Unknown, |def| def.effects), Effects::Unknown);
+            if has_transfers
+                && (is_opaque
+                    || module.cast::<memref::DmaWait>(inner).is_some()
+                    || module.cast::<affine::DmaWait>(inner).is_some())
+            {
                 last_of_all = Some(position);
             }
         }

@@ -11,6 +11,7 @@ use loopwright_ir::{Builder, Diagnostic, Layout, Module, Op, OpView, Traits, Typ
 
 use super::addresses::Addresses;
 use super::{all, any_of, known};
+use crate::frees::rewrite::free::only_if;
 
 /// With more comparisons than this for each memref, an operation searches a table, so that the code stays linear.
 const MOST_COMPARISONS: usize = 8;
@@ -22,7 +23,8 @@ pub fn lower_deallocations(module: &mut Module, root: Op) -> Result<(), Diagnost
     }
     // The analysis knows nothing of the regions that the lowering adds, so all its questions are asked first.
     let aliases = Aliases::new(module, Arguments::MayOverlap);
-    let plans: Vec<_> = deallocs.into_iter().map(|dealloc| Plan::of(module, &aliases, dealloc)).collect();
+    let plans: Vec<_> =
+        deallocs.into_iter().map(|dealloc| Plan::of(module, &aliases, dealloc)).collect::<Result<_, _>>()?;
     let mut addresses = Addresses::new(module, root, &aliases);
     for plan in plans {
         let builder = Builder::before(module, plan.dealloc.op());
@@ -39,11 +41,23 @@ struct Plan {
 }
 
 impl Plan {
-    fn of(module: &Module, aliases: &Aliases, dealloc: Dealloc) -> Self {
+    fn of(module: &Module, aliases: &Aliases, dealloc: Dealloc) -> Result<Self, Diagnostic> {
         let memrefs = dealloc.memrefs(module);
         let mut earlier = aliases.related(module, memrefs, memrefs);
         earlier.iter_mut().enumerate().for_each(|(own, related)| related.retain(|&(other, _)| other < own));
-        Self { dealloc, earlier, retained: aliases.related(module, memrefs, dealloc.retained(module)) }
+        let retained = aliases.related(module, memrefs, dealloc.retained(module));
+        let may_own = |position: usize| known(module, dealloc.conditions(module)[position]) != Some(false);
+        let misleads = (0..memrefs.len()).filter(|&own| may_own(own)).any(|own| {
+            let owners = earlier[own]
+                .iter()
+                .filter(|&&(other, _)| may_own(other))
+                .map(|&(other, alias)| (memrefs[other], alias));
+            let mut compared =
+                owners.chain(retained[own].iter().map(|&(other, alias)| (dealloc.retained(module)[other], alias)));
+            compared
+                .any(|(other, alias)| alias == Alias::May && aliases.may_arrive_rebased(module, memrefs[own], other))
+        });
+        if misleads { Err(untraceable_view(module, dealloc.op())) } else { Ok(Self { dealloc, earlier, retained }) }
     }
 }
 
@@ -72,12 +86,7 @@ impl Lowering<'_, '_> {
             match known(builder, is_freed) {
                 Some(false) => {}
                 Some(true) => _ = memref::Dealloc::build(builder, memref),
-                None => {
-                    let body = scf::If::build(builder, is_freed, &[], false).then_block(builder);
-                    let builder = &mut builder.inside(body);
-                    memref::Dealloc::build(builder, memref);
-                    scf::Yield::build(builder, &[]);
-                }
+                None => only_if(builder, is_freed, |builder| _ = memref::Dealloc::build(builder, memref)),
             }
         }
         builder.replace_op(dealloc.op(), &results);
@@ -135,13 +144,15 @@ impl Lowering<'_, '_> {
 
     fn address(&mut self, memref: Value) -> Result<Value, Diagnostic> {
         let op = self.plan.dealloc.op();
-        self.addresses.of(self.builder.module, memref, op).ok_or_else(|| {
-            let message =
-                "cannot tell buffers apart by their addresses: a call may give one of these as a `memref.view`";
-            let help = "run --inline first, or leave this operation to `run` and `build`, which compile it";
-            self.builder.error(op, message).with_help(help)
-        })
+        self.addresses.of(self.builder.module, memref, op).ok_or_else(|| untraceable_view(&self.builder, op))
     }
+}
+
+fn untraceable_view(module: &Module, dealloc: Op) -> Diagnostic {
+    let message = "cannot tell buffers apart by their addresses: one of these may be a `memref.view` that came through a call or through memory";
+    module
+        .error(dealloc, message)
+        .with_help("inline the call, or leave this operation to `run` and `build`, which compile it")
 }
 
 fn both(builder: &mut Builder, first: Value, second: Value) -> Value {

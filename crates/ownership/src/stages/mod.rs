@@ -14,6 +14,7 @@ pub use clones::expand_clones;
 pub use liveness::optimize_allocation_liveness;
 pub use lower::lower_deallocations;
 pub use realloc::expand_realloc;
+pub(crate) use realloc::relocate;
 pub use simplify::simplify_deallocations;
 
 /// The operations of one kind in `root`, in the order of the text.

@@ -49,7 +49,8 @@ fn prefix(length: Mixed) -> Slice {
     Slice { offsets: vec![0.into()], sizes: vec![length], strides: vec![1.into()] }
 }
 
-fn relocate(builder: &mut Builder, realloc: Realloc, kept: Mixed, frees: bool) -> Value {
+/// A new buffer that starts with `kept` elements of the old.
+pub(crate) fn relocate(builder: &mut Builder, realloc: Realloc, kept: Mixed, frees: bool) -> Value {
     let (source, ty) = (realloc.source(builder), builder.ty(realloc.result(builder)));
     let (size, alignment) = (realloc.dynamic_size(builder), realloc.alignment(builder));
     let buffer = Alloc::build_with(builder, ty, size.as_slice(), &[], alignment);

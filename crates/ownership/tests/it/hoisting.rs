@@ -184,3 +184,23 @@ fn the_optimiser_hoists_only_what_does_not_raise_the_peak() {
     let scalar = in_loop("%a = memref.alloc() : memref<index>\nmemref.store %i, %a[] : memref<index>");
     assert_eq!(allocations(&scalar, |module, _| make_variables(module)), 0);
 }
+
+#[test]
+fn nothing_huge_is_allocated_for_a_loop_that_does_not_run() {
+    let never = |body: &str| {
+        format!(
+            "%m = memref.alloc(%c4) : memref<?xi8>\n%n = memref.dim %m, %c0 : memref<?xi8>\nscf.for %i = %n to %c0 step %c1 {{ {body} }}"
+        )
+    };
+    assert_eq!(allocations(&never("%a = memref.alloc(%n) : memref<?x1000000000000xi8>"), hoist_buffers_from_loops), 2);
+    let mut module = program(&never("%a = memref.alloca() : memref<1000000xi8>"));
+    assert!(apply(&mut module, hoist_buffers_from_loops)[0].message.contains("too large"));
+}
+
+#[test]
+fn a_table_stays_in_its_loop_and_a_shape_leaves_any_number() {
+    let table = in_loop("%t = memref.alloc() : memref<2xM>");
+    assert_eq!(allocations(&table, |module, _| allocate_less(module)), 4);
+    let triangle = in_loop("scf.for %j = %c0 to %i step %c1 { %a = memref.alloc(%rank) : memref<?xindex> }");
+    assert_eq!(allocations(&format!("%m = memref.alloca() : M\n%rank = memref.rank %m : M\n{triangle}"), promote), 0);
+}

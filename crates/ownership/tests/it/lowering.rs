@@ -144,3 +144,44 @@ fn frees_move_up_to_the_last_use_of_any_alias() {
         assert_eq!(run(&check(&source, optimize_allocation_liveness), true).1.peak_bytes, peak, "{source}");
     }
 }
+
+#[test]
+fn a_byte_view_that_is_an_argument_is_not_compared() {
+    let mut module = program(
+        "%bytes = memref.alloc() : memref<128xi8>
+         %view = memref.view %bytes[%c4][] : memref<128xi8> to M
+         func.call @free(%bytes, %view, %yes) : (memref<128xi8>, M, i1) -> ()
+         ----func.func @free(%bytes: memref<128xi8>, %view: M, %c: i1) {
+           %owns = bufferization.dealloc (%bytes : memref<128xi8>) if (%c) retain (%view : M)
+           return
+         }",
+    );
+    assert!(apply(&mut module, lower_deallocations).unwrap_err().message.contains("`memref.view`"));
+}
+
+#[test]
+fn a_free_stays_behind_what_a_call_may_hide() {
+    let twins = "%a, %b = func.call @two(%yes) : (i1) -> (M, M)
+         func.call @use(%b, %c1) : (M, index) -> ()
+         memref.dealloc %a : M
+         ----memref.global @g : M = uninitialized
+         func.func @two(%c: i1) -> (M, M) {
+           %a = memref.alloc() : M
+           %g = memref.get_global @g : M
+           %b = arith.select %c, %a, %g : M
+           return %a, %b : M, M
+         }";
+    let transfer = "%a = memref.alloc() : M
+         %b = memref.alloca() : M
+         %tag = memref.alloca() : memref<1xi32>
+         memref.dma_start %a[%c0], %b[%c0], %c1, %tag[%c0] : M, M, memref<1xi32>
+         func.call @wait(%tag, %c0, %c1) : (memref<1xi32>, index, index) -> ()
+         memref.dealloc %a : M
+         ----func.func @wait(%tag: memref<1xi32>, %at: index, %count: index) {
+           memref.dma_wait %tag[%at], %count : memref<1xi32>
+           return
+         }";
+    for source in [twins, transfer] {
+        assert_eq!(text(&check(source, optimize_allocation_liveness)), text(&program(source)));
+    }
+}

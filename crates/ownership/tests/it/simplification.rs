@@ -12,7 +12,7 @@ use super::{apply, check, parse, text};
 #[test]
 fn only_what_depends_on_the_run_is_left() {
     // How many memrefs each remaining operation frees and retains, and what is returned.
-    let cases: [(&str, &[(usize, usize)], &str); 9] = [
+    let cases: [(_, &[_], _); 9] = [
         ("(%p : M) if (%c) retain (%view, %a : memref<?xindex>, M)", &[], "%arg2, %false"),
         ("(%base : memref<index>) if (%c) retain (%a, %p : M, M)", &[], "%false, %arg2"),
         ("(%p : M) if (%c) retain (%p, %q : M, M)", &[(1, 2)], "%0#0, %0#1"),

@@ -1,7 +1,7 @@
 //! What an operation does with a memref that it is given.
 
 use loopwright_dialects::{affine, arith, builtin, func, memref};
-use loopwright_ir::definition::{EffectKind, Effects, Flow, FlowPoint};
+use loopwright_ir::definition::{Flow, FlowPoint};
 use loopwright_ir::{Module, Op, OpView, Traits, Use, Value};
 
 use crate::frees::channels::Slot;
@@ -103,8 +103,7 @@ pub fn viewed(module: &Module, value: Value) -> Option<Value> {
 
 /// Whether `op` gives just a new heap buffer. One that also tells whether it succeeded comes with its own free.
 pub fn allocates(module: &Module, op: Op) -> bool {
-    let Some(Effects::Listed(effects)) = module.def(op).map(|def| def.effects) else { return false };
-    module.results(op).len() == 1 && effects(module, op).iter().any(|effect| effect.kind == EffectKind::AllocateHeap)
+    module.results(op).len() == 1 && loopwright_analysis::allocates_on_heap(module, op)
 }
 
 /// A `memref.store` or an `affine.store`.

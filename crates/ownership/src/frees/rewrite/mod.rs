@@ -2,7 +2,7 @@
 
 mod boundaries;
 pub(crate) mod carry;
-mod free;
+pub(crate) mod free;
 mod tables;
 mod values;
 mod written;

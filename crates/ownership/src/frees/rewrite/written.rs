@@ -2,7 +2,7 @@
 
 use loopwright_analysis::{is_pure, may_repeat_regions};
 use loopwright_dialects::arith::{self, IntBinaryKind};
-use loopwright_dialects::memref::{self, Mixed, Slice};
+use loopwright_dialects::memref;
 use loopwright_ir::{Builder, Module, Op, OpView, Value};
 use rustc_hash::FxHashSet;
 
@@ -39,16 +39,10 @@ pub fn restrict(module: &mut Module, values: &mut Values, edits: &Edits<Flag>) {
 
 /// Does what `realloc` does, but leaves its source allocated.
 fn resized_copy(builder: &mut Builder, realloc: memref::Realloc) -> Value {
-    let (source, ty, size) =
-        (realloc.source(builder), builder.ty(realloc.result(builder)), realloc.dynamic_size(builder));
-    let target = memref::Alloc::build_with(builder, ty, size.as_slice(), &[], realloc.alignment(builder));
-    let zero = arith::Constant::index(builder, 0);
-    let [old, new] = [source, target].map(|buffer| memref::Dim::build(builder, buffer, zero));
-    let kept = Mixed::Dynamic(arith::IntBinary::build(builder, IntBinaryKind::MinSI, old, new));
-    let slice = Slice { offsets: vec![Mixed::Static(0)], sizes: vec![kept], strides: vec![Mixed::Static(1)] };
-    let [from, to] = [source, target].map(|buffer| memref::SubView::build(builder, buffer, &slice));
-    memref::Copy::build(builder, from, to);
-    target
+    let (source, zero) = (realloc.source(builder), arith::Constant::index(builder, 0));
+    let (old, new) = (memref::Dim::build(builder, source, zero), realloc.size(builder).materialize(builder));
+    let kept = arith::IntBinary::build(builder, IntBinaryKind::MinSI, old, new);
+    crate::stages::relocate(builder, realloc, kept.into(), false)
 }
 
 /// Erases `ops`, then the branches and computations that are left without a purpose, and so on.

@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 
 use loopwright_dialects::affine;
 use loopwright_dialects::func::Call;
-use loopwright_dialects::scf;
+
 use loopwright_ir::{Block, Diagnostic, Module, Op, Severity, Traits};
 
 use crate::Obstacle;
@@ -78,11 +78,7 @@ fn holds_access(module: &Module, op: Op) -> bool {
 }
 
 fn is_in_parallel(module: &Module, op: Op) -> bool {
-    module.ancestors(op).skip(1).any(|outer| {
-        module.cast::<affine::Parallel>(outer).is_some()
-            || module.cast::<scf::Parallel>(outer).is_some()
-            || module.cast::<scf::Forall>(outer).is_some()
-    })
+    module.ancestors(op).any(|outer| module.has(outer, Traits::PARALLEL))
 }
 
 /// Each `affine.for` of `block` that holds affine accesses, and the operations between those, from one access to the last.

@@ -1,8 +1,8 @@
 //! Searches along the flow of control: back from a load for its value, and on from a store for the next one.
 
-use loopwright_analysis::{blocks_in_cycles, may_repeat_regions, same_elements_source};
+use loopwright_analysis::{all_blocks_in_cycles, may_repeat_regions, same_elements_source};
 use loopwright_ir::{Block, Dominance, Module, Op, Traits, Value};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::{Cell, Oracle};
 use crate::Obstacle;
@@ -13,25 +13,14 @@ const BUDGET: usize = 2048;
 
 pub(super) struct Paths<'a> {
     pub oracle: Oracle<'a>,
-    dominators: FxHashMap<Block, Block>,
+    dominance: Dominance,
     in_cycles: FxHashSet<Block>,
 }
 
 impl<'a> Paths<'a> {
     pub fn new(module: &Module, root: Op, analysis: &'a Analysis) -> Self {
-        let (dominance, mut dominators, mut in_cycles) =
-            (Dominance::new(module, root), FxHashMap::default(), FxHashSet::default());
-        for &region in module.descendants(root).into_iter().flat_map(|op| module.regions(op)) {
-            if module.blocks(region).nth(1).is_some() {
-                in_cycles.extend(blocks_in_cycles(module, region));
-                dominators.extend(
-                    module
-                        .blocks(region)
-                        .flat_map(|block| dominance.children(block).iter().map(move |&child| (child, block))),
-                );
-            }
-        }
-        Self { oracle: Oracle::new(analysis), dominators, in_cycles }
+        let (dominance, in_cycles) = (Dominance::new(module, root), all_blocks_in_cycles(module, root));
+        Self { oracle: Oracle::new(analysis), dominance, in_cycles }
     }
 
     /// What the nearest access of the same cell that dominates `load` stored or loaded. It is an error if there is one
@@ -59,7 +48,7 @@ impl<'a> Paths<'a> {
                 previous = module.previous_op(op);
             } else if defines(module.arguments(block), module, load) || between.len() > BUDGET {
                 break;
-            } else if let Some(&dominator) = self.dominators.get(&block) {
+            } else if let Some(dominator) = self.dominance.immediate_dominator(block) {
                 between.extend(ops_on_the_way(module, dominator, block).take(BUDGET + 1));
                 (block, previous) = (dominator, module.last_op(dominator).filter(|_| between.len() <= BUDGET));
             } else {
