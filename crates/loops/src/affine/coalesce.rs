@@ -79,7 +79,8 @@ fn join(module: &mut Module, band: &Band) {
     let arguments = [&counters[counters.len() - 1..], &carried].concat();
     let yielded = module.inline_block_before(band.innermost().body(module), &arguments, end);
     module.set_operands(end, &yielded);
-    module.replace_op(band.outermost(), &module.results(joined.op()).to_vec());
+    let results = module.results(joined.op()).to_vec();
+    module.replace_op(band.outermost(), &results);
 }
 
 /// Builds the one loop, and in it the values of the old induction variables.

@@ -89,7 +89,8 @@ fn hoist(run: &mut Run, outer: Op, branch: If, conditions: u32) -> Option<Op> {
     for ((each, side), holds) in [outer, copy].into_iter().zip(sides).zip([true, false]) {
         let inside = &mut builder.inside(side);
         inside.insert(each);
-        affine::Yield::build(inside, &inside.results(each).to_vec());
+        let results = inside.results(each).to_vec();
+        affine::Yield::build(inside, &results);
         // Other branches on the same condition are decided too.
         for op in inside.descendants(each).into_iter().rev() {
             if inside

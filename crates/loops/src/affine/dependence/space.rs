@@ -18,6 +18,9 @@ use crate::model::{Atom, Condition, Index};
 /// How many operations around the analysed ones tell about their parameters.
 const MAX_SURROUNDINGS: usize = 8;
 
+/// The results of a bound, where they are affine.
+type Bound = Vec<Option<Index>>;
+
 /// The values that an induction variable takes.
 #[derive(Clone)]
 pub struct Counter {
@@ -76,20 +79,19 @@ impl<'a> Space<'a> {
             };
             scf_ranges(module, owner).into_iter().map(of_values).collect()
         };
-        let counter =
-            |(&variable, (lower, upper, step)): (&Value, (Vec<Option<Index>>, Vec<Option<Index>>, Option<i64>))| {
-                let Some(own) = indices.value(module, variable) else {
-                    return Counter { variable, range: Condition::TRUE, is_exact: false, first: None, step: 1 };
-                };
-                let is_exact = step.is_some() && lower.iter().chain(&upper).all(Option::is_some);
-                let first = lower.iter().cloned().collect::<Option<Vec<_>>>().map(Index::max_of);
-                let step = step.map_or(1, i128::from);
-                let on_grid =
-                    first.clone().filter(|_| step > 1).map(|first| Condition::Zero((own.clone() - first).modulo(step)));
-                let lower = lower.into_iter().flatten().map(|bound| Condition::at_most(bound, own.clone()));
-                let upper = upper.into_iter().flatten().map(|bound| Condition::less(own.clone(), bound));
-                Counter { variable, range: Condition::all(lower.chain(upper).chain(on_grid)), is_exact, first, step }
+        let counter = |(&variable, (lower, upper, step)): (&Value, (Bound, Bound, Option<i64>))| {
+            let Some(own) = indices.value(module, variable) else {
+                return Counter { variable, range: Condition::TRUE, is_exact: false, first: None, step: 1 };
             };
+            let is_exact = step.is_some() && lower.iter().chain(&upper).all(Option::is_some);
+            let first = lower.iter().cloned().collect::<Option<Vec<_>>>().map(Index::max_of);
+            let step = step.map_or(1, i128::from);
+            let on_grid =
+                first.clone().filter(|_| step > 1).map(|first| Condition::Zero((own.clone() - first).modulo(step)));
+            let lower = lower.into_iter().flatten().map(|bound| Condition::at_most(bound, own.clone()));
+            let upper = upper.into_iter().flatten().map(|bound| Condition::less(own.clone(), bound));
+            Counter { variable, range: Condition::all(lower.chain(upper).chain(on_grid)), is_exact, first, step }
+        };
         module.arguments(block).iter().zip(ranges).map(counter).collect()
     }
 
