@@ -63,6 +63,11 @@ impl Dealloc {
         self.memrefs(module).iter().copied().zip(self.conditions(module).iter().copied())
     }
 
+    /// Whether it retains each of its memrefs, and so only computes its results.
+    pub fn frees_nothing(self, module: &Module) -> bool {
+        self.memrefs(module).iter().all(|memref| self.retained(module).contains(memref))
+    }
+
     pub fn set_entries(self, module: &mut Module, memrefs: &[Value], conditions: &[Value]) {
         module.set_operand_group(self.0, 0, memrefs);
         module.set_operand_group(self.0, 1, conditions);

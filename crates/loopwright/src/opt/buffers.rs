@@ -16,14 +16,14 @@ pub static PASSES: &[Pass] = &[
         summary: "Free each heap buffer once, right after its last use",
         scope: Scope::Program,
         options: FREE_OPTIONS,
-        run: |on| free_buffers(on, FreeOptions::default()),
+        run: free_buffers_and_lower,
     },
     Pass {
         name: "buffer-deallocation",
         summary: "The older name of --buffer-deallocation-pipeline",
         scope: Scope::Program,
         options: FREE_OPTIONS,
-        run: |on| free_buffers(on, FreeOptions::default()),
+        run: free_buffers_and_lower,
     },
     Pass {
         name: "ownership-based-buffer-deallocation",
@@ -115,6 +115,13 @@ pub static PASSES: &[Pass] = &[
         },
     },
 ];
+
+/// The lowering is for the `bufferization.dealloc`s of the input that stay.
+fn free_buffers_and_lower(on: Invocation) -> Result<(), Diagnostic> {
+    let Invocation { module, root, settings, remarks, wants_remarks, analysis } = on;
+    free_buffers(Invocation { module, root, settings, remarks, wants_remarks, analysis }, FreeOptions::default())?;
+    ownership::lower_deallocations(module, root)
+}
 
 fn free_buffers(
     Invocation { module, root, settings, remarks, wants_remarks, .. }: Invocation,

@@ -54,7 +54,7 @@ fn every_name_and_nesting_of_the_pass_does_the_same() {
 fn an_escape_is_warned_of_each_time() {
     let folder = Folder::with(&[("kept.mlir", ESCAPES)]);
     let warning =
-        ["kept.mlir:4:8: warning: %a escapes, so it is never freed", "kept.mlir:5:3: note: it is stored here"];
+        ["kept.mlir:4:8: warning: %a escapes, so no free is added for it", "kept.mlir:5:3: note: it is stored here"];
     for command in ["run kept.mlir", "run kept.mlir", "explain kept.mlir", "opt kept.mlir --buffer-deallocation"] {
         folder.run(command).ends(0, &warning);
     }

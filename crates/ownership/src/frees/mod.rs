@@ -13,6 +13,7 @@ mod prepare;
 mod program;
 mod report;
 pub(crate) mod rewrite;
+mod warnings;
 
 use loopwright_ir::{Diagnostic, Module, Op};
 
@@ -31,7 +32,6 @@ pub struct FreeOptions {
 
 #[derive(Debug, Default)]
 pub struct Findings {
-    /// One for each buffer that is left allocated because it escapes.
     pub warnings: Vec<Diagnostic>,
     /// Empty unless [`FreeOptions::report`] is set.
     pub buffers: Vec<BufferReport>,
@@ -39,11 +39,14 @@ pub struct Findings {
 
 /// Places the frees of the whole program in `root`, in place of those that it has for the same buffers.
 pub fn free_buffers(module: &mut Module, root: Op, options: &FreeOptions) -> Result<Findings, Diagnostic> {
-    prepare::prepare(module, root)?;
+    prepare::prepare(module, root);
     let program = Program::new(module, root, options);
     let analyses = analyse::analyse(module, &program);
     let plan = decide::decide(module, &program, &analyses);
-    let findings = report::findings(module, &program, &analyses, &plan, options);
+    let findings = Findings {
+        warnings: warnings::warnings(module, &program, &analyses, &plan),
+        buffers: if options.report { report::buffer_reports(module, &program, &analyses, &plan) } else { Vec::new() },
+    };
     rewrite::rewrite(module, program, &plan, options)?;
     Ok(findings)
 }

@@ -106,6 +106,11 @@ impl Program {
         self.dominance.value_dominates(module, value, op) && module.defining_op(value).is_none_or(is_in_order)
     }
 
+    /// Whether `value` is defined at most once in each life of `other`.
+    pub fn is_steady_during(&self, module: &Module, value: Value, other: Value) -> bool {
+        module.defining_block(value) == module.defining_block(other) || self.precedes(module, value, other)
+    }
+
     /// Whether `first` is defined before `second` on every path. It then keeps its meaning as long as `second` does.
     pub fn precedes(&self, module: &Module, first: Value, second: Value) -> bool {
         match module.value_def(second) {

@@ -1,15 +1,14 @@
-//! Tells the user which buffers are left allocated, and on request what becomes of each.
+//! Tells what becomes of each buffer, for `explain`.
 
 use std::collections::VecDeque;
 
 use cranelift_entity::SecondaryMap;
-use loopwright_ir::{Diagnostic, Module, Op, OpView, Position, Severity, Type};
+use loopwright_ir::{Diagnostic, Module, Op, Position, Severity, Use};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::analyse::{Analyses, Analysis, Escape, Holder, Place, Role, Route, Source, is_load, memref_uses};
+use super::analyse::{Analyses, Analysis, Holder, Place, Role, Source, memref_uses};
 use super::decide::{Flag, Plan};
 use super::program::{BodyId, Program};
-use super::{Findings, FreeOptions};
 
 /// How many ends a report lists, and through how many holders it looks for them.
 const MOST_ENDS: usize = 6;
@@ -95,69 +94,13 @@ impl BufferReport {
     }
 }
 
-pub fn findings(
-    module: &Module,
-    program: &Program,
-    analyses: &Analyses,
-    plan: &Plan,
-    options: &FreeOptions,
-) -> Findings {
-    let freed_rows = types_freed_after_a_load(module, analyses);
-    let mut findings = Findings::default();
-    for analysis in analyses.values() {
-        findings
-            .warnings
-            .extend(analysis.holders.all().filter_map(|holder| leak(module, analysis, holder, &freed_rows)));
-    }
-    if options.report {
-        let ends = ends(module, program, analyses, plan);
-        for (body, analysis) in analyses {
-            let name =
-                module.symbol_name(program.bodies[body].op).map(|name| String::from_utf8_lossy(name).into_owned());
-            findings
-                .buffers
-                .extend(reports(module, analysis, &name.unwrap_or_default(), |holder| ends.get(&(body, holder))));
-        }
-    }
-    findings
-}
-
-/// A program that frees what it loads looks after the buffers of that element type that it stores.
-fn types_freed_after_a_load(module: &Module, analyses: &Analyses) -> FxHashSet<Option<Type>> {
-    let freed = analyses.values().flat_map(|it| it.custody.freed.iter().map(|holder| it.holders[holder].value));
-    let loaded = freed.filter(|&value| module.defining_op(value).is_some_and(|op| is_load(module, op)));
-    loaded.map(|value| module.ty(value).element()).collect()
-}
-
-/// A warning, if `holder` gets a buffer that escapes and that the program does not free or return either.
-fn leak(
-    module: &Module,
-    analysis: &Analysis,
-    holder: Holder,
-    freed_rows: &FxHashSet<Option<Type>>,
-) -> Option<Diagnostic> {
-    let (data, custody) = (&analysis.holders[holder], &analysis.custody);
-    let Escape { op, route } = custody.unfreed(holder).filter(|_| data.is_new)?;
-    let may_be_row =
-        matches!(route, Route::Stored | Route::InCallee) && freed_rows.contains(&module.ty(data.value).element());
-    if custody.freed.contains(holder) || custody.returned.contains(holder) || may_be_row {
-        return None;
-    }
-    let how = match route {
-        Route::Stored => "it is stored here, in memory whose every use cannot be followed",
-        Route::Address => "its address is taken here, and goes where it cannot be followed",
-        Route::Transfer => "the wait for this transfer cannot be found",
-        Route::UnknownOperation => "this operation may keep it",
-        Route::InCallee => "it escapes here, in a function that is called",
-        Route::IndirectCall => "the function that is called here may keep it",
+pub fn buffer_reports(module: &Module, program: &Program, analyses: &Analyses, plan: &Plan) -> Vec<BufferReport> {
+    let ends = ends(module, program, analyses, plan);
+    let of_body = |(body, analysis): (BodyId, _)| {
+        let name = module.symbol_name(program.bodies[body].op).map(|name| String::from_utf8_lossy(name));
+        reports(module, analysis, &name.unwrap_or_default(), |holder| ends.get(&(body, holder)))
     };
-    let name = module.value_name(data.value).map_or("this buffer".into(), |name| format!("%{name}"));
-    let warning = Diagnostic::new(
-        Severity::Warning,
-        module.position(module.defining_op(data.value)?),
-        format!("{name} escapes, so it is never freed"),
-    );
-    Some(warning.with_note(module.position(op), how).with_help("add a `memref.dealloc` after its last use"))
+    analyses.iter().flat_map(of_body).collect()
 }
 
 type Ends = FxHashMap<(BodyId, Holder), Vec<End>>;
@@ -176,11 +119,11 @@ fn ends(module: &Module, program: &Program, analyses: &Analyses, plan: &Plan) ->
             add(free.body, free.holder, EndKind::HandedOver, free.place.operation(module), is_given);
         }
     }
-    let kept: FxHashMap<Op, Flag> = plan.edits.written.iter().map(|&(free, flag)| (free.op(), flag)).collect();
+    let kept: FxHashMap<Use, Flag> = plan.edits.written.iter().copied().collect();
     for (body, Analysis { ops, holders, custody, .. }) in analyses {
         for (operand, value, role) in ops.iter().flat_map(|&op| memref_uses(module, program, op)) {
             match role {
-                Role::Freed => add(body, holders.of(value), EndKind::FreedAsWritten, operand.op, kept[&operand.op]),
+                Role::Freed => add(body, holders.of(value), EndKind::FreedAsWritten, operand.op, kept[&operand]),
                 Role::Returned => add(body, holders.of(value), EndKind::Returned, operand.op, Flag::TRUE),
                 _ => {}
             }

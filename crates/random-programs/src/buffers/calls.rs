@@ -123,7 +123,13 @@ impl Writer {
         // Through a value, a result that is not a buffer of its own would be a copy.
         let gives_own = callee.results.len() <= 1 && !callee.may_return_parameter && !callee.marks.contains(&GLOBAL);
         let head = if gives_own && !callee.consumes && self.random.percent(30) {
-            format!("func.call_indirect {}", self.value(format!("func.constant {} : {}", callee.name, callee.ty())))
+            let (function, condition) =
+                (self.value(format!("func.constant {} : {}", callee.name, callee.ty())), self.condition());
+            // The select hides which function it is.
+            format!(
+                "func.call_indirect {}",
+                self.value(format!("arith.select {condition}, {function}, {function} : {}", callee.ty()))
+            )
         } else {
             format!("func.call {}", callee.name)
         };

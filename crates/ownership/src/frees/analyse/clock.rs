@@ -7,7 +7,7 @@ use loopwright_ir::{Block, Module, Op, Region, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Context;
-use super::roles::{allocates, repeats_regions};
+use super::operations::{allocates, repeats_regions};
 use crate::frees::channels::Target;
 
 pub type Time = u32;

@@ -1,21 +1,31 @@
 //! Which buffers of a body leave the sight of its holders, and which of those can still be freed.
 
 use cranelift_entity::EntitySet;
-
 use loopwright_ir::{Op, Traits, Value};
 use rustc_hash::FxHashMap;
 
 use super::Context;
-use super::holders::{Holder, Holders, Source, has_own_regions};
-use super::loans::{Kind, Tracer, referring_results};
-use super::roles::{Role, ends_block, memref_uses, repeats_regions};
+use super::holders::{Holder, Holders, Source};
+use super::loans::{Kind, Tracer};
+use super::operations::{ends_block, has_own_regions, referring_results, referring_values, repeats_regions};
+use super::roles::{Role, memref_uses};
 use super::tables::{self, Table};
 use super::transfers::Waits;
 
-#[derive(Clone, Copy)]
+/// Where and how a buffer escapes, perhaps in a function that is given it, or that made it.
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Escape {
     pub op: Op,
     pub route: Route,
+}
+
+impl Escape {
+    /// Of two ways to escape, this is the one that counts. A memref that is kept says more than an address that is taken.
+    pub fn graver(known: Option<Self>, new: Option<Self>) -> Option<Self> {
+        let is_graver =
+            |new: &Self| known.is_none_or(|known| known.route == Route::Address && new.route != Route::Address);
+        new.filter(is_graver).or(known)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -24,8 +34,7 @@ pub enum Route {
     Address,
     Transfer,
     UnknownOperation,
-    /// The operation is in a function that is given the buffer, or that made it.
-    InCallee,
+
     /// A function that is called through a value may free it.
     IndirectCall,
 }
@@ -34,7 +43,7 @@ pub enum Route {
 pub struct Custody {
     /// Whatever may reach an escaped holder has escaped too. Such a buffer is freed only where the program does so.
     escapes: FxHashMap<Holder, Escape>,
-    /// The results of calls that may have escaped before they were returned.
+    /// The results of calls whose address may have escaped before they were returned.
     inherited: FxHashMap<Holder, Escape>,
     /// Those that the program, as written, may free or return.
     pub freed: EntitySet<Holder>,
@@ -56,7 +65,7 @@ impl Custody {
             survey.escape(module.operands(early.op)[early.index as usize], early.op, Route::UnknownOperation);
         }
         let tables = tables::settle(&mut survey);
-        let waits = Waits::new(module, holders, ops);
+        let waits = Waits::new(context, holders, ops);
         for &op in ops {
             for (_, value, role) in memref_uses(module, context.program, op) {
                 match role {
@@ -66,14 +75,12 @@ impl Custody {
                     Role::Stored(table) if !tables.contains(holders.of(table)) => {
                         survey.escape(value, op, Route::Stored)
                     }
-                    Role::Addressed => survey.lend(value, op, Kind::Address),
-                    Role::Unknown => survey.lend(value, op, Kind::Reference),
-                    Role::Transferred(tag) => {
-                        match waits.ending(context, holders, op, tag, holders[holders.of(value)].value) {
-                            Some(waits) => survey.keep_alive(holders.of(value), &waits),
-                            None => survey.escape(value, op, Route::Transfer),
-                        }
-                    }
+                    Role::Addressed => survey.lend(value, op, module.results(op).to_vec(), Kind::Address),
+                    Role::Unknown => survey.lend(value, op, referring_values(module, op), Kind::Reference),
+                    Role::Transferred => match waits.ending(context, holders, op, holders[holders.of(value)].value) {
+                        Some(waits) => survey.keep_alive(holders.of(value), &waits),
+                        None => survey.escape(value, op, Route::Transfer),
+                    },
                     Role::Lost => survey.escape(value, op, Route::UnknownOperation),
                     Role::Accessed | Role::Viewed(_) | Role::Selected(_) | Role::Passed(_) | Role::Stored(_) => {}
                 }
@@ -81,6 +88,8 @@ impl Custody {
             survey.results(op);
             if has_own_regions(module, op) && ends_block(module, op) {
                 survey.captured_by_terminator(op);
+            } else if has_own_regions(module, op) && module.def(op).is_none() {
+                survey.captured_by_unknown(op);
             }
         }
         survey.custody
@@ -90,7 +99,7 @@ impl Custody {
         self.escapes.get(&holder).copied()
     }
 
-    /// Why the buffer of `holder` may never be freed, here or in the function that made it.
+    /// Where the buffer of `holder` escapes, or where its address did in the function that made it.
     pub fn unfreed(&self, holder: Holder) -> Option<Escape> {
         self.escape(holder).or(self.inherited.get(&holder).copied())
     }
@@ -112,9 +121,10 @@ impl Survey<'_> {
     pub fn escape(&mut self, value: Value, op: Op, route: Route) {
         let escapes = &mut self.custody.escapes;
         self.holders.trace(self.holders.of(value), |holder| {
-            let is_news = !escapes.contains_key(&holder);
-            escapes.entry(holder).or_insert(Escape { op, route });
-            is_news
+            let known = escapes.get(&holder).copied();
+            let graver = Escape::graver(known, Some(Escape { op, route }));
+            escapes.extend(graver.map(|escape| (holder, escape)));
+            graver != known
         });
     }
 
@@ -124,15 +134,15 @@ impl Survey<'_> {
         }
     }
 
-    /// Keeps the buffer of `value` as long as the results of `op` may refer to it.
-    fn lend(&mut self, value: Value, op: Op, kind: Kind) {
-        let (module, holder) = (self.context.module, self.holders.of(value));
+    /// Keeps the buffer of `value` for as long as what `op` makes from it is used.
+    fn lend(&mut self, value: Value, op: Op, made: Vec<Value>, kind: Kind) {
+        let holder = self.holders.of(value);
         // What is not ours needs no loan, and a loan to which it belongs has been followed through it.
         if matches!(self.holders[holder].source, Source::Outside) {
             return;
         }
-        let dependants = self.tracer.follow(referring_results(module, op, kind), kind, None);
-        match dependants.filter(|found| found.follow(self.context, self.holders[holder].value)) {
+        let dependants = self.tracer.follow(made, kind, None);
+        match dependants.filter(|found| found.come_after(self.context, self.holders[holder].value)) {
             Some(dependants) => self.keep_alive(holder, &dependants.users),
             None => {
                 self.escape(value, op, if kind == Kind::Address { Route::Address } else { Route::UnknownOperation })
@@ -143,11 +153,11 @@ impl Survey<'_> {
     fn argument(&mut self, value: Value, call: Op, index: usize) {
         let is_direct = self.context.callee(call).is_some();
         for parameter in self.context.possible_callees(call).map(|summary| summary.parameters[index]) {
-            if parameter.is_freed {
+            if parameter.is_freed && is_direct {
                 self.holders.trace_into(self.holders.of(value), &mut self.custody.freed);
             }
-            if let Some(op) = parameter.escape {
-                self.escape(value, op, Route::InCallee);
+            if let Some(Escape { op, route }) = parameter.escape {
+                self.escape(value, op, route);
             } else if parameter.is_freed && !is_direct {
                 self.escape(value, call, Route::IndirectCall);
             }
@@ -158,13 +168,25 @@ impl Survey<'_> {
     fn results(&mut self, call: Op) {
         let (values, is_direct) = (self.context.module.results(call), self.context.callee(call).is_some());
         for summary in self.context.possible_callees(call) {
-            for (&value, op) in values.iter().zip(&summary.results).filter_map(|(v, result)| Some((v, result.escape?)))
+            for (&value, escape) in
+                values.iter().zip(&summary.results).filter_map(|(it, result)| Some((it, result.escape?)))
             {
                 if is_direct {
-                    self.custody.inherited.insert(self.holders.of(value), Escape { op, route: Route::InCallee });
+                    self.custody.inherited.insert(self.holders.of(value), escape);
                 } else {
-                    self.escape(value, op, Route::InCallee);
+                    self.escape(value, escape.op, escape.route);
                 }
+            }
+        }
+    }
+
+    /// The regions of an unknown operation may run later, until the last use of a result such as a token.
+    fn captured_by_unknown(&mut self, op: Op) {
+        let (module, holders) = (self.context.module, self.holders);
+        let results = referring_results(module, op);
+        if !results.is_empty() {
+            for value in module.captures(&[op]).into_iter().filter(|&value| holders.get(value).is_some()) {
+                self.lend(value, op, results.clone(), Kind::Reference);
             }
         }
     }

@@ -4,11 +4,11 @@ use std::ops::Index;
 
 use cranelift_entity::{EntitySet, PrimaryMap, entity_impl};
 use loopwright_dialects::arith;
-use loopwright_ir::{Module, Op, Traits, Type, Use, Value, reverse_post_order};
+use loopwright_ir::{Op, Type, Use, Value, reverse_post_order};
 use rustc_hash::FxHashMap;
 
 use super::Context;
-use super::roles::{allocates, viewed};
+use super::operations::{allocates, has_own_regions, viewed};
 use super::summary::Returned;
 use crate::frees::channels::{Slot, Target};
 use crate::frees::program::{Body, BodyId};
@@ -124,8 +124,12 @@ impl Holders {
 
     fn visit(&mut self, context: Context, op: Op) {
         let module = context.module;
-        let is_early =
-            |&(_, value): &(u32, &Value)| module.ty(*value).is_memref() && !self.of_value.contains_key(value);
+        let has_early_condition = module
+            .cast::<arith::Select>(op)
+            .is_some_and(|select| !context.program.reaches(module, select.condition(module), op));
+        let is_early = |&(_, value): &(u32, &Value)| {
+            module.ty(*value).is_memref() && (has_early_condition || !self.of_value.contains_key(value))
+        };
         let early: Vec<Use> =
             (0..).zip(module.operands(op)).filter(is_early).map(|(index, _)| Use { op, index }).collect();
         if has_own_regions(module, op) {
@@ -197,25 +201,4 @@ fn result_source(context: Context, op: Op, result: usize) -> Source {
     } else {
         module.cast(op).map_or(Source::Outside, Source::Select)
     }
-}
-
-/// Whether `op` has regions that belong to the body around it.
-pub fn has_own_regions(module: &Module, op: Op) -> bool {
-    !module.regions(op).is_empty() && !module.has(op, Traits::ISOLATED)
-}
-
-/// The operations of a body that some path reaches, each after those that dominate or hold it.
-pub fn reachable_operations(module: &Module, body: Op) -> Vec<Op> {
-    fn collect(module: &Module, owner: Op, found: &mut Vec<Op>) {
-        let blocks = module.regions(owner).iter().flat_map(|&region| reverse_post_order(module, region));
-        for op in blocks.flat_map(|block| module.ops(block)) {
-            found.push(op);
-            if has_own_regions(module, op) {
-                collect(module, op, found);
-            }
-        }
-    }
-    let mut found = Vec::new();
-    collect(module, body, &mut found);
-    found
 }

@@ -9,9 +9,10 @@ use rustc_hash::FxHashMap;
 use super::Context;
 use super::clock::Clock;
 use super::custody::Custody;
-use super::holders::{Holder, Holders, has_own_regions, reachable_operations};
+use super::holders::{Holder, Holders};
 use super::living::Living;
-use super::roles::{Role, memref_uses, repeats_regions};
+use super::operations::{has_own_regions, reachable_operations, repeats_regions};
+use super::roles::{Role, memref_uses};
 use super::standing::Standings;
 use crate::frees::program::Body;
 

@@ -3,14 +3,15 @@
 
 use loopwright_analysis::is_pure;
 use loopwright_dialects::{arith, vector};
-use loopwright_ir::{Module, Op, Use, Value};
+use loopwright_ir::{Op, Use, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Context;
-use super::roles::{Role, ends_block};
+use super::operations::{ends_block, referring_results, referring_values};
+use super::roles::Role;
 
 /// How many buffers one value may depend on. It keeps the work linear: a further buffer escapes.
-const MOST_LENDERS: u8 = 16;
+const MOST_LOANS: u8 = 16;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -28,7 +29,7 @@ pub struct Dependants {
 
 impl Dependants {
     /// Whether `lender` names the same buffer wherever they are used as where they were made from it.
-    pub fn follow(&self, context: Context, lender: Value) -> bool {
+    pub fn come_after(&self, context: Context, lender: Value) -> bool {
         self.values.iter().all(|&value| context.program.precedes(context.module, lender, value))
     }
 }
@@ -52,7 +53,7 @@ impl<'a> Tracer<'a> {
                 continue;
             }
             let lenders = self.lenders.entry(value).or_default();
-            *lenders = Some(*lenders + 1).filter(|&count| count <= MOST_LENDERS)?;
+            *lenders = Some(*lenders + 1).filter(|&count| count <= MOST_LOANS)?;
             found.values.push(value);
             for &operand in self.context.module.uses(value) {
                 if let Some(slot) = self.context.program.channels.slot_of_use(operand) {
@@ -62,6 +63,7 @@ impl<'a> Tracer<'a> {
                     continue;
                 }
                 found.users.push(operand.op);
+                pending.extend(self.deferring(operand.op, value).map(|result| (result, Kind::Reference)));
                 if Some(operand.op) != allowed {
                     let (next, kind) = self.step(operand, value, kind)?;
                     pending.extend(next.into_iter().map(|value| (value, kind)));
@@ -69,6 +71,16 @@ impl<'a> Tracer<'a> {
             }
         }
         Some(found)
+    }
+
+    /// The results of the unknown operations that capture `value` for `user`, whose regions may run until those are used.
+    fn deferring(&self, user: Op, value: Value) -> impl Iterator<Item = Value> + use<'a> {
+        let module = self.context.module;
+        let unknown = module
+            .ancestors(user)
+            .skip(1)
+            .filter(move |&op| module.def(op).is_none() && !module.is_defined_inside(value, op));
+        unknown.flat_map(move |op| referring_results(module, op))
     }
 
     /// The results that depend on one use of a dependant.
@@ -83,14 +95,13 @@ impl<'a> Tracer<'a> {
             } else if module.regions(op).is_empty() && is_pure(module, op) {
                 Some((module.results(op).to_vec(), kind))
             } else {
-                (kind == Kind::Reference && module.def(op).is_none())
-                    .then(|| (referring_results(module, op, kind), kind))
+                (kind == Kind::Reference && module.def(op).is_none()).then(|| (referring_values(module, op), kind))
             };
         }
         let next = match Role::of(module, program, operand) {
             Role::Accessed => Vec::new(),
             Role::Viewed(result) | Role::Selected(result) => vec![result],
-            Role::Unknown => referring_results(module, op, Kind::Reference),
+            Role::Unknown => referring_values(module, op),
             Role::Addressed => return Some((module.results(op).to_vec(), Kind::Address)),
             Role::Argument(index) => self.returned_by(op, index)?,
             _ => return None,
@@ -107,13 +118,4 @@ impl<'a> Tracer<'a> {
         let results = results.zip(self.context.module.results(call));
         Some(results.filter(|(result, _)| result.parameters.contains(&index)).map(|(_, &value)| value).collect())
     }
-}
-
-/// The results of `op` that may refer to a buffer that it is given.
-pub fn referring_results(module: &Module, op: Op, kind: Kind) -> Vec<Value> {
-    let is_number = |value: Value| {
-        let ty = module.ty(value);
-        ty.as_vector().is_some() || ty.is_index() || ty.is_integer() || ty.is_float()
-    };
-    module.results(op).iter().copied().filter(|&result| kind == Kind::Address || !is_number(result)).collect()
 }

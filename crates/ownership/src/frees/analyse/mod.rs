@@ -6,6 +6,7 @@ mod holders;
 mod lifetimes;
 mod living;
 mod loans;
+mod operations;
 mod roles;
 mod standing;
 mod summary;
@@ -22,7 +23,8 @@ use super::program::{BodyId, Program};
 pub use custody::{Custody, Escape, Route};
 pub use holders::{Holder, Holders, Source};
 pub use lifetimes::{Death, Lifetimes, Place};
-pub use roles::{Role, is_load, memref_uses};
+pub use operations::{Store, is_load};
+pub use roles::{Role, memref_uses};
 pub use standing::Standings;
 pub use summary::Summary;
 pub use tables::Table;
@@ -70,7 +72,7 @@ impl<'a> Context<'a> {
 
 pub fn analyse(module: &Module, program: &Program) -> Analyses {
     let mut ops: PrimaryMap<BodyId, Vec<Op>> =
-        program.bodies.values().map(|body| holders::reachable_operations(module, body.op)).collect();
+        program.bodies.values().map(|body| operations::reachable_operations(module, body.op)).collect();
     let mut summaries = program.bodies.values().map(|body| Summary::harmless(module, body)).collect();
     let mut surveys = survey(module, program, &ops, &mut summaries);
     let context = Context { module, program, summaries: &summaries };

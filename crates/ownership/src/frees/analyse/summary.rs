@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use cranelift_entity::{EntitySet, SecondaryMap};
 use loopwright_ir::{Module, Op};
 
-use super::custody::Custody;
+use super::custody::{Custody, Escape, Route};
 use super::holders::{Holder, Holders, Source};
 use super::{Context, clock};
 use crate::frees::program::Body;
@@ -19,8 +19,7 @@ pub struct Summary {
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Parameter {
-    /// Where it may escape.
-    pub escape: Option<Op>,
+    pub escape: Option<Escape>,
     /// Whether the function, as written, may free it.
     pub is_freed: bool,
     pub is_returned: bool,
@@ -42,8 +41,8 @@ pub struct Returned {
     pub may_be_new: bool,
     /// The other results that may be the same new buffer.
     pub partners: BTreeSet<usize>,
-    /// Where a new buffer may have escaped before it was returned.
-    pub escape: Option<Op>,
+    /// Where the address of a new buffer may have escaped. An exposed function returns that buffer all the same.
+    pub escape: Option<Escape>,
 }
 
 impl Summary {
@@ -65,7 +64,7 @@ impl Summary {
         for (parameter, &argument) in summary.parameters.iter_mut().zip(function.view.arguments(module)) {
             let Some(holder) = holders.get(argument) else { continue };
             *parameter = Parameter {
-                escape: custody.escape(holder).map(|escape| escape.op),
+                escape: custody.escape(holder),
                 is_freed: custody.freed.contains(holder),
                 is_returned: custody.returned.contains(holder),
                 exposes_rows: custody.exposed_tables.contains(holder),
@@ -84,7 +83,7 @@ impl Summary {
                     result.parameters.insert(index);
                 } else if holders[holder].is_new {
                     result.may_be_new = true;
-                    result.escape = result.escape.or(custody.unfreed(holder).map(|escape| escape.op));
+                    result.escape = result.escape.or(custody.unfreed(holder).filter(|it| it.route == Route::Address));
                     let first = *first_results[holder].get_or_insert(slot);
                     if first != slot {
                         result.partners.insert(first);
@@ -101,7 +100,7 @@ impl Summary {
         let before = self.clone();
         self.allocates |= other.allocates;
         for (own, other) in self.parameters.iter_mut().zip(&other.parameters) {
-            own.escape = own.escape.or(other.escape);
+            own.escape = Escape::graver(own.escape, other.escape);
             own.is_freed |= other.is_freed;
             own.is_returned |= other.is_returned;
             own.exposes_rows |= other.exposes_rows;

@@ -11,12 +11,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Context;
 use super::custody::{Route, Survey};
-use super::holders::{Holder, Source};
+use super::holders::{Holder, Holders, Source};
 use super::loans::{Dependants, Kind};
-use super::roles::{Role, Store, is_load, repeats_regions};
+use super::operations::{Store, is_load, repeats_regions};
+use super::roles::Role;
 
 /// The most stores for which loans are tried. Each loan adds to every use of a loaded row.
-const MOST_LOANS: usize = 16;
+const MOST_LENT_ROWS: usize = 16;
 
 /// A table that has adopted a row.
 pub struct Table {
@@ -59,7 +60,8 @@ pub(super) fn settle(survey: &mut Survey) -> EntitySet<Holder> {
 fn accesses(survey: &mut Survey, table: Value) -> Option<Accesses> {
     let (context, mut stores, mut readers, mut rows) = (survey.context, Vec::new(), Vec::new(), Vec::new());
     let module = context.module;
-    for &operand in module.uses(table) {
+    let mut uses = module.uses(table).to_vec();
+    while let Some(operand) = uses.pop() {
         let op = operand.op;
         match Role::of(module, context.program, operand) {
             Role::Accessed if is_load(module, op) => {
@@ -68,6 +70,7 @@ fn accesses(survey: &mut Survey, table: Value) -> Option<Accesses> {
             }
             Role::Accessed if Store::of(module, op).is_some() => stores.push(op),
             Role::Accessed if module.cast::<memref::Dim>(op).is_some() => {}
+            Role::Viewed(cast) if module.cast::<memref::Cast>(op).is_some() => uses.extend(module.uses(cast)),
             Role::Freed => {}
             Role::Argument(index) => {
                 let parameter = context.callee(op)?.parameters[index];
@@ -82,7 +85,7 @@ fn accesses(survey: &mut Survey, table: Value) -> Option<Accesses> {
     // What is stored where no path leads has no holder.
     let is_known = |&store: &Op| survey.holders.get(stored(module, store)).is_some();
     let loaded = survey.tracer.follow(rows, Kind::Reference, None)?;
-    (stores.iter().all(is_known) && loaded.follow(context, table)).then_some(Accesses { stores, readers, loaded })
+    (stores.iter().all(is_known) && loaded.come_after(context, table)).then_some(Accesses { stores, readers, loaded })
 }
 
 fn stored(module: &Module, store: Op) -> Value {
@@ -97,7 +100,7 @@ fn settle_rows(survey: &mut Survey, table: Holder, accesses: &Accesses) {
         let mut adoptee = None;
         if matches!(holders[row].source, Source::Outside) {
             // It is not ours. If it is on loan, that loan has failed.
-        } else if accesses.stores.len() <= MOST_LOANS
+        } else if accesses.stores.len() <= MOST_LENT_ROWS
             && can_lend(survey.context, holders[row].value, holders[table].value, accesses)
         {
             survey.keep_alive(row, &accesses.readers);
@@ -115,7 +118,7 @@ fn settle_rows(survey: &mut Survey, table: Holder, accesses: &Accesses) {
     }
     let is_overwritten = may_overwrite(module, holders[table].value, &accesses.stores);
     let dependants = || adopted.iter().chain([&accesses.loaded]);
-    let can_free = !is_overwritten || none_outlives_a_store(survey.context, dependants(), &accesses.stores);
+    let can_free = !is_overwritten || none_outlives_a_store(module, holders, dependants(), &accesses.stores);
     for &(store, row) in &stores {
         match row {
             Some(row) if can_free => _ = survey.custody.rows.insert(row, table),
@@ -132,9 +135,9 @@ fn settle_rows(survey: &mut Survey, table: Holder, accesses: &Accesses) {
 /// Whether `row` is defined once for each life of `table`, and before all that reads from it.
 fn can_lend(context: Context, row: Value, table: Value, accesses: &Accesses) -> bool {
     let Context { module, program, .. } = context;
-    (module.defining_block(row) == module.defining_block(table) || program.precedes(module, row, table))
+    program.is_steady_during(module, row, table)
         && accesses.readers.iter().all(|&reader| program.reaches(module, row, reader))
-        && accesses.loaded.follow(context, row)
+        && accesses.loaded.come_after(context, row)
 }
 
 /// What depends on `row`, if it is a new buffer that `store` puts in `table` each time that it is made.
@@ -144,7 +147,7 @@ fn adopt(survey: &mut Survey, row: Holder, table: Holder, store: Op) -> Option<D
         return None;
     }
     let dependants = survey.tracer.follow(vec![data.value], Kind::Reference, Some(store))?;
-    dependants.follow(survey.context, survey.holders[table].value).then_some(dependants)
+    dependants.come_after(survey.context, survey.holders[table].value).then_some(dependants)
 }
 
 /// False if no two runs of the stores, in one life of the table, can name the same element.
@@ -222,8 +225,12 @@ fn induction_variables(module: &Module, op: Op) -> Option<Vec<Value>> {
 }
 
 /// Whether a store can free the row that it replaces, because nothing that may depend on that row is used afterwards.
-fn none_outlives_a_store<'d>(context: Context, all: impl Iterator<Item = &'d Dependants>, stores: &[Op]) -> bool {
-    let module = context.module;
+fn none_outlives_a_store<'d>(
+    module: &Module,
+    holders: &Holders,
+    all: impl Iterator<Item = &'d Dependants>,
+    stores: &[Op],
+) -> bool {
     let storing: FxHashSet<Op> = stores.iter().flat_map(|&store| module.ancestors(store)).collect();
     let is_brief = |&value: &Value| {
         let Some(definition) = module.defining_op(value).filter(|&op| module.regions(op).is_empty()) else {
@@ -238,7 +245,9 @@ fn none_outlives_a_store<'d>(context: Context, all: impl Iterator<Item = &'d Dep
         let (mut left, mut cursor) = (users.len(), module.next_op(definition));
         while let Some(op) = cursor.filter(|_| left > 0) {
             // The store of a row does not end that row.
-            if storing.contains(&op) && Store::of(module, op).is_none_or(|store| store.value != value) {
+            if storing.contains(&op)
+                && Store::of(module, op).is_none_or(|store| holders.get(store.value) != holders.get(value))
+            {
                 return false;
             }
             left -= usize::from(users.contains(&op));

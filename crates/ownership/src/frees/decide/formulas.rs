@@ -24,7 +24,8 @@ pub enum Node {
     /// An `i1` of the program.
     Condition(Value),
     SameAddress(Value, Value),
-    Same([Formula; 1]),
+    /// What a declared formula turned out to be.
+    Defined([Formula; 1]),
     /// The second if the first holds, and else the third.
     Select([Formula; 3]),
     /// A further slot of a channel, with what each sender would pass.
@@ -37,7 +38,7 @@ impl Node {
     pub fn operands(&self) -> &[Formula] {
         match self {
             Self::Constant(_) | Self::Condition(_) | Self::SameAddress(..) => &[],
-            Self::Same(operands) | Self::Received(operands, _) => operands,
+            Self::Defined(operands) | Self::Received(operands, _) => operands,
             Self::Select(operands) => operands,
             Self::Column(_, operands) => operands,
         }
@@ -63,7 +64,7 @@ impl Formulas {
     }
 
     pub fn define(&mut self, declared: Formula, meaning: Formula) {
-        self.nodes[declared] = Node::Same([meaning]);
+        self.nodes[declared] = Node::Defined([meaning]);
     }
 
     pub fn select(&mut self, condition: Formula, then: Formula, otherwise: Formula) -> Formula {

@@ -8,7 +8,7 @@ mod solve;
 use std::slice;
 
 use loopwright_dialects::memref;
-use loopwright_ir::{Module, Op, OpView, Value};
+use loopwright_ir::{Module, Op, OpView, Use, Value};
 
 use super::analyse::{Analyses, Holder, Place, Role, Table, memref_uses};
 use super::program::{BodyId, Program};
@@ -19,8 +19,8 @@ use questions::{Property, Questions};
 /// The edits to make. `C` is a condition.
 pub struct Edits<C> {
     pub frees: Vec<Free<C>>,
-    /// The frees that the program has, each with the condition that its buffer is not one of those that we free.
-    pub written: Vec<(memref::Dealloc, C)>,
+    /// The operands that the program frees, each with the condition that its buffer is not one of those that we free.
+    pub written: Vec<(Use, C)>,
     /// With the condition that it may free its source.
     pub reallocations: Vec<(memref::Realloc, C)>,
     pub tables: Vec<OwningTable<C>>,
@@ -84,7 +84,7 @@ pub fn decide(module: &Module, program: &Program, analyses: &Analyses) -> Plan {
         for (operand, value, role) in analysis.ops.iter().flat_map(|&op| memref_uses(module, program, op)) {
             if role == Role::Freed {
                 let is_foreign = questions.has(body, holders.of(value), Property::FOREIGN);
-                edits.written.push((memref::Dealloc::wrap(operand.op), is_foreign));
+                edits.written.push((operand, is_foreign));
             } else if role == Role::Reallocated {
                 let is_foreign = questions.has(body, holders.of(value), Property::FOREIGN);
                 let is_given = questions.hands_over(body, operand);

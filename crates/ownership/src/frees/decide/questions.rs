@@ -12,7 +12,7 @@ use loopwright_ir::{Module, Op, Use, Value};
 use rustc_hash::FxHashMap;
 
 use super::formulas::{Formula, Formulas, Node};
-use crate::frees::analyse::{Analyses, Death, Holder, Source};
+use crate::frees::analyse::{Analyses, Death, Holder, Route, Source};
 use crate::frees::channels::{Sender, Slot, Target};
 use crate::frees::program::{BodyId, Program};
 
@@ -22,7 +22,7 @@ enum Kind {
     Ours,
     /// No body that we see does so: it is freed only where the program says.
     Foreign,
-    /// It was allocated on the heap since the function was called.
+    /// It was allocated on the heap since the function was called, and no memref of it has been kept.
     New,
 }
 
@@ -99,12 +99,22 @@ impl<'a> Questions<'a> {
         self.is_last_owner(body, self.holder(body, self.module.operands(operand.op)[operand.index as usize]), aliases)
     }
 
-    /// Whether the returned value in `slot` is a new buffer, and the first of `returned` to be that one.
+    /// Whether the returned value in `slot` can be given away, and is the first of `returned` to be that buffer.
+    ///
+    /// A new buffer can. So can a parameter that the function may free, since its caller has given that one up.
     pub fn needs_no_copy(&mut self, body: BodyId, returned: &[Value], slot: usize) -> Formula {
         let holders = &self.analyses[body].holders;
         let earlier: Vec<Holder> = returned[..slot].iter().filter_map(|&value| holders.get(value)).collect();
-        let is_new = self.has(body, holders.of(returned[slot]), Property::NEW);
-        self.unless_shared(is_new, body, holders.of(returned[slot]), &earlier)
+        let mut is_free_to_give = self.has(body, holders.of(returned[slot]), Property::NEW);
+        let (summary, parameters) =
+            (&self.analyses[body].summary, self.program.function(body).view.arguments(self.module));
+        for &index in
+            summary.results[slot].parameters.iter().filter(|&&index| summary.parameters[index].takes_ownership())
+        {
+            let is_it = self.same(body, holders.of(returned[slot]), holders.of(parameters[index]));
+            is_free_to_give = self.formulas.or(is_free_to_give, is_it);
+        }
+        self.unless_shared(is_free_to_give, body, holders.of(returned[slot]), &earlier)
     }
 
     /// Whether the operation that defines `holder` gives it a new buffer, with the duty to free it.
@@ -157,7 +167,7 @@ impl<'a> Questions<'a> {
         let of_new = Formula::constant(match property.kind {
             Kind::Ours => custody.may_own(holder),
             Kind::Foreign => custody.escape(holder).is_some(),
-            Kind::New => true,
+            Kind::New => custody.escape(holder).is_none_or(|escape| escape.route == Route::Address),
         });
         match self.analyses[body].holders[holder].source {
             Source::Allocation(_) | Source::ExternalCall(_) => of_new,
@@ -169,7 +179,8 @@ impl<'a> Questions<'a> {
                 let is_given = self.is_given_new(body, holder);
                 let mut answer = self.formulas.and(of_new, is_given);
                 if property.kind == Kind::New {
-                    answer = self.result_has(op, callee, result, Kind::New);
+                    let arrives_new = self.result_has(op, callee, result, Kind::New);
+                    answer = self.formulas.and(of_new, arrives_new);
                 } else if property.kind == Kind::Foreign {
                     let was_already = self.result_has(op, callee, result, Kind::Foreign);
                     answer = self.formulas.or(answer, was_already);

@@ -45,7 +45,7 @@ impl Solver<'_> {
             }
             Node::Condition(value) => self.flags.intern(Term::Condition(value)),
             Node::SameAddress(first, second) => self.flags.intern(Term::SameAddress(first, second)),
-            Node::Same([other]) => self.values[other]?,
+            Node::Defined([other]) => self.values[other]?,
             Node::Select(operands) => match operands.map(|operand| self.values[operand]) {
                 [Some(Flag::TRUE), chosen, _] | [Some(Flag::FALSE), _, chosen] => chosen?,
                 [condition, then, otherwise] => self.flags.select(condition?, then?, otherwise?),

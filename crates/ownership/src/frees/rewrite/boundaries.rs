@@ -17,7 +17,7 @@ use crate::stages::expand_clones;
 const C_INTERFACE: &str = "llvm.emit_c_interface";
 
 /// An operand of a return to an outside caller, with the condition that it needs no copy.
-pub struct Returned {
+pub struct Exit {
     operand: Use,
     is_own: Flag,
     /// The call that tells the condition, if that is a column.
@@ -25,7 +25,7 @@ pub struct Returned {
 }
 
 /// Splits the exposed functions whose own callers need something else than the public convention.
-pub fn separate(module: &mut Module, program: &mut Program, plan: &Plan, needed: &Needed) -> Vec<Returned> {
+pub fn separate(module: &mut Module, program: &mut Program, plan: &Plan, needed: &Needed) -> Vec<Exit> {
     let (mut returned, mut tables) = (Vec::new(), SymbolTables::default());
     for boundary in &plan.edits.boundaries {
         let function = program.bodies[boundary.body].function.as_mut().expect("only a function is exposed");
@@ -33,7 +33,7 @@ pub fn separate(module: &mut Module, program: &mut Program, plan: &Plan, needed:
             for result in &boundary.results {
                 let returns = program.channels[function.results].senders.iter().zip(&result.at_returns);
                 let operand = |op| Use { op, index: result.slot as u32 };
-                returned.extend(returns.map(|(sender, &is_own)| Returned {
+                returned.extend(returns.map(|(sender, &is_own)| Exit {
                     operand: operand(sender.op),
                     is_own,
                     told_by: None,
@@ -47,7 +47,7 @@ pub fn separate(module: &mut Module, program: &mut Program, plan: &Plan, needed:
             let (call, end) = wrap(module, function.view, &function.calls, &mut tables);
             function.calls.push(call);
             program.channels.add_call(call, function.arguments, function.results);
-            returned.extend(boundary.results.iter().map(|result| Returned {
+            returned.extend(boundary.results.iter().map(|result| Exit {
                 operand: Use { op: end.op(), index: result.slot as u32 },
                 is_own: result.column,
                 told_by: Some(call),
@@ -85,8 +85,8 @@ fn wrap(
     (call, end)
 }
 
-pub fn copy_results(module: &mut Module, values: &mut Values, returned: &[Returned]) -> Result<(), Diagnostic> {
-    for &Returned { operand, is_own, told_by } in returned.iter().filter(|each| each.is_own != Flag::TRUE) {
+pub fn copy_results(module: &mut Module, values: &mut Values, returned: &[Exit]) -> Result<(), Diagnostic> {
+    for &Exit { operand, is_own, told_by } in returned.iter().filter(|each| each.is_own != Flag::TRUE) {
         let buffer = module.operands(operand.op)[operand.index as usize];
         let block = module.parent_block(operand.op).expect("a return is in a block");
         let condition = (is_own != Flag::FALSE).then(|| match told_by {

@@ -2,8 +2,8 @@
 
 use loopwright_analysis::{is_pure, may_repeat_regions};
 use loopwright_dialects::arith::{self, IntBinaryKind};
-use loopwright_dialects::memref;
-use loopwright_ir::{Builder, Module, Op, OpView, Value};
+use loopwright_dialects::{bufferization, memref};
+use loopwright_ir::{Builder, Module, Op, OpView, Use, Value};
 use rustc_hash::FxHashSet;
 
 use super::free::{either, only_if};
@@ -14,12 +14,14 @@ pub fn restrict(module: &mut Module, values: &mut Values, edits: &Edits<Flag>) {
     let mut value_at =
         |module: &mut Module, flag, op| values.get(module, flag, module.parent_block(op).expect("it is in a block"));
     let mut erased = Vec::new();
-    for &(free, is_foreign) in edits.written.iter().filter(|&&(_, flag)| flag != Flag::TRUE) {
-        if is_foreign == Flag::FALSE {
-            erased.push(free.op());
-        } else {
-            let condition = value_at(module, is_foreign, free.op());
-            only_if(&mut Builder::before(module, free.op()), condition, |builder| _ = builder.insert(free.op()));
+    for &(Use { op, index }, is_foreign) in edits.written.iter().filter(|&&(_, flag)| flag != Flag::TRUE).rev() {
+        let condition = (is_foreign != Flag::FALSE).then(|| value_at(module, is_foreign, op));
+        match (module.cast::<bufferization::Dealloc>(op), condition) {
+            (Some(dealloc), _) => erased.extend(restrict_entry(module, dealloc, index as usize, condition)),
+            (None, Some(condition)) => {
+                only_if(&mut Builder::before(module, op), condition, |builder| _ = builder.insert(op))
+            }
+            (None, None) => erased.push(op),
         }
     }
     for &(realloc, may_free) in edits.reallocations.iter().filter(|&&(_, flag)| flag != Flag::TRUE) {
@@ -35,6 +37,29 @@ pub fn restrict(module: &mut Module, values: &mut Values, edits: &Edits<Flag>) {
         module.replace_op(realloc.op(), &[new]);
     }
     erase_with_their_conditions(module, erased);
+}
+
+/// Adds `condition` to one entry of `dealloc`, or without one drops the entry. Returns the operation instead of dropping
+/// the last entry that frees.
+fn restrict_entry(
+    module: &mut Module,
+    dealloc: bufferization::Dealloc,
+    entry: usize,
+    condition: Option<Value>,
+) -> Option<Op> {
+    let (mut memrefs, mut conditions): (Vec<_>, Vec<_>) = dealloc.entries(module).unzip();
+    if let Some(condition) = condition {
+        let mut builder = Builder::before(module, dealloc.op());
+        conditions[entry] = arith::IntBinary::build(&mut builder, IntBinaryKind::AndI, conditions[entry], condition);
+    } else {
+        memrefs.remove(entry);
+        conditions.remove(entry);
+        if memrefs.iter().all(|memref| dealloc.retained(module).contains(memref)) {
+            return Some(dealloc.op());
+        }
+    }
+    dealloc.set_entries(module, &memrefs, &conditions);
+    None
 }
 
 /// Does what `realloc` does, but leaves its source allocated.
@@ -59,7 +84,8 @@ fn erase_with_their_conditions(module: &mut Module, mut ops: Vec<Op>) {
         let is_idle = |&op: &Op| {
             !module.is_erased(op)
                 && module.results(op).iter().all(|&result| module.uses(result).is_empty())
-                && is_pure(module, op)
+                && (is_pure(module, op)
+                    || module.cast::<bufferization::Dealloc>(op).is_some_and(|it| it.frees_nothing(module)))
                 && module.descendants(op).into_iter().all(|each| !may_repeat_regions(module, each))
                 && module.next_op(op).is_some()
         };

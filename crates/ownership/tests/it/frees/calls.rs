@@ -55,14 +55,14 @@ fn an_outside_caller_owns_every_result() {
     let results = format!("M, M, M, {TAIL}, memref<*xindex>");
     let mut module = expanded(&format!(
         "NEW %a; affine.for %i = 0 to 8 {{ affine.store %i, %a[%i] : M }}
-         %f = func.constant @all : (M) -> ({results}); %r:5 = func.call_indirect %f(%a) : (M) -> ({results})
+         %g = func.constant @all : (M) -> ({results}); %f = arith.select %yes, %g, %g : (M) -> ({results}) %r:5 = func.call_indirect %f(%a) : (M) -> ({results})
          %v = memref.load %r#3[%c1] : {TAIL}; vector.print %v : index; USE %r#0; USE %r#1; USE %r#2
          ---- func.func private @all(%x: M) -> ({results}) {{
            NEW %n; %tail = memref.subview %x[3] [2] [2] : M to {TAIL}; %any = memref.cast %x : M to memref<*xindex>
            return %x, %n, %n, %tail, %any : {results}
          }}"
     ));
-    place(&mut module);
+    assert!(place(&mut module).warnings[0].message.contains("may get a copy"));
     let (output, heap) = run(&module, true);
     assert_eq!(output, "5\n1\n1\n1\n");
     // The unranked copy needs a buffer for its shape.
@@ -90,4 +90,33 @@ fn only_the_results_of_one_external_call_are_compared() {
     place(&mut module);
     let text = text(&module);
     assert_eq!([text.matches("arith.cmpi").count(), text.matches("memref.dealloc").count()], [1, 3], "{text}");
+}
+
+#[test]
+fn a_call_of_a_constant_gets_no_copy() {
+    let call = "%f = func.constant @either : (i1, M) -> M; %same = func.call_indirect %f";
+    let source = WRITES_THROUGH.replace("%same = func.call @either", call);
+    assert_eq!(check(&format!("{source} ---- func.func private {EITHER}")).count("clone"), 0);
+}
+
+#[test]
+fn a_public_function_gives_away_no_buffer_that_it_keeps() {
+    let mut module = expanded(
+        "---- func.func @cached(%t: memref<M>) -> M { ; NEW %n; memref.store %n, %t[] : memref<M>; return %n : M }",
+    );
+    assert_eq!(place(&mut module).warnings.len(), 1);
+    assert!(text(&module).contains("bufferization.clone"));
+}
+
+#[test]
+fn a_public_function_that_may_free_its_argument_returns_it_without_a_copy() {
+    let mut module = expanded(
+        "---- func.func @ensure(%c: i1, %m: M) -> M {
+           %r = scf.if %c -> M { %n = memref.realloc %m : M to M; scf.yield %n : M } else { scf.yield %m : M }
+           return %r : M
+         }",
+    );
+    let before = text(&module);
+    place(&mut module);
+    assert_eq!(text(&module), before);
 }

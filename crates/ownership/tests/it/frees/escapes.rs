@@ -48,6 +48,18 @@ fn a_row_is_freed_when_it_is_replaced() {
 }
 
 #[test]
+fn casts_of_tables_and_of_rows_are_followed() {
+    check(
+        "%fixed = memref.alloc() : memref<2xmemref<?xindex>>
+         %t = memref.cast %fixed : memref<2xmemref<?xindex>> to memref<?xmemref<?xindex>>
+         affine.for %i = 0 to 3 {
+           NEW %row; %any = memref.cast %row : M to memref<?xindex>
+           affine.store %any, %t[0] : memref<?xmemref<?xindex>>; USE %row
+         }",
+    );
+}
+
+#[test]
 fn a_replaced_row_that_is_still_used_escapes() {
     check_escape(
         "%t = memref.alloca() : memref<M>; %first = memref.alloca() : M; memref.store %first, %t[] : memref<M>
@@ -75,7 +87,7 @@ fn a_buffer_that_a_callee_stores_escapes_with_all_that_may_share_it() {
          %l = memref.load %t[] : memref<M>; USE %l
          ---- func.func private @twice() -> (M, M) { ; NEW %a; return %a, %a : M, M }
          func.func private @put(%m: M, %t: memref<M>) { memref.store %m, %t[] : memref<M>; return }",
-        "function that is called",
+        "stored",
     );
 }
 
@@ -104,6 +116,17 @@ fn a_transfer_keeps_its_buffers_until_the_wait() {
         "NEW %a; NEW %b; %tag = memref.alloca() : memref<1xi32>
          memref.dma_start %a[%c0], %b[%c0], %c4, %tag[%c0] : M, M, memref<1xi32>
          NEW %c; USE %c; memref.dma_wait %tag[%c0], %c4 : memref<1xi32>",
+    );
+    assert_eq!(placed.peak, 3);
+}
+
+#[test]
+fn a_wait_on_another_element_of_the_tag_does_not_end_a_transfer() {
+    let placed = check(
+        "NEW %a; NEW %b; %tag = memref.alloca() : memref<2xi32>
+         memref.dma_start %a[%c0], %b[%c0], %c4, %tag[%c0] : M, M, memref<2xi32>
+         memref.dma_wait %tag[%c1], %c4 : memref<2xi32>; NEW %c; USE %c
+         scf.if %yes { memref.dma_wait %tag[%c0], %c4 : memref<2xi32> }",
     );
     assert_eq!(placed.peak, 3);
 }
@@ -150,4 +173,27 @@ fn what_an_unknown_terminator_is_given_escapes() {
            return"#,
     );
     assert_eq!(order, ("alloc alloc branch use dealloc".into(), 1));
+}
+
+#[test]
+fn an_unknown_region_may_run_until_its_token_is_used() {
+    let order = with_unknown_operations(
+        r#"%a = memref.alloc() : M
+           %token = "x.async"() ({ "x.use"(%a) : (M) -> ()
+                                   "x.end"() : () -> () }) : () -> !x.token
+           "x.await"(%token) : (!x.token) -> ()
+           return"#,
+    );
+    assert_eq!(order, ("alloc async use end await dealloc".into(), 0));
+}
+
+#[test]
+fn an_unknown_region_may_free_what_its_operation_is_given() {
+    let order = with_unknown_operations(
+        r#"%a = memref.alloc() : M
+           "x.with"(%a) ({ ^bb0(%own: M): memref.dealloc %own : M
+                           "x.end"() : () -> () }) : (M) -> ()
+           return"#,
+    );
+    assert_eq!(order, ("alloc with dealloc end".into(), 1));
 }

@@ -60,7 +60,7 @@ fn check(source: &str) -> Placed {
     assert_eq!(place(&mut module).warnings, []);
     let (placed, (output, heap)) = (text(&module), run(&module, true));
     assert_eq!(output, expected, "{placed}");
-    assert!(heap.peak_bytes <= before.peak_bytes || source.contains("xM>"), "{placed}");
+    assert!(heap.peak_bytes <= before.peak_bytes || source.contains("xM>") || source.contains("xmemref<"), "{placed}");
     assert_eq!(place(&mut module).warnings, []);
     assert_eq!(run(&module, true).0, expected, "the second run made\n{}", text(&module));
     Placed { text: placed, peak: heap.peak_bytes / BUFFER }

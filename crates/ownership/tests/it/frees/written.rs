@@ -62,10 +62,13 @@ fn what_an_outside_caller_gives_is_freed_as_written() {
 
 #[test]
 fn a_function_that_is_called_through_a_value_may_free_its_argument() {
-    check(
-        "NEW %a; %f = func.constant @release : (M) -> (); func.call_indirect %f(%a) : (M) -> ()
+    let mut module = expanded(
+        "NEW %a; %g = func.constant @release : (M) -> (); %f = arith.select %yes, %g, %g : (M) -> ()
+         func.call_indirect %f(%a) : (M) -> ()
          ---- func.func private @release(%m: M) { memref.dealloc %m : M; return }",
     );
+    assert!(place(&mut module).warnings[0].notes[0].1.contains("may free it"));
+    assert_eq!(run(&module, true).0, "");
 }
 
 #[test]
@@ -96,6 +99,6 @@ fn the_dealloc_operations_of_upstream_count_as_written_frees() {
     check(
         "NEW %a; NEW %b; NEW %forgotten; %m = arith.select %yes, %a, %b : M
          %own = bufferization.dealloc (%a, %b : M, M) if (%true, %true) retain (%m : M)
-         USE %m; bufferization.dealloc (%m : M) if (%own)",
+         USE %m; vector.print %own : i1; bufferization.dealloc (%m : M) if (%own)",
     );
 }
