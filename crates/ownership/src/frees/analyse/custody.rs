@@ -168,13 +168,15 @@ impl Survey<'_> {
     fn results(&mut self, call: Op) {
         let (values, is_direct) = (self.context.module.results(call), self.context.callee(call).is_some());
         for summary in self.context.possible_callees(call) {
-            for (&value, escape) in
-                values.iter().zip(&summary.results).filter_map(|(it, result)| Some((it, result.escape?)))
-            {
-                if is_direct {
-                    self.custody.inherited.insert(self.holders.of(value), escape);
-                } else {
-                    self.escape(value, escape.op, escape.route);
+            for (&value, result) in values.iter().zip(&summary.results) {
+                match result.escape {
+                    Some(escape) if is_direct => _ = self.custody.inherited.insert(self.holders.of(value), escape),
+                    Some(escape) => self.escape(value, escape.op, escape.route),
+                    None => {}
+                }
+                // An argument that may have been freed comes back as it is.
+                if !is_direct && result.parameters.iter().any(|&index| summary.parameters[index].is_freed) {
+                    self.escape(value, call, Route::IndirectCall);
                 }
             }
         }

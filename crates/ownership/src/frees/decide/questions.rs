@@ -108,9 +108,7 @@ impl<'a> Questions<'a> {
         let mut is_free_to_give = self.has(body, holders.of(returned[slot]), Property::NEW);
         let (summary, parameters) =
             (&self.analyses[body].summary, self.program.function(body).view.arguments(self.module));
-        for &index in
-            summary.results[slot].parameters.iter().filter(|&&index| summary.parameters[index].takes_ownership())
-        {
+        for &index in summary.results[slot].parameters.iter().filter(|&&index| summary.parameters[index].is_freed) {
             let is_it = self.same(body, holders.of(returned[slot]), holders.of(parameters[index]));
             is_free_to_give = self.formulas.or(is_free_to_give, is_it);
         }
