@@ -27,4 +27,4 @@ pub use lower::{Lowered, Obstacle};
 pub use regions::Region;
 pub use splice::{CallSite, Replacement};
 pub use target::Target;
-pub use unit::{FunctionInfo, Unit};
+pub use unit::Unit;

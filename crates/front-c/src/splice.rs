@@ -1,8 +1,9 @@
 //! Puts the calls of kernels into the preprocessed text.
 //!
 //! ```text
-//! for (...) {...}    =>    { int __lw_0; if (test(n, a) && (__lw_0 = i, kernel(n, a, &__lw_0))) { i = __lw_0; }
-//!                            else { for (...) {...} } }
+//! { int __lw_test0; int __lw_copy0;
+//!   if ((__lw_test0 = i, test(&__lw_test0, n)) && (__lw_copy0 = i, kernel(&__lw_copy0, n))) { i = __lw_copy0; }
+//!   else { for (...) {...} } }
 //! ```
 //!
 //! No line of the user's changes its number, so debug information stays as it was.

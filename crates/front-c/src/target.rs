@@ -14,7 +14,7 @@ pub struct Target {
     pub(crate) is_wchar_signed: bool,
     pub(crate) wchar_size: u64,
     pub(crate) long_double_size: u64,
-    pub(crate) biggest_alignment: u64,
+
     /// AArch64's ABI lets a bit-field without a name align its struct, and x86-64's does not.
     pub(crate) unnamed_bit_fields_align: bool,
     pub(crate) has_short_enums: bool,
@@ -48,7 +48,7 @@ impl Target {
         if macros.get("__BYTE_ORDER__") != Some(&"__ORDER_LITTLE_ENDIAN__") {
             return Err("the target is not little-endian".into());
         }
-        let is_clang = has("__clang__");
+        let (is_clang, is_library) = (has("__clang__"), has("__PIC__") && !has("__PIE__"));
         let mut target = Self {
             standard: number("__STDC_VERSION__").unwrap_or(0),
             has_gnu_keywords: !has("__STRICT_ANSI__"),
@@ -57,7 +57,7 @@ impl Target {
             is_wchar_signed: !macros.get("__WCHAR_TYPE__").is_some_and(|name| name.contains("unsigned")),
             wchar_size: number("__SIZEOF_WCHAR_T__").unwrap_or(4),
             long_double_size: number("__SIZEOF_LONG_DOUBLE__").unwrap_or(16),
-            biggest_alignment: 16,
+
             unnamed_bit_fields_align: has("__aarch64__") && !has("__APPLE__"),
             has_short_enums: false,
             foreign_layout: None,
@@ -66,11 +66,10 @@ impl Target {
             // 16 differs from 0 only for `_Float16`.
             has_excess_precision: macros.get("__FLT_EVAL_METHOD__").is_some_and(|&way| way != "0" && way != "16"),
             contracts_in_expressions: is_clang,
-            is_interposable: has("__PIC__") && !has("__PIE__") && !is_clang,
+            is_interposable: is_library && !is_clang,
             has_builtins: number("__STDC_HOSTED__") != Some(0),
             disabled_builtins: Vec::new(),
         };
-        let is_library = has("__PIC__") && !has("__PIE__");
         flags.into_iter().for_each(|flag| target.read_flag(flag, is_library));
         Ok(target)
     }

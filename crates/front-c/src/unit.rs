@@ -26,14 +26,6 @@ pub struct Unit<'a> {
     skipped: Vec<SyntaxError>,
 }
 
-/// A function that the user's own files define.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct FunctionInfo {
-    pub name: String,
-    pub is_static: bool,
-    pub position: Position,
-}
-
 impl<'a> Unit<'a> {
     /// Reads the output of `cc -E`. `read_source` serves only to make columns exact.
     pub fn parse(text: &'a [u8], target: &Target, read_source: ReadSource<'a>) -> Result<Self, Diagnostic> {
@@ -57,20 +49,6 @@ impl<'a> Unit<'a> {
             Diagnostic::new(Severity::Remark, Some(self.position(error.token)), message)
         };
         self.skipped.iter().map(remark).collect()
-    }
-
-    pub fn functions(&self) -> Vec<FunctionInfo> {
-        let own = self
-            .tree
-            .functions
-            .iter()
-            .filter(|function| !self.is_in_system_header(self.tree.statements[function.body].first));
-        let describe = |declaration: Decl| FunctionInfo {
-            name: self.name(declaration),
-            is_static: self.is_static(declaration),
-            position: self.position(self.tree.declarations[declaration].token),
-        };
-        own.map(|function| describe(function.declaration)).collect()
     }
 
     pub(crate) fn position(&self, token: Token) -> Position {

@@ -6,7 +6,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Flow, Jumps};
+use super::{Flow, Jumps, Usage};
 use crate::lex::Token;
 use crate::syntax::{Decl, Expr, ExprKind, Function, Stmt, StmtKind, Tree};
 
@@ -67,7 +67,10 @@ impl Liveness {
     pub fn leaves(&self, tree: &Tree, flow: &Flow, variable: Decl, statement: Stmt) -> bool {
         let end = tree.statements[statement].last;
         let later = self.between(variable, end.next(), Token::from_u32(u32::MAX - 1));
-        if self.exposed.contains(&variable) || later.first().is_some_and(|read| read.earliest_cover <= Some(end)) {
+        if self.exposed.contains(&variable)
+            || flow.usage[variable].contains(Usage::IN_PRAGMA)
+            || later.first().is_some_and(|read| read.earliest_cover <= Some(end))
+        {
             return true;
         }
         flow.ancestors(statement).any(|outer| {

@@ -7,7 +7,7 @@ use std::cell::OnceCell;
 
 use cranelift_entity::SecondaryMap;
 pub use liveness::Liveness;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::lex::Tokens;
 use crate::regions::pragmas::Directives;
@@ -45,6 +45,8 @@ bitflags::bitflags! {
         const RENAMED = 32;
         /// A pointer parameter of a `static` function, which only reads and writes what it points to.
         const BORROWS = 64;
+        /// A pragma of its function names it, and so may read it.
+        const IN_PRAGMA = 128;
     }
 }
 
@@ -93,8 +95,23 @@ impl Flow {
                 };
             }
         }
+        flow.read_pragmas(tokens, tree);
         flow.read_expressions(tree, typing);
         flow
+    }
+
+    /// The clauses of OpenMP and OpenACC use variables, in expressions that are not parsed.
+    fn read_pragmas(&mut self, tokens: &Tokens, tree: &Tree) {
+        for function in &tree.functions {
+            let pragmas = tokens.pragmas_before(function.first, tree.statements[function.body].last).iter();
+            let pragmas = pragmas.filter(|pragma| matches!(pragma.words[..], [b"omp" | b"acc", ..]));
+            let names: FxHashSet<_> = pragmas.flat_map(|pragma| tokens.symbols_in(pragma)).collect();
+            for local in function.locals.clone().map(|local| &tree.declarations[Decl::from_u32(local)]) {
+                if local.name.is_some_and(|name| names.contains(&name)) {
+                    self.usage[local.entity] |= Usage::IN_PRAGMA;
+                }
+            }
+        }
     }
 
     fn read_statement(&mut self, tree: &Tree, statement: Stmt) {

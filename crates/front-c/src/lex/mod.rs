@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use cranelift_entity::{EntityRef, PrimaryMap};
 use loopwright_ir::Name;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 pub use token::{Kind, Operator, Storage, Symbol, Token, TypeWord};
 
 use crate::Target;
@@ -176,6 +176,18 @@ impl<'a> Tokens<'a> {
     pub fn pragmas_before(&self, first: Token, last: Token) -> &[Pragma<'a>] {
         let start = self.pragmas.partition_point(|pragma| pragma.before < first);
         &self.pragmas[start..self.pragmas.partition_point(|pragma| pragma.before <= last).max(start)]
+    }
+
+    /// The names in a pragma.
+    pub fn symbols_in(&self, pragma: &Pragma) -> impl Iterator<Item = Symbol> {
+        pragma.words.iter().filter_map(|word| self.symbol(str::from_utf8(word).ok()?))
+    }
+
+    /// The names that a pragma lets the linker give another definition, or makes aliases.
+    pub fn replaceable_names(&self) -> FxHashSet<Symbol> {
+        let linking =
+            self.pragmas.iter().filter(|pragma| matches!(pragma.words[..], [b"weak" | b"redefine_extname", ..]));
+        linking.flat_map(|pragma| self.symbols_in(pragma)).collect()
     }
 
     pub fn first() -> Token {

@@ -2,14 +2,14 @@
 
 use loopwright_dialects::arith::{self, IntBinaryKind};
 use loopwright_dialects::math::{self, ClassifyKind, FloatBinaryKind, IntUnaryKind};
-use loopwright_ir::Value;
+use loopwright_ir::{Attribute as IrAttribute, Value};
 
 use super::places::Place;
 use super::scalars::{INT, LONG, Operand, Scalar};
 
 use super::{Lowerer, Lowering};
 use crate::flow::{Jumps, Usage};
-use crate::lex::Operator;
+use crate::lex::{Kind, Operator, Token};
 use crate::library::{self, BUILTIN_PREFIX, Builtin, RealFunction};
 use crate::syntax::{Attribute, Decl, Expr, ExprKind, Function};
 use crate::types::{Integer, TypeKind};
@@ -138,15 +138,27 @@ format!("it calls `{name}`, which is not among the library functions that Loopwr
     }
 
     fn builtin(&mut self, call: Expr, builtin: Builtin, arguments: &[Expr]) -> Lowering<Returned> {
-        let operands: Vec<_> = arguments.iter().map(|&argument| self.value(argument)).collect::<Lowering<_>>()?;
+        if let (Builtin::Real(_, real), Some(text)) =
+            (builtin, self.spell_constant(call).filter(|_| !arguments.is_empty()))
+        {
+            // The host compiler rounds such a call correctly, which the library does not, and needs no library for it.
+            let scalar = self.real(real)?;
+            return Ok(Returned::Value(scalar.of(self.computed_by_host(text, &self.unit.quote(call), scalar))));
+        }
+        let operands = self.unordered(arguments.iter().copied(), Self::value)?;
         let is_real = |operand: Operand| matches!(operand.scalar, Scalar::Float | Scalar::Double);
         Ok(Returned::Value(match (builtin, &operands[..]) {
             (Builtin::Real(function, real), _) if operands.len() == function.parameter_count() => {
                 let scalar = self.real(real)?;
                 let values: Vec<_> =
                     operands.iter().map(|&operand| self.convert(operand, scalar)).collect::<Lowering<_>>()?;
-                let ends_in_two = operands.last().is_some_and(|&last| self.is_two(last));
-                scalar.of(self.real_function(function, scalar, &values, ends_in_two))
+                match function {
+                    RealFunction::Binary(FloatBinaryKind::PowF) => {
+                        let known = [0, 1].map(|index| self.known_real(operands[index]));
+                        self.power(scalar.of(values[0]), values[1], known)?
+                    }
+                    _ => scalar.of(self.real_function(function, scalar, &values)),
+                }
             }
             (Builtin::Classify(kind), &[operand]) if is_real(operand) => {
                 let truth = math::Classify::build(&mut self.builder(), kind, operand.value);
@@ -174,24 +186,68 @@ format!("it calls `{name}`, which is not among the library functions that Loopwr
         }))
     }
 
-    fn is_two(&self, operand: Operand) -> bool {
-        let two = match operand.scalar {
-            Scalar::Float => 2_f32.to_bits().into(),
-            Scalar::Double => 2_f64.to_bits(),
-            _ => return self.module.constant_integer(operand.value) == Some(2),
+    /// The text of an expression that has only numbers, operators and known functions, as it can stand anywhere.
+    fn spell_constant(&self, expression: Expr) -> Option<String> {
+        let (tokens, data) = (&self.unit.tokens, &self.unit.tree.expressions[expression]);
+        let spell = |token: Token| match tokens.kind(token) {
+            Kind::Identifier(name) => {
+                let name = tokens.name(name);
+                let is_call = tokens.kind(token.next()) == Kind::OpenParen
+                    && matches!(Builtin::named(&name), Some(Builtin::Real(..)));
+                is_call.then(|| format!("{BUILTIN_PREFIX}{}", name.trim_start_matches(BUILTIN_PREFIX)))
+            }
+            Kind::Number | Kind::Operator(_) | Kind::OpenParen | Kind::CloseParen | Kind::Comma | Kind::Word(_) => {
+                Some(String::from_utf8_lossy(tokens.spelling(token)).into_owned())
+            }
+            _ => None,
         };
-        self.module.constant(operand.value) == Some(loopwright_ir::Attribute::Float(two, operand.scalar.ir()))
+        let words: Vec<_> =
+            (data.first.as_u32()..=data.last.as_u32()).map(Token::from_u32).map(spell).collect::<Option<_>>()?;
+        // The names inside must be the library's too.
+        let inside = (0..expression.as_u32())
+            .rev()
+            .map(Expr::from_u32)
+            .take_while(|&inner| self.unit.tree.expressions[inner].first >= data.first);
+        let mut named = inside.filter_map(|inner| self.unit.tree.named(inner));
+        named
+            .all(|function| self.unit.is_in_system_header(self.unit.tree.declarations[function].token))
+            .then(|| words.join(" "))
     }
 
-    fn real_function(&mut self, function: RealFunction, scalar: Scalar, values: &[Value], ends_in_two: bool) -> Value {
+    /// The value of a literal, which may be negated.
+    fn known_real(&self, Operand { value, scalar }: Operand) -> Option<f64> {
+        let negation = self.module.defined_by::<arith::NegF>(value);
+        let size = match self.module.constant(negation.map_or(value, |negation| negation.operand(&self.module)))? {
+            IrAttribute::Float(bits, ty) if ty == Scalar::Float.ir() => f32::from_bits(bits as u32).into(),
+            IrAttribute::Float(bits, _) => f64::from_bits(bits),
+            integer => {
+                let Scalar::Integer(ty) = scalar else { return None };
+                ty.wrap(integer.as_integer()?.into()) as f64
+            }
+        };
+        Some(if negation.is_some() { -size } else { size })
+    }
+
+    /// Rewrites what the host compiler rewrites, since the library's result may differ in its last bit.
+    fn power(&mut self, base: Operand, exponent: Value, known: [Option<f64>; 2]) -> Lowering<Operand> {
+        let one = self.number(1, base.scalar)?;
+        let is_clang = self.unit.target.is_clang;
+        let builder = &mut self.builder();
+        Ok(base.scalar.of(match known {
+            [_, Some(-1.0)] => arith::FloatBinary::build(builder, arith::FloatBinaryKind::DivF, one.value, base.value),
+            [_, Some(0.0)] => one.value,
+            [_, Some(1.0)] => base.value,
+            [_, Some(2.0)] => arith::FloatBinary::build(builder, arith::FloatBinaryKind::MulF, base.value, base.value),
+            [Some(2.0), _] if is_clang => math::FloatUnary::build(builder, math::FloatUnaryKind::Exp2, exponent),
+            _ => math::FloatBinary::build(builder, FloatBinaryKind::PowF, base.value, exponent),
+        }))
+    }
+
+    fn real_function(&mut self, function: RealFunction, scalar: Scalar, values: &[Value]) -> Value {
         let builder = &mut self.builder();
         match function {
             RealFunction::Infinity => arith::Constant::float(builder, f64::INFINITY, scalar.ir()),
             RealFunction::Unary(kind) => math::FloatUnary::build(builder, kind, values[0]),
-            // gcc and clang do the same, and the library's result may differ from the product in its last bit.
-            RealFunction::Binary(FloatBinaryKind::PowF) if ends_in_two => {
-                arith::FloatBinary::build(builder, arith::FloatBinaryKind::MulF, values[0], values[0])
-            }
             RealFunction::Binary(kind) => math::FloatBinary::build(builder, kind, values[0], values[1]),
             RealFunction::Arithmetic(kind) => arith::FloatBinary::build(builder, kind, values[0], values[1]),
             RealFunction::Fma => math::Fma::build(builder, values[0], values[1], values[2]),
@@ -213,7 +269,9 @@ format!("it calls `{name}`, which is not among the library functions that Loopwr
         let parameters: Vec<Decl> =
             function.parameters.iter().copied().filter(|&own| has_type(unit.typing.declarations[own])).collect();
         self.check_is_inlinable(function, parameters.len() == arguments.len())?;
-        for (parameter, passed) in self.pass(arguments, &parameters)? {
+        let passed =
+            self.unordered(arguments.iter().zip(&parameters), |this, (&argument, &own)| this.pass(argument, own))?;
+        for (parameter, passed) in parameters.into_iter().zip(passed) {
             let body = unit.tree.statements[function.body].first;
             self.evaluate_lengths(unit.typing.declarations[parameter], function.first, body)?;
             self.borrowed.remove(&parameter);
@@ -230,26 +288,14 @@ format!("it calls `{name}`, which is not among the library functions that Loopwr
         Ok(result.map_or(Returned::Nothing, Returned::Place))
     }
 
-    fn pass(&mut self, arguments: &[Expr], parameters: &[Decl]) -> Lowering<Vec<(Decl, Passed)>> {
-        let (unit, mut all, mut writers) = (self.unit, Vec::new(), 0);
-        for (&argument, &parameter) in arguments.iter().zip(parameters) {
-            let stores = self.stores;
-            let lent = unit.flow.lent(&unit.tree, &unit.typing, argument, parameter).map(|lvalue| self.place(lvalue));
-            let passed = match lent.transpose()? {
-                Some(place) if place.is_in_cells() => Passed::Borrowed(place),
-                Some(place) => Passed::Values(vec![self.address(place)?]),
-                None => Passed::Values(self.values(argument, unit.typing.declarations[parameter])?),
-            };
-            all.push((parameter, passed));
-            writers += usize::from(self.stores > stores);
-        }
-        if writers > 1 {
-            return self.stop(
-                "two arguments of this call have effects, whose order differs between compilers",
-                "compute them in statements of their own",
-            );
-        }
-        Ok(all)
+    fn pass(&mut self, argument: Expr, parameter: Decl) -> Lowering<Passed> {
+        let unit = self.unit;
+        let lent = unit.flow.lent(&unit.tree, &unit.typing, argument, parameter).map(|lvalue| self.place(lvalue));
+        Ok(match lent.transpose()? {
+            Some(place) if place.is_in_cells() => Passed::Borrowed(place),
+            Some(place) => Passed::Values(vec![self.address(place)?]),
+            None => Passed::Values(self.values(argument, unit.typing.declarations[parameter])?),
+        })
     }
 
     fn check_is_inlinable(&self, function: &Function, do_arguments_match: bool) -> Lowering<()> {

@@ -133,7 +133,8 @@ impl Lowerer<'_, '_> {
     }
 
     pub(super) fn binary(&mut self, operator: Operator, lhs: Expr, rhs: Expr) -> Lowering<Operand> {
-        let (a, b) = (self.value(lhs)?, self.value(rhs)?);
+        let (start, a, middle, b) = (self.access_count(), self.value(lhs)?, self.access_count(), self.value(rhs)?);
+        self.check_order(start, middle)?;
         self.operate(operator, a, b, self.pointee(lhs).or(self.pointee(rhs)))
     }
 
@@ -148,7 +149,9 @@ impl Lowerer<'_, '_> {
     }
 
     fn assign(&mut self, operator: Option<Operator>, lhs: Expr, rhs: Expr) -> Lowering<Operand> {
-        let (operand, place) = (self.value(rhs)?, self.place(lhs)?);
+        let (start, operand, middle, place) =
+            (self.access_count(), self.value(rhs)?, self.access_count(), self.place(lhs)?);
+        self.check_order(start, middle)?;
         match operator {
             Some(operator) => self.update(place, operator, operand).map(|(_, new)| new),
             None => self.store(place, operand),
@@ -201,8 +204,8 @@ impl Lowerer<'_, '_> {
         self.at(data.token, |this| match (this.unit.typing.constants.get(&expression), &data.kind) {
             (Some(&known), _) => Ok(arith::Constant::bool(&mut this.builder(), known != 0)),
             (_, &ExprKind::Binary(operator, lhs, rhs)) if operator.compares() => {
-                let (lhs, rhs) = (this.compared(lhs)?, this.compared(rhs)?);
-                this.compare(operator, lhs, rhs)
+                let operands = this.unordered([lhs, rhs], Self::compared)?;
+                this.compare(operator, operands[0], operands[1])
             }
             (_, &ExprKind::Unary(Unary::Not, operand)) => this.negation(operand),
             (_, &ExprKind::Logical { is_and, lhs, rhs }) => this.logical(is_and, lhs, rhs),

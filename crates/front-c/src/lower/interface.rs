@@ -126,6 +126,11 @@ impl Lowerer<'_, '_> {
         }
     }
 
+    /// An argument that the user's function computes from `text`.
+    pub(super) fn computed_by_host(&mut self, text: String, name: &str, scalar: Scalar) -> Value {
+        self.add_argument(text, name, scalar, Origin::Number)
+    }
+
     fn add_argument(&mut self, text: String, name: &str, scalar: Scalar, origin: Origin) -> Value {
         let is_copied = matches!(origin, Origin::Copy(_));
         let argument = self.module.add_argument(self.entry, if is_copied { llvm::pointer_type() } else { scalar.ir() });

@@ -10,6 +10,7 @@ mod expressions;
 mod initialisers;
 mod interface;
 mod loops;
+mod order;
 mod places;
 mod rounding;
 mod scalars;
@@ -77,8 +78,7 @@ struct Lowerer<'u, 'a> {
     layouts: BTreeSet<(Tag, Option<Symbol>)>,
     /// The functions that are being inlined, each with the place for its result.
     callees: Vec<(Decl, Option<Place>)>,
-    /// How many stores to memory have been lowered.
-    stores: usize,
+    accesses: order::Accesses,
     open_loops: usize,
     steps: usize,
     depth: usize,
@@ -97,11 +97,11 @@ impl Unit<'_> {
         }
         let mut module = Module::default();
         let entry = module.create_block(&[]);
-        let (interface, objects, cells, borrowed, lengths, layouts, callees) = Default::default();
+        let (interface, objects, cells, borrowed, lengths, layouts, callees, accesses) = Default::default();
         #[rustfmt::skip]
         let mut lowerer = Lowerer {
             unit: self, definition, statements, first, last, module, entry, block: entry, token: first,
-            interface, objects, cells, borrowed, lengths, layouts, callees, stores: 0, open_loops: 0, steps: 0, depth: 0,
+            interface, objects, cells, borrowed, lengths, layouts, callees, accesses, open_loops: 0, steps: 0, depth: 0,
         };
         for &statement in statements {
             lowerer

@@ -84,7 +84,8 @@ impl Lowerer<'_, '_> {
                 self.initialise(place, initialiser).map(|()| place)
             }
             ExprKind::Assign(None, lhs, rhs) => {
-                let (source, destination) = (self.place(rhs)?, self.place(lhs)?);
+                let places = self.unordered([rhs, lhs], Self::place)?;
+                let (source, destination) = (places[0], places[1]);
                 self.copy(source, destination).map(|()| destination)
             }
             ExprKind::Conditional(condition, Some(then), otherwise) => {
@@ -184,6 +185,7 @@ impl Lowerer<'_, '_> {
     pub(super) fn load(&mut self, place: Place) -> Lowering<Operand> {
         self.at(place.token, |this| {
             let (address, scalar) = this.access(place)?;
+            this.note_place(place, false);
             this.interface.loads_pointers |= scalar == Scalar::Pointer && matches!(place.home, Home::Memory { .. });
             Ok(scalar.of(llvm::Load::build(&mut this.builder(), address, scalar.ir())))
         })
@@ -195,15 +197,17 @@ impl Lowerer<'_, '_> {
             let (address, scalar) = this.access(place)?;
             let value = this.convert(operand, scalar)?;
             llvm::Store::build(&mut this.builder(), value, address);
-            this.stores += usize::from(match place.home {
-                // This initialises it.
-                _ if place.ty.qualifiers.contains(Qualifiers::CONST) => false,
-                Home::Cells(Owner::Variable(variable), _) => !this.unit.tree.declarations[variable].is_automatic(),
-                Home::Cells(Owner::Temporary(_), _) => false,
-                Home::Memory { .. } => true,
-            });
+            this.note_place(place, true);
             Ok(scalar.of(value))
         })
+    }
+
+    fn note_place(&mut self, place: Place, is_store: bool) {
+        match place.home {
+            Home::Memory { address, .. } => self.note_memory(address, is_store),
+            Home::Cells(Owner::Variable(variable), _) => self.note_variable(variable, is_store),
+            Home::Cells(Owner::Temporary(_), _) => {}
+        }
     }
 
     fn access(&mut self, place: Place) -> Lowering<(Value, Scalar)> {

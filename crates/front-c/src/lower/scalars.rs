@@ -162,6 +162,12 @@ impl Lowerer<'_, '_> {
                     CastKind::UIToFP
                 }
             }
+            // Out of range this is undefined, but image code relies on the hosts, which convert to a wider type and wrap.
+            (_, Scalar::Integer(integer)) if integer.bits() < 32 || integer == Integer::UNSIGNED => {
+                let wide = if integer.bits() < 32 { INT } else { LONG };
+                let value = self.convert(from.of(value), wide)?;
+                return self.convert(wide.of(value), to);
+            }
             (_, Scalar::Integer(to)) => {
                 if to.is_signed {
                     CastKind::FPToSI

@@ -53,7 +53,10 @@ impl Parser<'_, '_> {
     }
 
     fn declare_object(&mut self, specifiers: &Specifiers, declarator: &Declarator) -> Decl {
-        let (ty, attributes) = self.declared_type(specifiers, declarator);
+        let (ty, mut attributes) = self.declared_type(specifiers, declarator);
+        if declarator.name.is_some_and(|name| self.replaceable.contains(&name)) {
+            attributes.push(Attribute::Replaceable);
+        }
         let is_linked_anyway = self.scopes.depth() == 0 || declarator.parameters().is_some();
         let duration = Duration::of(specifiers.storage, is_linked_anyway);
         let is_typedef = specifiers.storage == Some(Storage::Typedef);

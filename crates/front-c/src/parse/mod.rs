@@ -10,6 +10,8 @@ mod scopes;
 mod specifiers;
 mod statements;
 
+use rustc_hash::FxHashSet;
+
 use crate::lex::{Kind, Symbol, Token, Tokens};
 use crate::syntax::{Node, Tree, TypeName, TypeSyntax};
 pub use attributes::without_underscores;
@@ -32,6 +34,8 @@ struct Parser<'t, 'a> {
     scopes: Scopes,
     nesting: usize,
     skipped: Vec<SyntaxError>,
+    /// What `#pragma weak` names, which may stand after the declaration.
+    replaceable: FxHashSet<Symbol>,
 }
 
 /// Returns the tree, and an error for each function body that was passed over.
@@ -41,8 +45,15 @@ struct Parser<'t, 'a> {
 /// ```
 pub fn parse(tokens: &Tokens) -> Parsed<(Tree, Vec<SyntaxError>)> {
     let scopes = Scopes::new(tokens.symbol_count());
-    let mut parser =
-        Parser { tokens, current: Tokens::first(), tree: Tree::default(), scopes, nesting: 0, skipped: Vec::new() };
+    let mut parser = Parser {
+        tokens,
+        current: Tokens::first(),
+        tree: Tree::default(),
+        scopes,
+        nesting: 0,
+        skipped: Vec::new(),
+        replaceable: tokens.replaceable_names(),
+    };
     parser.declare_builtin_types();
     while !parser.is(Kind::End) {
         while parser.eat(Kind::Extension) {}

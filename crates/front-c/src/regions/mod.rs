@@ -22,8 +22,7 @@ pub struct Region {
     pub function: String,
     /// Where each of its outermost loops begins.
     pub nests: Vec<Position>,
-    /// Whether it begins between `#pragma scop` and `#pragma endscop`.
-    pub in_scop: bool,
+
     pub(crate) definition: usize,
     pub(crate) statements: Vec<Stmt>,
 }
@@ -111,7 +110,7 @@ impl Unit<'_> {
         Region {
             function: self.name(self.tree.functions[definition].declaration),
             nests: nests.map(|&nest| self.position(self.tree.statements[nest].first)).collect(),
-            in_scop: self.flow.directives.is_in_scop(self.tree.statements[statements[0]].first),
+
             definition,
             statements: statements.into(),
         }

@@ -1,4 +1,4 @@
-//! The pragmas that keep loops as they are written, mark them, or must stay next to them.
+//! The pragmas that keep loops as they are written, or must stay next to them.
 
 use crate::lex::{Pragma, Token, Tokens};
 
@@ -10,8 +10,6 @@ pub struct Directives {
     pub floating_point: Option<usize>,
     /// Sets flags that we would not pass on to a kernel.
     pub flags: Option<usize>,
-    /// The tokens after each `#pragma scop` (true) and `#pragma endscop`.
-    scops: Vec<(Token, bool)>,
 }
 
 impl Directives {
@@ -22,13 +20,7 @@ impl Directives {
                 .iter()
                 .position(|pragma| is_wanted(&pragma.words) && !tokens.marker_at(pragma.offset as usize).is_system)
         };
-        let scops = tokens.pragmas.iter().filter(|pragma| matches!(pragma.words[..], [b"scop" | b"endscop"]));
-        let scops = scops.map(|pragma| (pragma.before, pragma.words[0] == b"scop")).collect();
-        Self { floating_point: find(governs_floats), flags: find(sets_flags), scops }
-    }
-
-    pub fn is_in_scop(&self, token: Token) -> bool {
-        self.scops[..self.scops.partition_point(|&(from, _)| from <= token)].last().is_some_and(|&(_, opens)| opens)
+        Self { floating_point: find(governs_floats), flags: find(sets_flags) }
     }
 }
 

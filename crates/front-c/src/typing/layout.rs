@@ -10,6 +10,9 @@ use crate::types::{Field, Integer, Length, MAX_SIZE, Record};
 /// The most names that one member without a name may bring with it.
 const MAX_INHERITED_NAMES: usize = 1000;
 
+/// What `aligned` means without an operand.
+const DEFAULT_ALIGNMENT: u64 = 16;
+
 /// Where a member goes, in bits, and what it asks of its struct's alignment, in bytes.
 struct Placement {
     start: u64,
@@ -102,7 +105,7 @@ impl Typer<'_, '_> {
                     ExprKind::Type(_) => self.known.types.alignment(self.known.expressions[operand])?,
                     _ => u64::try_from(self.value(operand)?).ok()?.max(1),
                 },
-                Attribute::Aligned(None) => self.target.biggest_alignment,
+                Attribute::Aligned(None) => DEFAULT_ALIGNMENT,
                 _ => 1,
             };
             (requested.is_power_of_two() && requested < 1 << 30).then(|| largest.max(requested))

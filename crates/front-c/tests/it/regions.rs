@@ -126,10 +126,14 @@ fn pragmas_keep_loops_as_written() {
 }
 
 #[test]
-fn scop_pragmas_only_mark() {
-    let text = "void f(int n) { while (n) n--;\n#pragma scop\nwhile (n) n--;\n#pragma endscop\nwhile (n) n--; }";
-    let marks: Vec<_> = parse(text, &target("", &[])).regions().iter().map(|region| region.in_scop).collect();
-    assert_eq!(marks, [false, true, false]);
+fn pragmas_that_name_things_are_heeded() {
+    let nest = "for (k = 0; k < n; k++) a[k] = g();";
+    let text = |pragma: &str| {
+        format!("int g(void) {{ return 1; }} void f(int n, int *a) {{ int k; {nest}\n#pragma {pragma}\n{{ }} }}")
+    };
+    check(&text("endscop"), &["[1] n a"]);
+    check(&text("omp parallel num_threads(k)"), &["[1] &k n a"]);
+    check(&text("weak g"), &["[1] it calls `g`, which another definition may replace when the program is linked"]);
 }
 
 #[test]

@@ -70,7 +70,6 @@ fn system_headers() {
     source += "#ifdef __x86_64__\n#include <immintrin.h>\n#endif\n";
     let program = Program::new(source + LOOP, &["-O2", "-D_GNU_SOURCE", "-D_FORTIFY_SOURCE=2"]);
     program.with_unit(|unit| {
-        assert_eq!(unit.functions().iter().map(|function| &function.name).collect::<Vec<_>>(), ["last"]);
         assert!(matches!(outcomes(unit)[..], [(_, Ok(_))]));
     });
 }

@@ -117,6 +117,7 @@ int main(void) {
         y[3] += __builtin_popcount(i) + __builtin_clzl(i + 1) + __builtin_expect(i > 3, 0);
         y[4] += rint(i * 0.5 - 3) + 3 * lrintf(2.5f - i) + 7 * lround(i * 0.5 - 3) + copysign(1, rintf(v / 9));
         y[5] += (rint(v * 1e17) == v * 1e17) + (llrint(v * 1e15 + 0.5) & 15) + first_above(x, v) + escape_time(v);
+        y[4] += cbrtf(27) + v * sinhf(0.7) * erfcf(4 * atanf(1) / 3) + (pow)(v + 9, -1) + (pow)(v, 1.0) + powf(i + 1, -1.f);
         __builtin_prefetch(&x[i]);
     }
     printf("%a %a %a %a %a %a\n", y[0], y[1], y[2], y[3], y[4], y[5]);

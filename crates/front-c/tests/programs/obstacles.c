@@ -27,6 +27,7 @@ static int reads_hidden(void) {
     //     ^ `hidden`, which cannot be named
 }
 
+static int advance(int *state) { return ++*state; }
 static int difference(int x, int y) { return x - y; }
 
 __attribute__((weak)) int replaceable(void) { return 1; }
@@ -77,8 +78,12 @@ void effects(int n, volatile int *port, _Atomic int *shared, int (*function)(voi
     for (int i = 0; i < n; i++) a[i] = next();
     for (int i = 0; i < n; i++) { static const int table[2][2] = {{1}}; port = (int *)table[i]; }
     //                                                                                ^ `table`, which cannot be named
-    for (int i = 0; i < n; i++) a[i] = difference(a[0]++, a[1]++);
+    for (int i = 0; i < n; i++) a[i] = difference(advance(&hidden), hidden);
     //                                 ^ order differs
+    for (int i = 0; i < n; i++) a[i] = atan2(advance(a), advance(a));
+    //                                 ^ order differs
+    for (int i = 0; i < n; i++) a[hidden] = advance(&hidden);
+    //                                    ^ order differs
     for (int i = 0; i < n; i++) a[i] = hypot(i, n);
     //                                 ^ not among the library functions
     for (int i = 0; i < n; i++) assert(a[i]);
