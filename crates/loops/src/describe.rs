@@ -129,6 +129,7 @@ impl Description<'_> {
         } else if !self.counters_of_points(path).is_sorted() {
             add("interchanged", format!("to ({})", list(&points, &name)));
         }
+        let tiles: Vec<_> = tiles.into_iter().filter(|member| member.role.tile != Some(1)).collect();
         if !tiles.is_empty() {
             let size = |member: &Member| {
                 // A wavefront is the sum of its own loop over tiles and the next.

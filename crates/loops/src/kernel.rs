@@ -61,7 +61,9 @@ pub fn build(detached: Detached, options: &Options) -> Result<Kernel, Refusal> {
         test_of_size(&model, if has_pointers { LEAST_WORK_WITH_POINTERS } else { LEAST_WORK }, options)?;
     let context = Context::new(QUOTA);
     model.drop_unreachable(&context)?;
-    model::privatise(&module, &mut model, &context)?;
+    // A statement that puts back what it read is dropped below, which is right only if its array is apart from the others.
+let as_written = model.clone();
+model::privatise(&module, &mut model, &context)?;
     if model.loops.is_empty() || model.statements.is_empty() {
         return Err(Obstacle::new("it changes nothing").into());
     }
@@ -72,7 +74,7 @@ pub fn build(detached: Detached, options: &Options) -> Result<Kernel, Refusal> {
         );
     }
     context.renew(QUOTA);
-    let surveys = survey(&mut module, &model, &context, &windows, &pointers)?;
+    let surveys = survey(&mut module, &as_written, &context, &windows, &pointers)?;
     let inspections =
         surveys.iter().filter_map(|each| if let Reach::Inspected(all) = &each.reach { Some(all) } else { None });
     if inspections.flatten().flatten().any(|inspection| inspection.takes_time(&module)) {
@@ -104,7 +106,7 @@ pub fn build(detached: Detached, options: &Options) -> Result<Kernel, Refusal> {
     }
 
     context.renew(QUOTA);
-    let extents = &surveys.iter().map(|survey| whole.extent(&context, survey.array)).collect::<Result<Vec<_>, _>>()?;
+    let extents = &surveys.iter().map(|survey| as_written.extent(&context, survey.array)).collect::<Result<Vec<_>, _>>()?;
     let (arrangements, violations, windows, surveys, pointers) =
         (&arrangements, &violations, &windows, &surveys, &pointers);
     let guard =

@@ -8,6 +8,7 @@ use loopwright_ir::{Attribute, Builder, Layout, Module, Op, OpState, OpView, Typ
 dialect! { LwOp { AsMemRef, Assume, Enabled, Launch, TryAlloc } }
 
 const IN_RANGE: &str = "lw.in_range";
+const MAY_SET_ERRNO: &str = "lw.may_set_errno";
 
 /// Records that an add, sub or mul is proved never to overflow as a signed number.
 ///
@@ -22,6 +23,15 @@ pub fn forget_in_range(module: &mut Module, op: Op) {
 
 pub fn is_in_range(module: &Module, op: Op) -> bool {
     module.attributes(op).get(IN_RANGE).is_some()
+}
+
+/// Records that an operation stands for a function of C's `math.h`, so that it must not run where it did not.
+pub fn set_may_set_errno(module: &mut Module, op: Op) {
+    module.attributes_mut(op).set(MAY_SET_ERRNO, Attribute::Unit);
+}
+
+pub fn may_set_errno(module: &Module, op: Op) -> bool {
+    module.attributes(op).get(MAY_SET_ERRNO).is_some()
 }
 
 op! {

@@ -10,7 +10,7 @@
 //! of each side.
 
 use loopwright_dialects::arith::IntBinaryKind::{AndI, MaxSI, MaxUI, MinSI, MinUI, RemSI, RemUI, SubI};
-use loopwright_dialects::arith::{CmpI, Constant, IntBinary, IntPredicate};
+use loopwright_dialects::arith::{CmpI, Constant, IntBinary, IntPredicate, Overflow};
 use loopwright_dialects::{func, scf};
 use loopwright_ir::{Builder, Mapping, Module, Op, OpView, Value};
 use rustc_hash::FxHashSet;
@@ -136,7 +136,9 @@ impl Sampler {
             _ => {
                 let (zero, less) =
                     (Constant::integer(builder, 0, builder.ty(lhs)), IntBinary::build(builder, SubI, lhs, rhs));
-                // Where `less` is not negative and below `rhs`, their sum wraps only if it is negative.
+                // The model tests the true difference, which in the interior lies between zero and `rhs`.
+let difference = builder.defining_op(less).expect("it was just built");
+Overflow::NSW.set(builder, difference);
                 vec![
                     (lhs, vec![(Sge, lhs, zero), (Slt, lhs, rhs)]),
                     (less, vec![(Sge, lhs, zero), (Sge, less, zero), (Slt, less, rhs)]),

@@ -3,7 +3,7 @@
 use loopwright_dialects::arith::{Cast, CastKind, IntBinary, IntBinaryKind, Overflow, Select};
 use loopwright_dialects::llvm::{self, GepIndex, GepStep};
 use loopwright_dialects::{arith, scf};
-use loopwright_ir::{Module, OpView, Value};
+use loopwright_ir::{Module, OpView, Value, gcd};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::terms::{Factor, Term, tidied};
@@ -216,7 +216,10 @@ fn product(lhs: &[Term], rhs: &[Term]) -> Option<Vec<Term>> {
     let whole = |terms: &[Term]| match terms {
         [] => Term::constant(0),
         [only] => only.clone(),
-        _ => Term { factors: vec![Factor::Sum(terms.to_vec())], ..Term::constant(1) },
+        _ => {
+let common = terms.iter().fold(0, |common, term| gcd(common, term.coefficient.unsigned_abs())) as i64;
+let parts = terms.iter().map(|term| Term { coefficient: term.coefficient / common, ..term.clone() });
+Term { factors: vec![Factor::Sum(parts.collect())], ..Term::constant(common) } }
     };
     let (spread, factor) = if varies(rhs) || is_constant(lhs) { (rhs, lhs) } else { (lhs, rhs) };
     match () {

@@ -65,6 +65,11 @@ impl Shape {
         Self(dimensions)
     }
 
+    /// The last stride.
+    pub fn grain(&self) -> i64 {
+        self.0[self.0.len() - 1].size
+    }
+
     /// Whether some dimension is a guess.
     pub fn is_guessed(&self) -> bool {
         self.0.iter().any(|dimension| !dimension.is_declared)
@@ -92,6 +97,7 @@ impl Shape {
             rest.retain(|term| term.coefficient != 0);
             subscripts.push(tidied(subscript));
         }
+        assert!(rest.is_empty(), "the last stride divides the offset");
         for inner in (1..subscripts.len()).rev() {
             self.borrow(&mut subscripts, inner);
         }

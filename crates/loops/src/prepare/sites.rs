@@ -29,6 +29,17 @@ pub struct Site {
     pub name: Option<String>,
 }
 
+impl Site {
+    /// The constant part of the offset, or what `grain` leaves of that, and the rest of the offset.
+    pub fn split_offset(&self, grain: Option<i64>) -> (i64, Vec<Term>) {
+        let constants = || self.offset.iter().filter(|term| term.is_constant());
+        let constant = constants().fold(0_i64, |sum, term| sum.wrapping_add(term.coefficient));
+        let residue = grain.map_or(constant, |grain| constant.rem_euclid(grain));
+        let level = constants().map(|term| term.level).min().unwrap_or(1);
+        (residue, tidied([&self.offset[..], &[Term { level, ..Term::constant(residue.wrapping_neg()) }]].concat()))
+    }
+}
+
 /// Accesses that share a shape.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Group {
@@ -71,6 +82,9 @@ pub fn pointer_site(
         );
         address.offset.demands.extend(entry.offset.demands);
         address.root = entry.root;
+// Rows may lie at any distance, so only within one window are their fields known to be apart.
+let member = Term::constant(std::mem::take(&mut address.member));
+address.offset.terms = tidied([address.offset.terms, vec![member]].concat());
     }
     if !function.arguments(module).contains(&address.root) {
         let name = name_of(module, address.root).unwrap_or("the pointer of this access".into());
@@ -127,7 +141,7 @@ pub fn grain(module: &Module, group: &[Site], is_struct: bool) -> Result<i64, Ob
             .at(module, group[0].op)
             .advise("move the pointer by whole elements, and do not pack the struct"));
     }
-    let is_step = common > 0 && (common <= LARGEST_GRAIN || is_struct) && !module.ty(array.base).is_memref();
+    let is_step = common > 0 && (common <= LARGEST_GRAIN || is_struct) && !module.ty(array.base).is_memref() && !array.has_row_table;
     Ok(if is_step { common } else { bytes })
 }
 
@@ -152,7 +166,7 @@ pub fn choose_shape(module: &Module, reader: &mut Reader, group: &[Site], grain:
 /// An access that probably runs past the end of a row, so that the guard would always fail.
 fn find_misfit<'s>(module: &Module, reader: &mut Reader, group: &'s [Site], shape: &Shape) -> Option<&'s Site> {
     let (subscripts, rank): (Vec<_>, _) =
-        (group.iter().map(|site| shape.subscripts(&site.offset)).collect(), shape.0.len());
+        (group.iter().map(|site| shape.subscripts(&site.split_offset(Some(shape.grain())).1)).collect(), shape.0.len());
     // Two strides of which neither is a multiple of the other can be meant together only if one access uses both.
     for (outer, inner) in (0..rank).flat_map(|inner| (0..inner).map(move |outer| (outer, inner))) {
         let stride = Term { factors: shape.0[outer].factors.clone(), ..Term::constant(1) };
@@ -179,7 +193,7 @@ fn find_misfit<'s>(module: &Module, reader: &mut Reader, group: &'s [Site], shap
     }
     let row = shape.0.get(rank.checked_sub(2)?)?;
     let is_too_long = |end: Term| match end.varying {
-        None if end.is_constant() => row.factors.is_empty() && end.coefficient > row.size / shape.0[rank - 1].size,
+        None if end.is_constant() => row.factors.is_empty() && end.coefficient > row.size / shape.grain(),
         None => !lengths.contains(&end.factors) || end.factors.len() > row.factors.len().max(1),
         Some(_) => false,
     };

@@ -11,7 +11,7 @@ use super::address::{Fit, Reader};
 use super::fits::assume_fit;
 use super::shape::{Dimension, Shape, find_diagonals};
 use super::sites::{Group, Site, choose_shape, flat_site, gains_dimensions, grain, pointer_site};
-use super::terms::{Term, build_sum, tidied};
+use super::terms::{Term, build_sum};
 use crate::Obstacle;
 use crate::arithmetic::copy_definition;
 use crate::model::element_bytes;
@@ -147,15 +147,7 @@ struct Opener {
 impl Opener {
     /// Constant offsets that differ by less than the last stride name different windows, as do all if they `stay_apart`.
     fn redirect(&mut self, module: &mut Module, shape: &Shape, site: Site, stay_apart: bool) -> Result<(), Obstacle> {
-        let grain = shape.0[shape.0.len() - 1].size;
-        let constant = site
-            .offset
-            .iter()
-            .filter(|term| term.is_constant())
-            .fold(0_i64, |sum, term| sum.wrapping_add(term.coefficient));
-        let residue = if stay_apart { constant } else { constant.rem_euclid(grain) };
-        let level = site.offset.iter().filter(|term| term.is_constant()).map(|term| term.level).min().unwrap_or(1);
-        let offset = tidied([&site.offset[..], &[Term { level, ..Term::constant(residue.wrapping_neg()) }]].concat());
+        let (residue, offset) = site.split_offset((!stay_apart).then(|| shape.grain()));
         let window = self.window(module, shape, &site, site.array.member.wrapping_add(residue))?;
 
         let builder = &mut Builder::before(module, site.op);
@@ -188,7 +180,7 @@ impl Opener {
 
     fn window(&mut self, module: &mut Module, shape: &Shape, site: &Site, offset: i64) -> Result<Value, Obstacle> {
         let Group { base, has_row_table, element, .. } = site.array;
-        let (bytes, grain) = (i64::from(element_bytes(element)), shape.0[shape.0.len() - 1].size);
+        let (bytes, grain) = (i64::from(element_bytes(element)), shape.grain());
         let statics = shape.0.iter().map(|dimension| dimension.factors.is_empty().then_some(dimension.size / bytes));
         let strides: Vec<_> = has_row_table.then_some(None).into_iter().chain(statics).collect();
         let starts_at_zero =

@@ -61,22 +61,34 @@ pub fn make_counted(module: &mut Module, while_op: scf::While) -> Result<scf::Fo
         return Err(obstacle.advise("write it as a `for` loop"));
     }
     let conjuncts = conjuncts(module, while_op.condition(module).condition(module));
-    let tests = conjuncts.into_iter().map(|test| read_test(module, while_op, test)).collect::<Result<Vec<_>, _>>()?;
+    let mut tests = conjuncts.into_iter().map(|test| read_test(module, while_op, test)).collect::<Result<Vec<_>, _>>()?;
+    let mut assumed = Vec::new();
+    // `i < n` with an unsigned `i--` holds until `i` wraps, if it holds at first.
+    for test in tests.iter_mut().filter(|test| test.predicate == Ult && !test.counts_up) {
+        let builder = &mut Builder::before(module, op);
+        let first = at_start(builder, while_op, test.side);
+        assumed.push(CmpI::build(builder, Ult, first, test.bound));
+        (test.predicate, test.may_wrap, test.bound) = (Ne, true, Constant::integer(builder, -1, builder.ty(first)));
+    }
     let lead = &tests[0];
     if tests.iter().any(|test| test.side != lead.side || test.counts_up != lead.counts_up) {
         return Err(Obstacle::new("its condition tests more than one counter").at(module, op));
     }
 
+    if tests.iter().any(|test| test.compares_signed(module) != lead.compares_signed(module)) {
+        return Err(Obstacle::new("its condition compares one counter both as signed and as unsigned").at(module, op));
+    }
+
     let builder = &mut Builder::before(module, op);
     let first = at_start(builder, while_op, lead.side);
-    let follows_data = reads_memory(builder, tests.iter().map(|test| test.bound).chain([first]));
-    let (mut assumed, mut uppers, mut range) = (Vec::new(), Vec::new(), None);
+    let follows_data = reads_memory(builder, tests.iter().map(|test| test.bound).chain([first]).chain(assumed.clone()));
+    let (mut uppers, mut range) = (Vec::new(), None);
     // No guard can test what the data decides, and this loop needs no test if it compares as the source does.
     let is_unsigned = follows_data && !tests_last && tests.len() == 1 && lead.is_plain_unsigned(builder);
     for test in &tests {
         let own = match is_unsigned {
             true => Range { lower: first, upper: test.bound, step: 1, is_signed: false, is_natural: true },
-            false => test.range(builder, first, &mut assumed),
+            false => test.range(builder, first, tests.len() == 1, &mut assumed),
         };
         uppers.push(own.upper);
         range = range.or(Some(own));
@@ -174,6 +186,7 @@ fn read_test(module: &Module, while_op: scf::While, test: Value) -> Result<Test,
     let counts_up = match (predicate, step.as_constant()) {
         (_, Some(step)) if !(1..=LARGEST_STEP as u64).contains(&step.unsigned_abs()) => return Err(is_no_count()),
         (Slt | Sle | Ult | Ule, None | Some(1..)) | (Ne, Some(1..)) => true,
+        (Ult, Some(-1)) if conversion == Conversion::None => false,
         (Sgt | Sge | Ugt | Uge, None | Some(..0)) | (Ne, Some(_)) => false,
         _ => {
             let reason = format!("{name} is not known to move towards its bound");
@@ -229,7 +242,7 @@ impl Test {
     }
 
     /// Adds to `assumed` what makes the range the source's.
-    fn range(&self, builder: &mut Builder, first: Value, assumed: &mut Vec<Value>) -> Range {
+    fn range(&self, builder: &mut Builder, first: Value, is_only_test: bool, assumed: &mut Vec<Value>) -> Range {
         let (sign, mut assume) = (if self.counts_up { 1 } else { -1 }, Assumptions(assumed));
         let step = self.step.build(builder);
         let (step, constant_step) = (with(builder, step, MulI, sign), self.step.as_constant().map(i64::abs));
@@ -246,7 +259,8 @@ impl Test {
         let (low, high) = if self.counts_up { (first, end) } else { (end, first) };
         let distance = IntBinary::build(builder, SubI, high, low);
         // A counter that missed its bound would overflow, or leave its array.
-        let (is_signed, is_sure) = (self.counts_signed(builder), is_address || !self.may_wrap);
+        let is_signed = self.counts_signed(builder);
+let is_sure = is_only_test && (is_address || is_signed && !self.may_wrap);
         if self.predicate == Ne && !is_sure {
             assume.compare(builder, distance, Sge, 0);
             if constant_step != Some(1) {

@@ -4,6 +4,7 @@
 //! A load moves only behind a test that the original would make it, and that test needs the loops around it counted,
 //! whose bounds need loads in turn. So both happen in one walk, from the outside in.
 
+use loopwright_analysis::is_trivially_dead;
 use loopwright_dialects::arith::IntBinaryKind::{AddI, AndI, CeilDivSI, DivSI, FloorDivSI, OrI, RemSI, ShRSI, XOrI};
 use loopwright_dialects::arith::{CmpI, Constant, IntBinary, IntPredicate, Select};
 use loopwright_dialects::{llvm, lw, scf};
@@ -39,7 +40,7 @@ pub fn lift_floats(module: &mut Module, wrapper: &mut Wrapper) {
     for op in module.descendants(source.op()).into_iter().rev() {
         let &[result] = module.results(op) else { continue };
         let is_float = module.operands(op).iter().chain([&result]).any(|&value| module.ty(value).is_float());
-        if module.uses(result).is_empty() && is_hoistable(module, op) {
+        if is_trivially_dead(module, op) {
             module.erase_op(op);
         } else if is_float && module.constant(result).is_none() && lifter.is_fixed(module, result) {
             let own = lifter.wrapper.compute(module, result);
@@ -117,9 +118,9 @@ impl Lifter<'_> {
         let is_fixed = match module.defining_op(value) {
             None => module.defining_block(value) == self.wrapper.source.entry_block(module),
             Some(op) => {
-                // A function of math.h that the original does not call must not set `errno`.
                 let is_conditional = || module.ancestors(op).any(|outer| module.cast::<scf::If>(outer).is_some());
-                is_hoistable(module, op)
+let is_sure_call = lw::may_set_errno(module, op) && module.parent_op(op) == Some(self.wrapper.source.op());
+(is_hoistable(module, op) || is_sure_call)
                     && !(is_slow(module, op) && is_conditional())
                     && module.operands(op).iter().all(|&operand| self.is_fixed(module, operand))
             }

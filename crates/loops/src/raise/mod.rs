@@ -5,6 +5,7 @@
 
 mod carried;
 mod counted;
+mod errno;
 mod increment;
 mod inductions;
 mod last_values;
@@ -23,12 +24,14 @@ pub use carried::{rebuild, slice};
 pub use screen::screen_operations;
 pub use wrapper::Wrapper;
 
+use crate::region::MAX_OPS;
 use crate::{Obstacle, Options, contract};
 
 /// Returns the function, if one is needed, that sets the variables whose last values follow from the sizes alone.
 pub fn raise(module: &mut Module, wrapper: &mut Wrapper, options: &Options) -> Result<Option<func::Func>, Obstacle> {
     let source = wrapper.source;
-    let exits = variables::promote(module, wrapper);
+    errno::pin_calls(module, source);
+let exits = variables::promote(module, wrapper);
     simplify(module, source)?;
     lift::count_loops(module, wrapper)?;
     simplify(module, source)?;
@@ -42,6 +45,7 @@ pub fn raise(module: &mut Module, wrapper: &mut Wrapper, options: &Options) -> R
     for op in module.descendants(source.op()).into_iter().rev() {
         if let Some(for_op) = module.cast::<scf::For>(op) {
             inductions::close(module, for_op, None);
+errno::hoist_calls(module, for_op);
         }
     }
     pointers::simplify_differences(module, source);
@@ -50,6 +54,7 @@ pub fn raise(module: &mut Module, wrapper: &mut Wrapper, options: &Options) -> R
 
     let finish = last_values::split_off_finish(module, wrapper, &exits);
     simplify(module, source)?;
+    screen::screen_size(module, source, MAX_OPS)?;
     if !options.always {
         screen::screen_gain(module, source)?;
     }

@@ -16,15 +16,17 @@ const MAX_WRITTEN_OPS: usize = 4 * MAX_OPS;
 /// With fewer operations on integer data than this, a single loop only moves memory.
 const LEAST_ARITHMETIC: usize = 4;
 
+pub fn screen_size(module: &Module, function: func::Func, most: usize) -> Result<(), Obstacle> {
+    let is_small = module.descendants(function.op()).len() <= most;
+    is_small.then_some(()).ok_or_else(|| Obstacle::new(format!("it has more than {most} operations")))
+}
+
 pub fn screen_operations(module: &Module, function: func::Func) -> Result<(), Obstacle> {
-    let ops = module.descendants(function.op());
-    if ops.len() > MAX_WRITTEN_OPS {
-        return Err(Obstacle::new(format!("it has more than {MAX_WRITTEN_OPS} operations")));
-    }
+    screen_size(module, function, MAX_WRITTEN_OPS)?;
     if module.child_blocks(function.op()).count() != 1 || !function.function_type(module).results.is_empty() {
         return Err(Obstacle::new("it is not one block without results"));
     }
-    for &op in &ops[1..] {
+    for op in module.descendants(function.op()).into_iter().skip(1) {
         let is_structured = module.cast::<scf::If>(op).is_some()
             || module.cast::<scf::While>(op).is_some()
             || module.cast::<scf::For>(op).is_some();

@@ -1,7 +1,7 @@
 //! Moves invariant computations out of loops, and drops those that nothing uses.
 
 use loopwright_analysis::{is_speculatable, is_trivially_dead, may_repeat_regions};
-use loopwright_dialects::{arith, func, memref, scf};
+use loopwright_dialects::{arith, func, lw, memref, scf};
 use loopwright_ir::{AffineBinary, AffineExpr, Attribute, Diagnostic, Module, Op, Traits};
 use loopwright_transforms::cse;
 
@@ -60,7 +60,7 @@ pub fn is_hoistable(module: &Module, op: Op) -> bool {
         module.constant_integer(op.index(module)).is_some_and(|dimension| (0..rank).contains(&dimension))
     };
     module.regions(op).is_empty()
-        && !module.has(op, Traits::TERMINATOR)
+        && !module.has(op, Traits::TERMINATOR) && !lw::may_set_errno(module, op)
         && !has_symbolic_divisor(module, op)
         && (is_speculatable(module, op)
             || module.cast(op).is_some_and(divides_by_constant)

@@ -34,7 +34,8 @@ fn counters_of_every_kind() {
             "for (i = 0; i < zn; i++) for (j = 0; j < m && j < i + 9; j++) a[i * m + j] = b[j];",
             "for (i = 0; i < n; i += k) for (j = 0; j < m / k; j++) a[i * m + j] = b[j] + i;",
             "for (i = 0; i < n; i++) { j = 0; do a[i * m + j] += b[j]; while (++j < m); c[i] = j; }",
-            "while (n-- > 0) for (double *from = b, *to = a + n * m; from != b + m;) *to++ = 2 * *from++;",
+            "for (unsigned i = un - 1; i < un; i--) for (size_t j = zm - 1; j < zm; j--) a[i * zm + j] += b[j];",
+"while (n-- > 0) for (double *from = b, *to = a + n * m; from != b + m;) *to++ = 2 * *from++;",
             "for (i = 0; i < n; i++) for (j = 0; j < m; j++) *a++ = *b++ + c[k++];",
         ],
     );
@@ -52,7 +53,8 @@ fn shapes_are_recovered() {
             "for (i = 0; i < n; i++) for (j = 0; j < m / 2; j++) a[i * m + j] = b[(i + 1) * m - 1 - j] + c[k + i * (m + 1)];",
             "for (i = 0; i < k; i++) for (j = 0; j < 5; j++) for (int l = 0; l < m; l++) a[(i * n + j) * m + l] += b[j * m + l];",
             "for (j = 0; j < m; j++) a[n * m + j] += b[k * m + j];",
-            "for (i = 0; i < n; i++) { double *row = a + i * m; for (j = 0; j < m; j++) row[j] += b[j - k]; }",
+            "for (i = 0; i < n; i++, a++) for (j = 0; j <= m; j += 2) *a++ = b[j] * sqrt(i + k);",
+"for (i = 0; i < n; i++) { double *row = a + i * m; for (j = 0; j < m; j++) row[j] += b[j - k]; }",
         ],
     );
     check(
@@ -88,6 +90,18 @@ fn a_counter_that_wraps_fails_the_guard() {
 }
 
 #[test]
+fn a_bound_that_another_test_keeps_from_being_met_fails_the_guard() {
+    let nest = Nest::of("for (i = 0; i < n; i++) for (j = 2; j != k && j < m; j++) a[i * m + j] = j;");
+    assert!(nest.runs(APART) && !nest.runs(Setting { k: 1, ..APART }));
+}
+
+#[test]
+fn an_element_that_is_put_back_must_be_apart() {
+    let nest = Nest::of("for (i = 0; i < n; i++) { last = a[i]; b[i] = 2 * c[i]; a[i] = last; }");
+    assert!(nest.runs(APART) && !nest.runs(Setting { starts: [20, 20, 420], ..APART }));
+}
+
+#[test]
 fn structs_hold_sizes_pointers_and_fields() {
     check(
         "`s->rows`, ",
@@ -101,7 +115,8 @@ fn structs_hold_sizes_pointers_and_fields() {
         "threaded",
         &[
             "for (i = 0; i < n; i++) for (j = 0; j < n; j++) { p[i].x += p[j].y * p[j].id; p[i].v[1] -= p[j].v[0]; }",
-            "for (i = 0; i < n; i++) for (j = 0; j < k; j++) p[i * k + j].id = p[i * k + j].y * 9;",
+            "for (i = 0; i < n; i++) { a[3 * i] = b[i]; a[3 * i + 1] = a[3 * i + 2]; }",
+"for (i = 0; i < n; i++) for (j = 0; j < k; j++) p[i * k + j].id = p[i * k + j].y * 9;",
         ],
     );
 }
