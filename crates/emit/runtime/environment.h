@@ -30,6 +30,9 @@ LW_INLINE int raised_flags(void) {
 
 LW_INLINE void raise_flags(int flags) { __builtin_ia32_ldmxcsr(__builtin_ia32_stmxcsr() | flags); }
 
+/* A trap is enabled where its mask is clear. */
+LW_INLINE int has_traps(void) { return (__builtin_ia32_stmxcsr() >> 7 & ALL_FLAGS) != ALL_FLAGS; }
+
 #elif defined __aarch64__
 typedef struct {
   uint64_t control, status;
@@ -51,8 +54,13 @@ LW_INLINE int raised_flags(void) { return get_environment().status & ALL_FLAGS; 
 
 LW_INLINE void raise_flags(int flags) { __asm__ volatile("msr fpsr, %0" : : "r"(get_environment().status | flags)); }
 
+LW_INLINE int has_traps(void) { return (get_environment().control >> 8 & ALL_FLAGS) != 0; }
+
 #else
 #include <fenv.h>
+
+/* Standard C cannot enable a trap. */
+LW_INLINE int has_traps(void) { return 0; }
 
 typedef fenv_t float_environment;
 

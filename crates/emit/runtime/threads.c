@@ -48,7 +48,8 @@ LW_DEFINE int lw_enabled(void) {
     enabled = setting && strcmp(setting, "1") == 0 ? NO : YES;
     STORE(process.enabled, enabled);
   }
-  return enabled == YES;
+  /* A kernel may compute values that the original loops would not. */
+  return enabled == YES && !has_traps();
 }
 
 /* A forked child inherits libgomp's record of threads that it does not have, and would wait for them for ever.

@@ -10,6 +10,7 @@
 use loopwright_dialects::arith::Constant;
 use loopwright_dialects::builtin::ModuleOp;
 use loopwright_dialects::func::{self, Visibility};
+use loopwright_dialects::lw;
 use loopwright_ir::{Attribute, Builder, Mapping, Module, OpState, OpView, Type};
 use loopwright_transforms::{CanonicalizeOptions, canonicalize, cse};
 
@@ -109,5 +110,10 @@ fn copy_with_test(
     let results = module.inline_block_before(body, &mapping.values(captures), end);
     module.set_operands(end, &results);
     module.erase_op(test.op());
+    // That is for `entry` to ask.
+    for op in module.descendants(copy.op()).into_iter().filter(|&op| module.cast::<lw::Enabled>(op).is_some()).collect::<Vec<_>>() {
+        let always = Constant::bool(&mut Builder::before(module, op), true);
+        module.replace_op(op, &[always]);
+    }
     copy
 }

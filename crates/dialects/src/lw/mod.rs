@@ -35,7 +35,8 @@ pub fn may_set_errno(module: &Module, op: Op) -> bool {
 }
 
 op! {
-    /// Whether guards may choose optimised code: false if the program was started with `LOOPWRIGHT_DISABLE=1`.
+    /// Whether guards may choose optimised code: false if the program was started with `LOOPWRIGHT_DISABLE=1`,
+/// or has enabled a floating-point trap.
     Enabled = "lw.enabled"
     results { result: One(I1) }
     where { effects: Effects::None }

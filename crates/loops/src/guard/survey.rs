@@ -1,12 +1,14 @@
 //! Decides, before a kernel is made, how its guard will find the part of each window that it accesses.
 
-use loopwright_ir::{Layout, MemRefType, Module, Strided, Type, TypeKind, Value};
+use loopwright_dialects::scf;
+use loopwright_ir::{Layout, MemRefType, Module, Op, Strided, Type, TypeKind, Value};
 use loopwright_isl::Context;
 
 use super::inspect::Inspection;
 use crate::Obstacle;
 use crate::model::{Access, ArrayId, Model};
 use crate::prepare::{Pointers, Window, Windows};
+use crate::region::is_loop;
 use crate::rewrite::ElementAccess;
 
 const MAX_INSPECTIONS: usize = 24;
@@ -67,7 +69,7 @@ pub fn survey<'a>(
 
     let (mut surveys, mut inspections) = (Vec::new(), 0);
     for &(window, array) in &present {
-        let (name, rank) = (&model.arrays[array].name, model.arrays[array].rank);
+        let rank = model.arrays[array].rank;
         if window.has_row_table || module.ty(window.base).is_memref() {
             check_exact(module, model, context, window, array)?;
         }
@@ -85,10 +87,7 @@ pub fn survey<'a>(
                 } else {
                     Err("it is one of too many such subscripts".into())
                 };
-                known.push(inspection.map_err(|why: String| {
-                    let reason = format!("a subscript of {name} is not affine, and which elements it names cannot be found beforehand: {why}");
-                    Obstacle::new(reason).at(module, access.op).advise("if the array is only read, and apart from those that are written, declare its pointer `restrict`")
-                })?);
+                known.push(inspection.map_err(|why| unknown_reach(module, model, access, &why))?);
             }
         }
         let mut shifted = Vec::new();
@@ -104,12 +103,30 @@ pub fn survey<'a>(
             shifted,
         });
     }
+    // The sizes that say which part of a table to read are first shown to be safe from the other arrays.
+    surveys.sort_by_key(|survey| survey.window.has_row_table);
     for survey in surveys.iter().filter(|survey| !survey.shifted.is_empty()) {
         let ty = module.ty(survey.window.memref).as_memref().expect("a window is ranked");
         let layout = Layout::Strided(Strided { offset: None, ..ty.strided().expect("a window has strides") });
         module.set_type(survey.window.memref, Type::new(TypeKind::MemRef(MemRefType { layout, ..ty.clone() })));
     }
     Ok(surveys)
+}
+
+fn unknown_reach(module: &Module, model: &Model, access: &Access, why: &str) -> Obstacle {
+    let name = &model.arrays[access.array].name;
+    let is_modelled = |op: &Op| model.loops.iter().any(|each| each.op == *op);
+    let hidden = module.ancestors(access.op).filter(|op| is_loop(module, *op) && !is_modelled(op)).last();
+    if let Some(branch) = hidden.and_then(|op| module.parent_op(op)).filter(|&op| module.cast::<scf::If>(op).is_some()) {
+        let reason = format!("a loop runs under a condition on data, and which elements of {name} it names cannot be found beforehand: {why}");
+        return Obstacle::new(reason).at(module, branch).advise("move the condition into the loop, or drop it");
+    }
+    let reason = format!("a subscript of {name} is not affine, and which elements it names cannot be found beforehand: {why}");
+    let obstacle = Obstacle::new(reason).at(module, access.op);
+    match model.is_written(access.array) {
+        true => obstacle,
+        false => obstacle.advise("if it is apart from the arrays that are written, declare its pointer `restrict`"),
+    }
 }
 
 /// The guard reads a table of rows, so it must know which rows the original reads.

@@ -15,10 +15,13 @@ use crate::rewrite::{is_number, new_scalar};
 /// What is left of the loops there is far shorter than they are.
 pub fn split_off_finish(module: &mut Module, wrapper: &mut Wrapper, exits: &[Value]) -> Option<func::Func> {
     let source = wrapper.source;
-    let mut stores: Vec<_> = module.children(source.op()).filter_map(|op| module.cast::<llvm::Store>(op)).collect();
-    stores.retain(|store| exits.contains(&store.address(module)) && !reads_memory(module, [store.value(module)]));
-    for &exit in exits.iter().filter(|&&exit| stores.iter().all(|store| store.address(module) != exit)) {
-        wrapper.stop_watching(exit);
+    let all = module.descendants(source.op()).into_iter().filter_map(|op| module.cast::<llvm::Store>(op));
+    let (in_kernel, stores): (Vec<_>, Vec<_>) = all.filter(|store| exits.contains(&store.address(module))).partition(|store| reads_memory(module, [store.value(module)]));
+    for &exit in exits {
+        match in_kernel.iter().any(|store| store.address(module) == exit) {
+            true => wrapper.stop_watching(exit),
+            false => wrapper.note_late_write(exit),
+        }
     }
     if stores.is_empty() {
         return None;
@@ -26,8 +29,7 @@ pub fn split_off_finish(module: &mut Module, wrapper: &mut Wrapper, exits: &[Val
     let finish = Builder::after(module, wrapper.entry.op()).copy(source.op(), &mut Mapping::default());
 
     for (old, new) in module.descendants(source.op()).into_iter().zip(module.descendants(finish)) {
-        if let Some(store) = stores.iter().find(|store| store.op() == old) {
-            wrapper.note_late_write(store.address(module));
+        if stores.iter().any(|store| store.op() == old) {
             module.erase_op(old);
         } else if module.regions(new).is_empty() && may_write(module, new) {
             module.erase_op(new);

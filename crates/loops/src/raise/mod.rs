@@ -50,7 +50,9 @@ errno::hoist_calls(module, for_op);
     }
     pointers::simplify_differences(module, source);
     simplify(module, source)?;
+    // Closed forms have made more addresses and divisors fixed.
     lift::count_loops(module, wrapper)?;
+    wrapper.merge_stale(module);
 
     let finish = last_values::split_off_finish(module, wrapper, &exits);
     simplify(module, source)?;

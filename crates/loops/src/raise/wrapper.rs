@@ -17,6 +17,11 @@ pub struct Wrapper {
     /// Has the region's first arguments, and returns an `i1`.
     pub entry: func::Func,
     pub pointers: Pointers,
+    /// The arguments that hold what memory held at the start, where the region reads it after a store that may have changed
+    /// it. Until the guard has ruled that out, nothing may be read on their strength. Each has an equal that is not here.
+    pub stale: Vec<(Value, Value)>,
+    /// The arguments that hold the first values of globals, wherever the region reads those.
+    pub globals: Vec<Value>,
     /// Where `entry` goes on. It has no terminator yet.
     pub block: Block,
     /// For each argument of `source`, its value in `entry`.
@@ -41,7 +46,7 @@ impl Wrapper {
         }
         module.attributes_mut(source.op()).remove("arg_attrs");
         let block = entry.entry_block(module).expect("it was built with a body");
-        Self { source, entry, pointers, block, arguments, variables }
+        Self { source, entry, pointers, stale: Vec::new(), globals: Vec::new(), block, arguments, variables }
     }
 
     pub fn builder<'m>(&self, module: &'m mut Module) -> Builder<'m> {
@@ -65,6 +70,27 @@ impl Wrapper {
         let argument = add_argument(module, self.source, module.ty(value));
         self.arguments.insert(argument, value);
         argument
+    }
+
+    /// Another argument with the value of `argument`, for where that may be stale.
+    pub fn pass_stale(&mut self, module: &mut Module, argument: Value) -> Value {
+        let twin = self.pass(module, self.arguments.value(argument));
+        self.stale.push((twin, argument));
+        twin
+    }
+
+    /// For when nothing more will be read.
+    pub fn merge_stale(&mut self, module: &mut Module) {
+        self.stale.drain(..).for_each(|(twin, argument)| module.replace_uses(twin, argument));
+    }
+
+    /// Whether a value is an argument of the region that `entry` has to compute.
+    pub fn is_computed(&self, module: &Module, value: Value) -> bool {
+        self.arguments.get(value).is_some_and(|own| module.defining_op(own).is_some())
+    }
+
+    pub fn is_private(&self, variable: Value) -> bool {
+        self.variables.contains_key(&variable)
     }
 
     /// Makes `entry` return false here unless `condition` holds.

@@ -140,6 +140,13 @@ fn the_guard_reads_only_what_the_loops_read() {
 }
 
 #[test]
+fn nothing_is_read_on_the_strength_of_a_value_that_may_be_stale() {
+    // `x[1]` starts as 7, and `x[7 * 99]` does not exist.
+    let nest = Nest::of("for (i = 0; i < n; i++) { x[i + k] = 0; for (j = 0; j < m; j++) a[i * m + j + x[x[1] * 99]] = 1; }");
+    assert!(nest.obstacle().reason.contains("cannot be found beforehand"), "{:?}", nest.obstacle());
+}
+
+#[test]
 fn rows_from_a_table_must_be_evenly_spaced() {
     let nest = Nest::of("for (i = 2; i < n; i++) for (j = 0; j < m; j++) rows[i][j] = rows[i - 1][j] + a[j];");
     assert!(nest.runs(APART) && nest.remark().contains("vectorised"));
