@@ -111,7 +111,12 @@ fn copy_with_test(
     module.set_operands(end, &results);
     module.erase_op(test.op());
     // That is for `entry` to ask.
-    for op in module.descendants(copy.op()).into_iter().filter(|&op| module.cast::<lw::Enabled>(op).is_some()).collect::<Vec<_>>() {
+    for op in module
+        .descendants(copy.op())
+        .into_iter()
+        .filter(|&op| module.cast::<lw::Enabled>(op).is_some())
+        .collect::<Vec<_>>()
+    {
         let always = Constant::bool(&mut Builder::before(module, op), true);
         module.replace_op(op, &[always]);
     }

@@ -62,8 +62,8 @@ pub fn build(detached: Detached, options: &Options) -> Result<Kernel, Refusal> {
     let context = Context::new(QUOTA);
     model.drop_unreachable(&context)?;
     // A statement that puts back what it read is dropped below, which is right only if its array is apart from the others.
-let as_written = model.clone();
-model::privatise(&module, &mut model, &context)?;
+    let as_written = model.clone();
+    model::privatise(&module, &mut model, &context)?;
     if model.loops.is_empty() || model.statements.is_empty() {
         return Err(Obstacle::new("it changes nothing").into());
     }
@@ -106,7 +106,8 @@ model::privatise(&module, &mut model, &context)?;
     }
 
     context.renew(QUOTA);
-    let extents = &surveys.iter().map(|survey| as_written.extent(&context, survey.array)).collect::<Result<Vec<_>, _>>()?;
+    let extents =
+        &surveys.iter().map(|survey| as_written.extent(&context, survey.array)).collect::<Result<Vec<_>, _>>()?;
     let (arrangements, violations, windows, surveys, pointers) =
         (&arrangements, &violations, &windows, &surveys, &pointers);
     let guard =

@@ -117,11 +117,15 @@ fn unknown_reach(module: &Module, model: &Model, access: &Access, why: &str) -> 
     let name = &model.arrays[access.array].name;
     let is_modelled = |op: &Op| model.loops.iter().any(|each| each.op == *op);
     let hidden = module.ancestors(access.op).filter(|op| is_loop(module, *op) && !is_modelled(op)).last();
-    if let Some(branch) = hidden.and_then(|op| module.parent_op(op)).filter(|&op| module.cast::<scf::If>(op).is_some()) {
-        let reason = format!("a loop runs under a condition on data, and which elements of {name} it names cannot be found beforehand: {why}");
+    if let Some(branch) = hidden.and_then(|op| module.parent_op(op)).filter(|&op| module.cast::<scf::If>(op).is_some())
+    {
+        let reason = format!(
+            "a loop runs under a condition on data, and which elements of {name} it names cannot be found beforehand: {why}"
+        );
         return Obstacle::new(reason).at(module, branch).advise("move the condition into the loop, or drop it");
     }
-    let reason = format!("a subscript of {name} is not affine, and which elements it names cannot be found beforehand: {why}");
+    let reason =
+        format!("a subscript of {name} is not affine, and which elements it names cannot be found beforehand: {why}");
     let obstacle = Obstacle::new(reason).at(module, access.op);
     match model.is_written(access.array) {
         true => obstacle,

@@ -51,8 +51,8 @@ impl<'a> Guard<'a> {
         for (survey, extent) in self.surveys.iter().zip(self.extents) {
             let mut window = self.place(builder, scope, mapping, survey, extent.as_ref())?;
             if survey.window.has_row_table {
-let safe = all(builder, std::mem::take(&mut tests));
-require(builder, safe, outcome);
+                let safe = all(builder, std::mem::take(&mut tests));
+                require(builder, safe, outcome);
                 let footprint = follow_table(builder, survey.window, &mut window, outcome);
                 claim(builder, &mut claims, Claim { footprint, is_written: false, window: None }, &mut tests);
             }

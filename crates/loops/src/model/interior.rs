@@ -137,8 +137,8 @@ impl Sampler {
                 let (zero, less) =
                     (Constant::integer(builder, 0, builder.ty(lhs)), IntBinary::build(builder, SubI, lhs, rhs));
                 // The model tests the true difference, which in the interior lies between zero and `rhs`.
-let difference = builder.defining_op(less).expect("it was just built");
-Overflow::NSW.set(builder, difference);
+                let difference = builder.defining_op(less).expect("it was just built");
+                Overflow::NSW.set(builder, difference);
                 vec![
                     (lhs, vec![(Sge, lhs, zero), (Slt, lhs, rhs)]),
                     (less, vec![(Sge, lhs, zero), (Sge, less, zero), (Slt, less, rhs)]),

@@ -217,9 +217,10 @@ fn product(lhs: &[Term], rhs: &[Term]) -> Option<Vec<Term>> {
         [] => Term::constant(0),
         [only] => only.clone(),
         _ => {
-let common = terms.iter().fold(0, |common, term| gcd(common, term.coefficient.unsigned_abs())) as i64;
-let parts = terms.iter().map(|term| Term { coefficient: term.coefficient / common, ..term.clone() });
-Term { factors: vec![Factor::Sum(parts.collect())], ..Term::constant(common) } }
+            let common = terms.iter().fold(0, |common, term| gcd(common, term.coefficient.unsigned_abs())) as i64;
+            let parts = terms.iter().map(|term| Term { coefficient: term.coefficient / common, ..term.clone() });
+            Term { factors: vec![Factor::Sum(parts.collect())], ..Term::constant(common) }
+        }
     };
     let (spread, factor) = if varies(rhs) || is_constant(lhs) { (rhs, lhs) } else { (lhs, rhs) };
     match () {

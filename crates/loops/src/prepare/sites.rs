@@ -82,9 +82,9 @@ pub fn pointer_site(
         );
         address.offset.demands.extend(entry.offset.demands);
         address.root = entry.root;
-// Rows may lie at any distance, so only within one window are their fields known to be apart.
-let member = Term::constant(std::mem::take(&mut address.member));
-address.offset.terms = tidied([address.offset.terms, vec![member]].concat());
+        // Rows may lie at any distance, so only within one window are their fields known to be apart.
+        let member = Term::constant(std::mem::take(&mut address.member));
+        address.offset.terms = tidied([address.offset.terms, vec![member]].concat());
     }
     if !function.arguments(module).contains(&address.root) {
         let name = name_of(module, address.root).unwrap_or("the pointer of this access".into());
@@ -141,7 +141,10 @@ pub fn grain(module: &Module, group: &[Site], is_struct: bool) -> Result<i64, Ob
             .at(module, group[0].op)
             .advise("move the pointer by whole elements, and do not pack the struct"));
     }
-    let is_step = common > 0 && (common <= LARGEST_GRAIN || is_struct) && !module.ty(array.base).is_memref() && !array.has_row_table;
+    let is_step = common > 0
+        && (common <= LARGEST_GRAIN || is_struct)
+        && !module.ty(array.base).is_memref()
+        && !array.has_row_table;
     Ok(if is_step { common } else { bytes })
 }
 

@@ -61,7 +61,8 @@ pub fn make_counted(module: &mut Module, while_op: scf::While) -> Result<scf::Fo
         return Err(obstacle.advise("write it as a `for` loop"));
     }
     let conjuncts = conjuncts(module, while_op.condition(module).condition(module));
-    let mut tests = conjuncts.into_iter().map(|test| read_test(module, while_op, test)).collect::<Result<Vec<_>, _>>()?;
+    let mut tests =
+        conjuncts.into_iter().map(|test| read_test(module, while_op, test)).collect::<Result<Vec<_>, _>>()?;
     let mut assumed = Vec::new();
     // `i < n` with an unsigned `i--` holds until `i` wraps, if it holds at first.
     for test in tests.iter_mut().filter(|test| test.predicate == Ult && !test.counts_up) {
@@ -260,7 +261,7 @@ impl Test {
         let distance = IntBinary::build(builder, SubI, high, low);
         // A counter that missed its bound would overflow, or leave its array.
         let is_signed = self.counts_signed(builder);
-let is_sure = is_only_test && (is_address || is_signed && !self.may_wrap);
+        let is_sure = is_only_test && (is_address || is_signed && !self.may_wrap);
         if self.predicate == Ne && !is_sure {
             assume.compare(builder, distance, Sge, 0);
             if constant_step != Some(1) {

@@ -59,7 +59,7 @@ fn close_last_value(module: &mut Module, for_op: scf::For, position: usize) -> O
     let (op, variable, yielded) = (for_op.op(), for_op.induction_variable(module), for_op.yielded(module)[position]);
     let mut inside = slice(module, [yielded]);
     inside.retain(|&value| value != variable && module.is_defined_inside(value, op));
-    let is_movable = |value: &Value| module.defining_op(*value).is_some_and(|op| is_hoistable(module, op) );
+    let is_movable = |value: &Value| module.defining_op(*value).is_some_and(|op| is_hoistable(module, op));
     inside.iter().all(is_movable).then_some(())?;
     let computes = |op: &Op| module.results(*op).iter().any(|result| inside.contains(result));
     let ops: Vec<_> = module.ops(for_op.body(module)).filter(computes).collect();

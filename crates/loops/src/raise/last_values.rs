@@ -16,7 +16,9 @@ use crate::rewrite::{is_number, new_scalar};
 pub fn split_off_finish(module: &mut Module, wrapper: &mut Wrapper, exits: &[Value]) -> Option<func::Func> {
     let source = wrapper.source;
     let all = module.descendants(source.op()).into_iter().filter_map(|op| module.cast::<llvm::Store>(op));
-    let (in_kernel, stores): (Vec<_>, Vec<_>) = all.filter(|store| exits.contains(&store.address(module))).partition(|store| reads_memory(module, [store.value(module)]));
+    let (in_kernel, stores): (Vec<_>, Vec<_>) = all
+        .filter(|store| exits.contains(&store.address(module)))
+        .partition(|store| reads_memory(module, [store.value(module)]));
     for &exit in exits {
         match in_kernel.iter().any(|store| store.address(module) == exit) {
             true => wrapper.stop_watching(exit),

@@ -36,9 +36,9 @@ pub fn count_loops(module: &mut Module, wrapper: &mut Wrapper) -> Result<(), Obs
 
 /// Passes as arguments the results of floating-point operations on the region's arguments.
 pub fn lift_floats(module: &mut Module, wrapper: &mut Wrapper) {
-// They might trap where the original would not.
-let is_enabled = lw::Enabled::build(&mut wrapper.builder(module));
-wrapper.require(module, is_enabled);
+    // They might trap where the original would not.
+    let is_enabled = lw::Enabled::build(&mut wrapper.builder(module));
+    wrapper.require(module, is_enabled);
     let (source, mut lifter) = (wrapper.source, Lifter { wrapper, fixed: FxHashMap::default() });
     for op in module.descendants(source.op()).into_iter().rev() {
         let &[result] = module.results(op) else { continue };
@@ -122,8 +122,9 @@ impl Lifter<'_> {
             None => module.defining_block(value) == self.wrapper.source.entry_block(module),
             Some(op) => {
                 let is_conditional = || module.ancestors(op).any(|outer| module.cast::<scf::If>(outer).is_some());
-let is_sure_call = lw::may_set_errno(module, op) && module.parent_op(op) == Some(self.wrapper.source.op());
-(is_hoistable(module, op) || is_sure_call)
+                let is_sure_call =
+                    lw::may_set_errno(module, op) && module.parent_op(op) == Some(self.wrapper.source.op());
+                (is_hoistable(module, op) || is_sure_call)
                     && !(is_slow(module, op) && is_conditional())
                     && module.operands(op).iter().all(|&operand| self.is_fixed(module, operand))
             }
@@ -159,7 +160,9 @@ let is_sure_call = lw::may_set_errno(module, op) && module.parent_op(op) == Some
         let divisor = Select::build(builder, traps, one, rhs);
         let result = IntBinary::build(builder, kind, lhs, divisor);
         let mut argument = self.wrapper.pass(module, result);
-if self.is_stale(module, module.operands(binary.op()).to_vec(), binary.op()) { argument = self.wrapper.pass_stale(module, argument); }
+        if self.is_stale(module, module.operands(binary.op()).to_vec(), binary.op()) {
+            argument = self.wrapper.pass_stale(module, argument);
+        }
         module.replace_op(binary.op(), &[argument]);
         self.fixed.clear();
     }
@@ -185,16 +188,21 @@ if self.is_stale(module, module.operands(binary.op()).to_vec(), binary.op()) { a
             return;
         }
         if !self.wrapper.can_read_at(module, address, ty) {
-if self.is_stale(module, vec![address], load.op()) { return; }
+            if self.is_stale(module, vec![address], load.op()) {
+                return;
+            }
             let Some(is_reached) = self.is_reached(module, unavoidable(module, load.op(), &twins)) else { return };
             self.wrapper.require(module, is_reached);
         }
         let argument = self.wrapper.load(module, address, ty, name_of(module, load.result(module)));
-        let stale = twins.iter().any(|twin| follows_store(module, twin.op())).then(|| self.wrapper.pass_stale(module, argument));
-for twin in twins {
-let value = stale.filter(|_| follows_store(module, twin.op())).unwrap_or(argument);
-module.replace_op(twin.op(), &[value]);
-}
+        let stale = twins
+            .iter()
+            .any(|twin| follows_store(module, twin.op()))
+            .then(|| self.wrapper.pass_stale(module, argument));
+        for twin in twins {
+            let value = stale.filter(|_| follows_store(module, twin.op())).unwrap_or(argument);
+            module.replace_op(twin.op(), &[value]);
+        }
         self.fixed.clear();
     }
 
@@ -227,13 +235,14 @@ module.replace_op(twin.op(), &[value]);
             }
         }
         let deciding = path[..path.len() - 1].iter().filter(|&&outer| module.cast::<scf::While>(outer).is_none());
-let deciding: Vec<_> = deciding.flat_map(|&outer| control(module, outer)).collect();
-// In a later iteration, any store of the loops has come first.
-let sources = slice(module, deciding.iter().chain(module.operands(op)).copied());
-let reads_ahead = sources.iter().any(|&value| self.wrapper.is_computed(module, value));
-let is_steady = !reads_ahead || !module.descendants(path[0]).into_iter().any(|inner| stores_integer(module, inner));
-(!self.is_stale(module, deciding, op) && (is_steady || !uses_counter)).then_some(())?;
-let samples = if uses_counter { &[Sample::First, Sample::Last, Sample::Middle][..] } else { &[Sample::First] };
+        let deciding: Vec<_> = deciding.flat_map(|&outer| control(module, outer)).collect();
+        // In a later iteration, any store of the loops has come first.
+        let sources = slice(module, deciding.iter().chain(module.operands(op)).copied());
+        let reads_ahead = sources.iter().any(|&value| self.wrapper.is_computed(module, value));
+        let is_steady =
+            !reads_ahead || !module.descendants(path[0]).into_iter().any(|inner| stores_integer(module, inner));
+        (!self.is_stale(module, deciding, op) && (is_steady || !uses_counter)).then_some(())?;
+        let samples = if uses_counter { &[Sample::First, Sample::Last, Sample::Middle][..] } else { &[Sample::First] };
         let builder = &mut self.wrapper.builder(module);
         let tests = samples.iter().map(|&sample| follow(builder, &path, sample, self.wrapper.arguments())).collect();
         reduce(builder, OrI, tests)
@@ -247,7 +256,8 @@ fn stores_integer(module: &Module, op: Op) -> bool {
 /// Whether a store that could change a size or a pointer may run before `op` first does.
 fn follows_store(module: &Module, op: Op) -> bool {
     let inside = module.ancestors(op).take_while(|&outer| module.cast::<func::Func>(outer).is_none());
-    let earlier = inside.flat_map(|outer| std::iter::successors(module.previous_op(outer), |&op| module.previous_op(op)));
+    let earlier =
+        inside.flat_map(|outer| std::iter::successors(module.previous_op(outer), |&op| module.previous_op(op)));
     let conditions = module.ancestors(op).filter_map(|outer| module.cast::<scf::While>(outer));
     let passed = conditions.filter(|each| !module.ops(each.before_block(module)).any(|own| module.contains(own, op)));
     let earlier = earlier.chain(passed.flat_map(|each| module.ops(each.before_block(module))));

@@ -31,7 +31,7 @@ use crate::{Obstacle, Options, contract};
 pub fn raise(module: &mut Module, wrapper: &mut Wrapper, options: &Options) -> Result<Option<func::Func>, Obstacle> {
     let source = wrapper.source;
     errno::pin_calls(module, source);
-let exits = variables::promote(module, wrapper);
+    let exits = variables::promote(module, wrapper);
     simplify(module, source)?;
     lift::count_loops(module, wrapper)?;
     simplify(module, source)?;
@@ -45,7 +45,7 @@ let exits = variables::promote(module, wrapper);
     for op in module.descendants(source.op()).into_iter().rev() {
         if let Some(for_op) = module.cast::<scf::For>(op) {
             inductions::close(module, for_op, None);
-errno::hoist_calls(module, for_op);
+            errno::hoist_calls(module, for_op);
         }
     }
     pointers::simplify_differences(module, source);

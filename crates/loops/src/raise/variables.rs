@@ -19,14 +19,18 @@ pub fn promote(module: &mut Module, wrapper: &mut Wrapper) -> Vec<Value> {
         let Some(ty) = scalar_type(module, argument).filter(|&ty| wrapper.can_read(argument, 0, ty)) else { continue };
         values.insert(argument, wrapper.load(module, argument, ty, name_of(module, argument)));
         variables.push(argument);
-wrapper.globals.extend((!wrapper.is_private(argument)).then(|| values[&argument]));
+        wrapper.globals.extend((!wrapper.is_private(argument)).then(|| values[&argument]));
         exits.extend(is_set.then_some(argument));
     }
     let body = source.entry_block(module).expect("it has a body");
     let last = promote_with(module, body, variables, values.clone());
     let builder = &mut Builder::before(module, module.terminator(body));
     for &exit in &exits {
-        if wrapper.is_private(exit) { llvm::Store::build(builder, last[&exit], exit); } else { store_if_changed(builder, exit, values[&exit], last[&exit]); }
+        if wrapper.is_private(exit) {
+            llvm::Store::build(builder, last[&exit], exit);
+        } else {
+            store_if_changed(builder, exit, values[&exit], last[&exit]);
+        }
     }
     exits
 }
@@ -35,7 +39,9 @@ wrapper.globals.extend((!wrapper.is_private(argument)).then(|| values[&argument]
 fn store_if_changed(builder: &mut Builder, address: Value, old: Value, new: Value) {
     let [old_bits, new_bits] = [old, new].map(|value| match builder.ty(value).width() {
         None => llvm::PtrToInt::build(builder, value),
-        Some(width) if builder.ty(value).is_float() => Cast::build(builder, CastKind::Bitcast, value, Type::integer(width)),
+        Some(width) if builder.ty(value).is_float() => {
+            Cast::build(builder, CastKind::Bitcast, value, Type::integer(width))
+        }
         Some(_) => value,
     });
     let is_changed = CmpI::build(builder, IntPredicate::Ne, old_bits, new_bits);

@@ -60,7 +60,8 @@ pub fn is_hoistable(module: &Module, op: Op) -> bool {
         module.constant_integer(op.index(module)).is_some_and(|dimension| (0..rank).contains(&dimension))
     };
     module.regions(op).is_empty()
-        && !module.has(op, Traits::TERMINATOR) && !lw::may_set_errno(module, op)
+        && !module.has(op, Traits::TERMINATOR)
+        && !lw::may_set_errno(module, op)
         && !has_symbolic_divisor(module, op)
         && (is_speculatable(module, op)
             || module.cast(op).is_some_and(divides_by_constant)

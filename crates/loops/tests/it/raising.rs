@@ -35,7 +35,7 @@ fn counters_of_every_kind() {
             "for (i = 0; i < n; i += k) for (j = 0; j < m / k; j++) a[i * m + j] = b[j] + i;",
             "for (i = 0; i < n; i++) { j = 0; do a[i * m + j] += b[j]; while (++j < m); c[i] = j; }",
             "for (unsigned i = un - 1; i < un; i--) for (size_t j = zm - 1; j < zm; j--) a[i * zm + j] += b[j];",
-"while (n-- > 0) for (double *from = b, *to = a + n * m; from != b + m;) *to++ = 2 * *from++;",
+            "while (n-- > 0) for (double *from = b, *to = a + n * m; from != b + m;) *to++ = 2 * *from++;",
             "for (i = 0; i < n; i++) for (j = 0; j < m; j++) *a++ = *b++ + c[k++];",
         ],
     );
@@ -54,7 +54,7 @@ fn shapes_are_recovered() {
             "for (i = 0; i < k; i++) for (j = 0; j < 5; j++) for (int l = 0; l < m; l++) a[(i * n + j) * m + l] += b[j * m + l];",
             "for (j = 0; j < m; j++) a[n * m + j] += b[k * m + j];",
             "for (i = 0; i < n; i++, a++) for (j = 0; j <= m; j += 2) *a++ = b[j] * sqrt(i + k);",
-"for (i = 0; i < n; i++) { double *row = a + i * m; for (j = 0; j < m; j++) row[j] += b[j - k]; }",
+            "for (i = 0; i < n; i++) { double *row = a + i * m; for (j = 0; j < m; j++) row[j] += b[j - k]; }",
         ],
     );
     check(
@@ -116,7 +116,7 @@ fn structs_hold_sizes_pointers_and_fields() {
         &[
             "for (i = 0; i < n; i++) for (j = 0; j < n; j++) { p[i].x += p[j].y * p[j].id; p[i].v[1] -= p[j].v[0]; }",
             "for (i = 0; i < n; i++) { a[3 * i] = b[i]; a[3 * i + 1] = a[3 * i + 2]; }",
-"for (i = 0; i < n; i++) for (j = 0; j < k; j++) p[i * k + j].id = p[i * k + j].y * 9;",
+            "for (i = 0; i < n; i++) for (j = 0; j < k; j++) p[i * k + j].id = p[i * k + j].y * 9;",
         ],
     );
 }
@@ -142,7 +142,8 @@ fn the_guard_reads_only_what_the_loops_read() {
 #[test]
 fn nothing_is_read_on_the_strength_of_a_value_that_may_be_stale() {
     // `x[1]` starts as 7, and `x[7 * 99]` does not exist.
-    let nest = Nest::of("for (i = 0; i < n; i++) { x[i + k] = 0; for (j = 0; j < m; j++) a[i * m + j + x[x[1] * 99]] = 1; }");
+    let nest =
+        Nest::of("for (i = 0; i < n; i++) { x[i + k] = 0; for (j = 0; j < m; j++) a[i * m + j + x[x[1] * 99]] = 1; }");
     assert!(nest.obstacle().reason.contains("cannot be found beforehand"), "{:?}", nest.obstacle());
 }
 
