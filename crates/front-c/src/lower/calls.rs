@@ -216,6 +216,16 @@ format!("it calls `{name}`, which is not among the library functions that Loopwr
 
     /// The value of a literal, which may be negated.
     fn known_real(&self, Operand { value, scalar }: Operand) -> Option<f64> {
+        // `const double p = 2` converts an integer.
+        if let Some(cast) = self
+            .module
+            .defined_by::<arith::Cast>(value)
+            .filter(|cast| cast.kind(&self.module) == arith::CastKind::SIToFP)
+        {
+            let small =
+                self.module.constant_integer(cast.input(&self.module)).filter(|integer| (-2..=2).contains(integer));
+            return small.map(|integer| integer as f64);
+        }
         let negation = self.module.defined_by::<arith::NegF>(value);
         let size = match self.module.constant(negation.map_or(value, |negation| negation.operand(&self.module)))? {
             IrAttribute::Float(bits, ty) if ty == Scalar::Float.ir() => f32::from_bits(bits as u32).into(),

@@ -6,11 +6,11 @@ use loopwright_ir::{Type as IrType, Value};
 use super::places::Place;
 use super::scalars::{INT, LONG, Operand, Scalar};
 use super::{Lowerer, Lowering};
-use crate::flow::Jumps;
+use crate::flow::{Jumps, Usage};
 use crate::lex::Operator;
 use crate::lex::literal::{self, Number};
-use crate::syntax::{Expr, ExprKind, Stmt, StmtKind, Unary};
-use crate::types::{Type, TypeKind};
+use crate::syntax::{Expr, ExprKind, Initialiser, Stmt, StmtKind, Unary};
+use crate::types::{Qualifiers, Type, TypeKind};
 
 impl Lowerer<'_, '_> {
     pub(super) fn value(&mut self, expression: Expr) -> Lowering<Operand> {
@@ -94,7 +94,24 @@ impl Lowerer<'_, '_> {
         Ok(self.scalar(self.type_of(expression))?.of(self.size_of(ty)?))
     }
 
+    /// The literal, which may be negated, that a `const` float was given.
+    fn literal_of(&self, name: Expr) -> Option<Expr> {
+        let (tree, ty) = (&self.unit.tree, self.type_of(name));
+        let ExprKind::Name(variable) = tree.expressions[name].kind else { return None };
+        let &Initialiser::Value(value) = tree.declarations[variable].initialiser.as_ref()? else { return None };
+        let number =
+            if let ExprKind::Unary(Unary::Minus, operand) = tree.expressions[value].kind { operand } else { value };
+        let is_fixed = ty.qualifiers == Qualifiers::CONST
+            && !self.unit.flow.usage[tree.declarations[variable].entity].contains(Usage::REPLACEABLE);
+        let is_real = matches!(self.unit.typing.types.kind(ty), TypeKind::Real(_));
+        (is_fixed && is_real && matches!(tree.expressions[number].kind, ExprKind::Number)).then_some(value)
+    }
+
     fn read(&mut self, lvalue: Expr) -> Lowering<Operand> {
+        if let Some(literal) = self.literal_of(lvalue) {
+            let scalar = self.scalar(self.type_of(lvalue))?;
+            return Ok(scalar.of(self.value_as(literal, scalar)?));
+        }
         let place = self.place(lvalue)?;
         if self.unit.typing.types.as_array(place.ty).is_some() {
             return self.address(place);

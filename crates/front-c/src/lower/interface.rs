@@ -6,8 +6,9 @@ use loopwright_dialects::{func, llvm};
 use loopwright_ir::{Attribute, Builder, Module, Op, Type as IrType, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::places::{Leaf, Owner, Place};
+use super::places::{Owner, Place};
 use super::scalars::{LONG, Scalar};
+use super::storage::Leaf;
 use super::{Lowerer, Lowering};
 use crate::flow::Usage;
 use crate::lex::{Operator, Token};

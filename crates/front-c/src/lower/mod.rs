@@ -15,6 +15,7 @@ mod places;
 mod rounding;
 mod scalars;
 mod statements;
+mod storage;
 
 use std::collections::BTreeSet;
 

@@ -111,6 +111,8 @@ int main(void) {
     printf("%a %a %a %d\n", y[0], y[11], z.re, calls);
     for (int i = 0; i < 12; i++) {
         double v = x[i];
+        const double square = 2, half = -0.5f;
+        y[5] += (pow)(v / 7, square) * half;
         y[0] += sqrt(fabs(v)) + expf(v) + pow(v, 2) + pow(1.5, v) + fmod(v, 0.7) + fmaxf(v, 1) + fma(v, v, i);
         y[1] += floor(v) + roundf(v) + atan2(v, 2) + copysign(2, v) + tanh(v) + log1p(v * v) + erff(v);
         y[2] += abs(i - 5) + labs(-i) + !!isnan(log(v)) + isfinite(1 / v) + !!isinf(1 / v) + (v < INFINITY);
