@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -26,7 +27,10 @@ struct process {
   int (*level)(void), (*max_threads)(void);
 };
 
-#ifdef __ELF__
+#if defined LW_STATE_PER_LIBRARY
+/* A user's library must still unload at dlclose, which a unique symbol would prevent. */
+struct process process LW_SYMBOL(LW_VERSIONED(library)) __attribute__((weak, visibility("hidden")));
+#elif defined __ELF__
 /* The dynamic linker binds a unique symbol once per process, even under RTLD_LOCAL, and never unloads its owner. */
 #define PROCESS LW_VERSIONED(process)
 extern struct process process LW_SYMBOL(PROCESS) __attribute__((visibility("default")));
@@ -145,6 +149,23 @@ static void take_part(void *data) {
   }
 }
 
+static void do_nothing(void *data) { (void)data; }
+
+/* A thread inherits its creator's signal mask. The program does not know of these threads, so they must leave it every
+   signal but a fault of their own. OpenMP keeps a team for each thread that starts one. */
+static void start_team(int threads) {
+  static _Thread_local int started;
+  if (threads == started) return;
+  started = threads;
+  sigset_t blocked, own;
+  sigfillset(&blocked);
+  static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
+  for (size_t i = 0; i < sizeof faults / sizeof *faults; i++) sigdelset(&blocked, faults[i]);
+  pthread_sigmask(SIG_BLOCK, &blocked, &own);
+  LOAD(process.parallel)(do_nothing, NULL, 0, 0);
+  pthread_sigmask(SIG_SETMASK, &own, NULL);
+}
+
 LW_DEFINE void lw_launch(lw_worker *worker, void *arguments, int64_t count) {
   enum { RANGES_PER_THREAD = 8 };
   int64_t threads = count > 1 ? available_threads() : 1;
@@ -156,6 +177,7 @@ LW_DEFINE void lw_launch(lw_worker *worker, void *arguments, int64_t count) {
   _Alignas(64) struct launch launch = {.count = count, .chunk = chunk ? chunk : 1, .worker = worker,
                                        .arguments = arguments, .error = errno, .caller = pthread_self()};
   launch.environment = get_environment();
+  start_team((int)threads);
   /* Always the whole team: libgomp ends the threads that a smaller one leaves out, and must then start them again. */
   LOAD(process.parallel)(take_part, &launch, 0, 0);
   int unraised = launch.exceptions & ~raised_flags();

@@ -15,6 +15,7 @@ mod types;
 
 pub use abi::{Kernel, Kernels, appendix, kernels};
 use loopwright_ir::{Diagnostic, Module};
+pub use names::is_in_libm;
 
 /// The run time, as one translation unit that does not depend on the program. Its symbols are weak and hidden, so
 /// every object and library can carry a copy.
@@ -29,9 +30,9 @@ pub const RUNTIME: &str = concat!(
     include_str!("../runtime/threads.c"),
 );
 
-/// The part of [`RUNTIME`] that [`kernels`] need. It needs only libc, and defines no name that a C program may.
+/// The part of [`RUNTIME`] that [`kernels`] need. It needs only libc, and exports nothing.
 pub const KERNEL_RUNTIME: &str = concat!(
-    "#define _GNU_SOURCE 1\n",
+    "#define _GNU_SOURCE 1\n#define LW_STATE_PER_LIBRARY\n",
     include_str!("../runtime/interface.h"),
     include_str!("../runtime/memory.c"),
     include_str!("../runtime/environment.h"),

@@ -37,8 +37,12 @@ pub fn is_reserved(symbol: &str) -> bool {
     is_ours(symbol)
         || ["_", "pthread_", "omp_", "GOMP_"].iter().any(|prefix| symbol.starts_with(prefix))
         || is_listed(CALLED, symbol)
-        || is_listed(MATH, symbol)
-        || symbol.strip_suffix('f').is_some_and(|stem| is_listed(MATH, stem))
+        || is_in_libm(symbol)
+}
+
+/// Whether this is one of the math functions that generated code may call.
+pub fn is_in_libm(symbol: &str) -> bool {
+    is_listed(MATH, symbol) || symbol.strip_suffix('f').is_some_and(|stem| is_listed(MATH, stem))
 }
 
 /// Whether C or C++ gives this identifier a meaning of its own.

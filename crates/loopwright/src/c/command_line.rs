@@ -80,7 +80,8 @@ const ROLES: [(Role, &str, &str); 9] = [
          -fcf-protection* -fstack-clash-protection -fomit-frame-pointer -fno-omit-frame-pointer -ffixed-* \
          -fcall-used-* -fcall-saved-* -ffile-prefix-map=* -fdebug-prefix-map=* -fdebug-compilation-dir=* \
          -ffile-compilation-dir=* -fdebug-default-version=* -ffunction-sections -fdata-sections -funwind-tables \
-         -fasynchronous-unwind-tables -fno-asynchronous-unwind-tables -fno-unwind-tables -fno-ident",
+         -fasynchronous-unwind-tables -fno-asynchronous-unwind-tables -fno-unwind-tables -fno-ident \
+         -fstack-protector* -fno-stack-protector -fzero-call-used-regs=*",
         "-fdebug-compilation-dir",
     ),
 ];

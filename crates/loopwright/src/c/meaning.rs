@@ -54,10 +54,23 @@ pub fn hindrance(line: &CommandLine) -> Option<String> {
     if line.stage() == Stage::Assembly {
         return Some("-S asks for assembly, into which kernels cannot be merged".into());
     }
+    if let Some(flag) = line.arguments.iter().find(|flag| cannot_be_repeated(&flag.text, line.stage())) {
+        return Some(format!("{} asks for a file that a second run would overwrite", flag.text));
+    }
     HINDRANCES.iter().find_map(|(flags, undoing, effect)| {
         let flag = line.last(&format!("{flags} {undoing}")).filter(|flag| matching(flags, flag).is_some())?;
         Some(format!("{flag} {effect}"))
     })
+}
+
+/// Whether `flag` passes on a request for a file in such a way that our commands can neither keep nor drop it.
+fn cannot_be_repeated(flag: &str, stage: Stage) -> bool {
+    let mixes = |prefix, request| {
+        let options = || flag.strip_prefix(prefix).unwrap_or_default().split(',').filter(|part| part.starts_with('-'));
+        options().any(|option| option.starts_with(request)) && !options().all(|option| option.starts_with(request))
+    };
+    let is_for_linker = stage == Stage::Link && matching("-Wl,* -Xlinker*", flag).is_some();
+    mixes("-Wp,", "-M") || mixes("-Wa,", "-a") || flag.starts_with("-Xpreprocessor-M") || is_for_linker && flag.contains("-dependency-file")
 }
 
 /// Refuses a machine that the run time and the calls of kernels are not written for.
@@ -96,7 +109,7 @@ mod tests {
 
     #[test]
     fn the_last_level_and_the_last_of_two_opposite_flags_count() {
-        for line in ["-O2", "-O0 -O3", "-Ofast", "-O9", "-O2 -flto -fno-lto", "-O2 -ftrapv -fwrapv", "-O2 -o -O0"] {
+        for line in ["-O2", "-O0 -O3", "-Ofast", "-O9", "-O2 -flto -fno-lto", "-O2 -ftrapv -fwrapv", "-O2 -o -O0", "-O2 -Wp,-MD,a.d"] {
             assert_eq!(hindrance(&CommandLine::of(line)), None, "{line}");
         }
         for (line, blamed) in [
@@ -106,6 +119,8 @@ mod tests {
             ("-O2 -S", "-S"),
             ("-O2 -fno-lto -flto=auto", "-flto=auto"),
             ("-O2 --coverage", "--coverage"),
+("-O2 -c -Wp,-MMD,a.d,-DK=5", "-Wp,"),
+("-O2 -Wl,--dependency-file=a.d", "-Wl,"),
         ] {
             assert!(hindrance(&CommandLine::of(line)).unwrap().contains(blamed), "{line}");
         }

@@ -6,7 +6,7 @@
 pub mod command_line;
 mod improve;
 mod meaning;
-mod object;
+pub mod object;
 mod options;
 
 pub mod remarks;

@@ -1,7 +1,7 @@
 //! Compiles a file's rewritten text, its kernels and the run time, and merges them into one object.
 
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{env, fs, thread};
 
 use loopwright_emit::{C_FLAGS, KERNEL_RUNTIME};
@@ -9,6 +9,11 @@ use loopwright_emit::{C_FLAGS, KERNEL_RUNTIME};
 use super::command_line::Role;
 use super::{Improved, Job, Setting};
 use crate::failure::{Result, cannot};
+
+/// Where the user's code and the kernels are left, beside the `object` that they were merged into.
+pub fn parts(object: &Path) -> [PathBuf; 2] {
+    ["own.o", "kernels.o"].map(|name| object.with_extension(name))
+}
 
 impl Job {
     /// Like [`Self::improve`] without the reports. If the cache knows the text, the optimiser does not run.
@@ -33,7 +38,7 @@ impl Job {
 
     /// Writes `object`, and uses the names that differ from it only in their extension.
     pub fn compile_improved(&self, setting: &Setting, improved: &Improved, object: &Path) -> Result<()> {
-        let [own, kernels, runtime] = ["own.o", "kernels.o", "runtime.o"].map(|name| object.with_extension(name));
+        let ([own, kernels], runtime) = (parts(object), object.with_extension("runtime.o"));
         // clang's table of addresses that matter does not survive the merge.
         let common: &[&str] = if setting.is_clang { &["-fno-addrsig"] } else { &[] };
         thread::scope(|scope| {

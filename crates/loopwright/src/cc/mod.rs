@@ -3,6 +3,7 @@
 //! So every message, exit status and dependency file is the host compiler's on the original source. Meanwhile a second
 //! process (`worker`) makes the optimised objects. However that fails, the host's output is there.
 
+mod imports;
 pub mod worker;
 
 use std::ffi::OsString;
@@ -15,8 +16,11 @@ use std::process::{ExitStatus, Stdio};
 
 use crate::c::Job;
 use crate::c::command_line::{Argument, Role, Stage};
+use crate::c::object::parts;
 use crate::c::remarks::on_file;
-use crate::failure::{Failure, Result, cannot};
+use crate::cache::Cache;
+use crate::failure::{Failure, Result, cannot, error};
+use crate::host::Processor;
 use crate::output::{Mode, Output};
 use crate::render::{say, show};
 use crate::source::is_standard_stream;
@@ -75,6 +79,10 @@ fn is_replaceable(job: &Job, source: &Argument) -> bool {
 
 fn supervise(job: &Job, words: &[OsString]) -> Result<u8, Failure> {
     let is_wanted = needs_worker(job);
+    if is_wanted && job.options.has_cpu {
+        // A name that the host does not know is a mistake in the command, and no failure of the worker.
+        Processor::resolve(&job.options.compilation.cpu, &job.compiler, &Cache::open())?;
+    }
     let mut stdin = None;
     if is_wanted && job.line.sources().any(|source| is_standard_stream(source.path())) {
         let text = stdin.insert(Vec::new());
@@ -112,7 +120,7 @@ fn install(job: &Job, worker: &mut Worker) -> Result<()> {
     let mut made = sources.filter(|(source, object)| object.exists() && is_replaceable(job, source));
     match job.line.stage() {
         Stage::Link => made.next().map_or(Ok(()), |(source, _)| link(job, worker, &job.line.output(source)))?,
-        _ => made.try_for_each(|(source, object)| replace(&job.line.output(source), &object))?,
+        _ => made.try_for_each(|(source, object)| replace_object(&job.line.output(source), &object))?,
     }
     say(&remarks);
     Ok(())
@@ -140,6 +148,17 @@ fn link(job: &Job, worker: &Worker, output: &Path) -> Result<()> {
     let linked = worker.object(0).with_extension("linked");
     job.quietly("link the optimised objects", |command| command.args(words).arg("-o").arg(&linked))?;
     replace(output, &linked)
+}
+
+fn replace_object(output: &Path, improved: &Path) -> Result<()> {
+    let read = |path: &Path| fs::read(path).map_err(|cause| cannot("read", path, &cause));
+    let theirs = read(output)?;
+    for part in parts(improved) {
+        if let Some(name) = imports::new_import(&read(&part)?, &theirs) {
+            return Err(error(format!("the new code would need `{name}` at the link, and the host's does not")));
+        }
+    }
+    replace(output, improved)
 }
 
 fn replace(output: &Path, improved: &Path) -> Result<()> {

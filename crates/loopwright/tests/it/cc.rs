@@ -74,7 +74,7 @@ fn objects_link_with_a_plain_compiler() {
     }
     shell(&folder, "gcc -shared kernel.o -Wl,-z,defs -o libkernel.so").succeeds();
     let exported = shell(&folder, "nm -D --defined-only --format=just-symbols libkernel.so").succeeds();
-    assert_eq!(exported, "add\nloopwright_v1_process\n");
+    assert_eq!(exported, "add\n");
     shell(&folder, "gcc main.c ./libkernel.so").succeeds();
     assert_eq!(shell(&folder, "./a.out").succeeds(), PRINTED);
 }
@@ -232,9 +232,45 @@ fn kernels_hand_back_errno_and_exception_flags() {
 }
 
 #[test]
+fn threads_take_no_signals_and_let_their_library_unload() {
+    let host = "#include <dlfcn.h>
+        #include <signal.h>
+        #include <unistd.h>
+        static double a[1000000], b[1000000];
+        int main(void) {
+          void *library = dlopen(\"./kernel.so\", RTLD_NOW);
+          ((void (*)(int, double *, double *))dlsym(library, \"add\"))(1000, a, b);
+          dlclose(library);
+          sigset_t wanted;
+          sigemptyset(&wanted);
+          sigaddset(&wanted, SIGUSR1);
+          sigprocmask(SIG_BLOCK, &wanted, 0);
+          kill(getpid(), SIGUSR1);
+          return sigwaitinfo(&wanted, 0) != SIGUSR1 || dlopen(\"./kernel.so\", RTLD_NOW | RTLD_NOLOAD);
+        }";
+    let folder = project();
+    folder.write("host.c", host);
+    folder.run("cc -O2 -fPIC -shared kernel.c -o kernel.so").succeeds();
+    assert!(has_kernel(&folder, "kernel.so"));
+    shell(&folder, "gcc host.c").succeeds();
+    shell(&folder, "env OMP_NUM_THREADS=3 ./a.out").succeeds();
+}
+
+#[test]
+fn an_object_needs_no_library_that_the_hosts_does_not() {
+    let folder = project();
+    // Only the host knows the argument of `atan`, and folds the call.
+    let scaled = KERNEL.replace("void NAME", "#include <math.h>\nvoid NAME").replace("2 *", "atan(one) *");
+    folder.write("kernel.c", scaled.replace("int i, j;", "int i, j; double one = 1;"));
+    folder.run("cc -O2 -c kernel.c").succeeds();
+    shell(&folder, "gcc main.c kernel.o").succeeds();
+}
+
+#[test]
 fn our_own_options_are_checked() {
     let folder = project();
     folder.run("cc -c kernel.c --lw-remark").ends(1, &["--lw-remarks"]);
+    folder.run("cc -O2 -c kernel.c --lw-cpu=bogus").ends(1, &["processor 'bogus'"]);
     folder.run("cc -c kernel.c --lw-tile=0").ends(1, &["--lw-tile"]);
     assert!(folder.run("cc --lw-help").succeeds().contains("--lw-no-threads"));
     Outcome::of(folder.command("cc -c kernel.c").env("LOOPWRIGHT_CC", "no-such-cc")).ends(1, &["LOOPWRIGHT_CC"]);
