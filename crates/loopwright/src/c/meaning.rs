@@ -70,7 +70,10 @@ fn cannot_be_repeated(flag: &str, stage: Stage) -> bool {
         options().any(|option| option.starts_with(request)) && !options().all(|option| option.starts_with(request))
     };
     let is_for_linker = stage == Stage::Link && matching("-Wl,* -Xlinker*", flag).is_some();
-    mixes("-Wp,", "-M") || mixes("-Wa,", "-a") || flag.starts_with("-Xpreprocessor-M") || is_for_linker && flag.contains("-dependency-file")
+    mixes("-Wp,", "-M")
+        || mixes("-Wa,", "-a")
+        || flag.starts_with("-Xpreprocessor-M")
+        || is_for_linker && flag.contains("-dependency-file")
 }
 
 /// Refuses a machine that the run time and the calls of kernels are not written for.
@@ -109,7 +112,16 @@ mod tests {
 
     #[test]
     fn the_last_level_and_the_last_of_two_opposite_flags_count() {
-        for line in ["-O2", "-O0 -O3", "-Ofast", "-O9", "-O2 -flto -fno-lto", "-O2 -ftrapv -fwrapv", "-O2 -o -O0", "-O2 -Wp,-MD,a.d"] {
+        for line in [
+            "-O2",
+            "-O0 -O3",
+            "-Ofast",
+            "-O9",
+            "-O2 -flto -fno-lto",
+            "-O2 -ftrapv -fwrapv",
+            "-O2 -o -O0",
+            "-O2 -Wp,-MD,a.d",
+        ] {
             assert_eq!(hindrance(&CommandLine::of(line)), None, "{line}");
         }
         for (line, blamed) in [
@@ -119,8 +131,8 @@ mod tests {
             ("-O2 -S", "-S"),
             ("-O2 -fno-lto -flto=auto", "-flto=auto"),
             ("-O2 --coverage", "--coverage"),
-("-O2 -c -Wp,-MMD,a.d,-DK=5", "-Wp,"),
-("-O2 -Wl,--dependency-file=a.d", "-Wl,"),
+            ("-O2 -c -Wp,-MMD,a.d,-DK=5", "-Wp,"),
+            ("-O2 -Wl,--dependency-file=a.d", "-Wl,"),
         ] {
             assert!(hindrance(&CommandLine::of(line)).unwrap().contains(blamed), "{line}");
         }

@@ -8,11 +8,15 @@ use loopwright_emit::is_in_libm;
 
 /// A symbol that `ours` imports, and that a link which satisfies `theirs` may lack.
 pub fn new_import(ours: &[u8], theirs: &[u8]) -> Option<String> {
-    let (Some(ours), Some(theirs)) = (imports(ours), imports(theirs)) else { return Some("an unreadable object".into()) };
+    let (Some(ours), Some(theirs)) = (imports(ours), imports(theirs)) else {
+        return Some("an unreadable object".into());
+    };
     let has_libm = theirs.iter().any(|name| is_in_libm(name));
     // The run time's names, the compiler's support routines, and what it may call for any loop.
     let is_always_there = |name: &str| {
-        name.starts_with("loopwright_") || name.starts_with('_') || ["memcpy", "memmove", "memset", "memcmp"].contains(&name)
+        name.starts_with("loopwright_")
+            || name.starts_with('_')
+            || ["memcpy", "memmove", "memset", "memcmp"].contains(&name)
     };
     ours.difference(&theirs).find(|name| !(is_always_there(name) || has_libm && is_in_libm(name))).cloned()
 }
@@ -33,7 +37,10 @@ fn imports(object: &[u8]) -> Option<BTreeSet<String>> {
     let mut sections = headers.chunks_exact(SECTION_BYTES).take(count);
     let table = sections.clone().find(|section| number(section, 4, 4) == Some(SYMBOL_TABLE))?;
     let names = contents(sections.nth(number(table, 40, 4)?)?)?;
-    let undefined = contents(table)?.chunks_exact(SYMBOL_BYTES).skip(1).filter(|symbol| number(symbol, 6, 2) == Some(0));
-    let name = |symbol| Some(String::from_utf8_lossy(names.get(number(symbol, 0, 4)?..)?.split(|&byte| byte == 0).next()?).into());
+    let undefined =
+        contents(table)?.chunks_exact(SYMBOL_BYTES).skip(1).filter(|symbol| number(symbol, 6, 2) == Some(0));
+    let name = |symbol| {
+        Some(String::from_utf8_lossy(names.get(number(symbol, 0, 4)?..)?.split(|&byte| byte == 0).next()?).into())
+    };
     undefined.map(name).collect()
 }
