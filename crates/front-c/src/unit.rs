@@ -51,6 +51,12 @@ impl<'a> Unit<'a> {
         self.skipped.iter().map(remark).collect()
     }
 
+    /// How many functions are defined outside system headers.
+    pub fn function_count(&self) -> usize {
+        let starts = self.tree.functions.iter().map(|function| self.tree.statements[function.body].first);
+        starts.filter(|&start| !self.is_in_system_header(start)).count()
+    }
+
     pub(crate) fn position(&self, token: Token) -> Position {
         self.locator.position(&self.tokens, token)
     }

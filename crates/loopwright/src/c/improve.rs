@@ -14,6 +14,9 @@ use crate::cache::Key;
 use crate::failure::{Result, error};
 use crate::pipeline::verify_after;
 
+/// One kernel has the host compile the whole file again. With more functions than this, a single loop is not worth that.
+const MOST_FUNCTIONS_FOR_SINGLE_LOOPS: usize = 500;
+
 /// A file in which at least one nest has a kernel.
 pub struct Improved {
     /// The preprocessed text, with a call in front of each such nest.
@@ -41,6 +44,7 @@ struct Search {
     accepted: Vec<Accepted>,
     reports: Reports,
     lowered: usize,
+    skips_single_loops: bool,
 }
 
 pub fn improve(unit: &Unit, setting: &Setting, with_lines: bool) -> Result<(Option<Improved>, Reports)> {
@@ -119,6 +123,7 @@ impl Search {
         let regions = unit.regions().into_iter();
         match &setting.optimiser {
             Ok(options) => {
+                search.skips_single_loops = !options.always && unit.function_count() > MOST_FUNCTIONS_FOR_SINGLE_LOOPS;
                 search.pending.extend(regions.map(|region| Candidate { region, blamed: None }));
                 while !search.pending.is_empty() {
                     search.round(unit, options)?;
@@ -136,6 +141,11 @@ impl Search {
         let mut offered = Vec::new();
         while let Some(candidate) = self.pending.pop() {
             match self.lower(unit, &candidate.region) {
+                Ok(_) if self.skips_single_loops && !has_inner_loop(unit, &candidate.region) => {
+                    let reason = "a single loop gains too little to compile so large a file twice";
+                    let advice = Some("move its function to a smaller file".into());
+                    self.report(&candidate.region, &Obstacle { advice, ..plain(reason) });
+                }
                 Ok(lowered) => offered.push((candidate, lowered)),
                 Err(obstacle) => self.stopped(unit, candidate, &obstacle),
             }
@@ -199,6 +209,10 @@ fn guard_contained(functions: &[(&Module, Func)], options: &Options) -> Vec<Resu
         let Diagnostic { message, help, .. } = failed(error(said.unwrap_or("it panicked")));
         vec![Err(Refusal::Obstacle(Obstacle { reason: message, position: None, advice: help }))]
     })
+}
+
+fn has_inner_loop(unit: &Unit, region: &Region) -> bool {
+    unit.smaller(region).iter().any(|smaller| region.nests.len() == 1 || has_inner_loop(unit, smaller))
 }
 
 fn plain(reason: &str) -> Obstacle {

@@ -40,6 +40,16 @@ fn build_makes_every_kind() {
 const CPU: &str = if cfg!(target_arch = "x86_64") { "x86-64" } else { "armv8-a" };
 
 #[test]
+fn a_very_large_file_is_compiled_twice_only_for_a_nest() {
+    let folder = project();
+    let functions: String = (0..600).map(|number| format!("void f{number}(void) {{}}\n")).collect();
+    let single = "void divide(int n, double *a) { for (int i = 0; i < n; i++) a[i] = 1 / a[i]; }";
+    folder.write("large.c", format!("#include \"kernel.c\"\n{functions}{single}"));
+    let shown = folder.run("explain large.c").succeeds();
+    assert!(shown.contains("add optimised") && shown.contains("divide left as written: a single loop"), "{shown}");
+}
+
+#[test]
 fn explain_shows_the_users_lines() {
     let folder = project();
     folder.write(
