@@ -229,6 +229,11 @@ pub fn reduce(builder: &mut Builder, kind: IntBinaryKind, values: Vec<Value>) ->
     values.into_iter().reduce(|total, next| IntBinary::build(builder, kind, total, next))
 }
 
+/// Applies one operation after another to `start`, each with its right operand.
+pub fn chain(builder: &mut Builder, start: Value, steps: &[(IntBinaryKind, Value)]) -> Value {
+    steps.iter().fold(start, |value, &(kind, operand)| IntBinary::build(builder, kind, value, operand))
+}
+
 /// Sign-extends or truncates between `index` and an integer type.
 pub fn convert(builder: &mut Builder, value: Value, ty: Type) -> Value {
     if builder.ty(value) == ty { value } else { Cast::build(builder, CastKind::IndexCast, value, ty) }

@@ -4,6 +4,7 @@ use loopwright_ir::{Module, Position};
 
 use crate::cpu::Achieved;
 use crate::model::{Atom, Dependences, Distance, Index, Model, Rows, StatementId, Storage};
+use crate::prepare::PreparedNest;
 use crate::schedule::{Member, Tree};
 use crate::{Obstacle, Step};
 
@@ -41,8 +42,8 @@ impl Description<'_> {
     }
 
     /// The steps for each of the nests, given its position in the source and the steps that prepared it.
-    pub fn steps_of(&self, nests: &[(Option<Position>, Vec<Step>)]) -> Vec<Vec<Step>> {
-        let of_nest = |(nest, earlier): &(Option<Position>, Vec<Step>)| {
+    pub fn steps_of(&self, nests: &[PreparedNest]) -> Vec<Vec<Step>> {
+        let of_nest = |(nest, earlier): &PreparedNest| {
             let mut paths = self.tree.paths();
             paths.retain(|(statement, _)| self.nest_of(*statement) == Some(*nest));
 

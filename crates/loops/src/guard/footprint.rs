@@ -2,12 +2,12 @@
 //!
 //! Addresses are computed in 128 bits, from sizes and strides that are checked to be small.
 
-use loopwright_dialects::arith::IntBinaryKind::{self, AddI, AndI, MaxSI, MinSI, MulI, OrI, RemSI, SubI};
+use loopwright_dialects::arith::IntBinaryKind::{AddI, AndI, MaxSI, MinSI, MulI, OrI, RemSI, SubI};
 use loopwright_dialects::arith::{Cast, CastKind, CmpI, Constant, IntBinary, IntPredicate, Select};
 use loopwright_dialects::memref;
 use loopwright_ir::{Builder, Type, Value};
 
-use crate::arithmetic::convert;
+use crate::arithmetic::{chain, convert};
 use crate::model::element_bytes;
 
 pub struct Footprint {
@@ -141,9 +141,4 @@ pub fn wide() -> Type {
 pub fn absolute(builder: &mut Builder, value: Value) -> Value {
     let (zero, value) = (Constant::integer(builder, 0, wide()), convert(builder, value, wide()));
     chain(builder, zero, &[(SubI, value), (MaxSI, value)])
-}
-
-/// Applies one operation after another to `start`, each with its right operand.
-pub fn chain(builder: &mut Builder, start: Value, steps: &[(IntBinaryKind, Value)]) -> Value {
-    steps.iter().fold(start, |value, &(kind, operand)| IntBinary::build(builder, kind, value, operand))
 }

@@ -15,8 +15,7 @@ use loopwright_dialects::{func, memref, scf};
 use loopwright_ir::{Block, Builder, Mapping, Module, Op, Type, Value};
 use rustc_hash::FxHashSet;
 
-use super::footprint::chain;
-use crate::arithmetic::convert;
+use crate::arithmetic::{chain, convert};
 use crate::report::name_of;
 use crate::rewrite::{ElementAccess, is_hoistable, new_scalar};
 
@@ -44,7 +43,7 @@ impl Inspection {
         if small_limit(module, narrow).is_some() {
             return Ok(Self { index, narrow, ops: FxHashSet::default() });
         }
-        let ops = slice(module, vec![narrow]);
+        let ops = needed_operations(module, vec![narrow]);
         let root = ops
             .iter()
             .next()
@@ -56,7 +55,7 @@ impl Inspection {
                 && module.cast::<memref::Store>(op).is_none()
                 && module.cast::<scf::Yield>(op).is_none()
         });
-        let steering = slice(module, steering.flat_map(|&op| module.operands(op)).copied().collect());
+        let steering = needed_operations(module, steering.flat_map(|&op| module.operands(op)).copied().collect());
         for op in ordered {
             if module.cast::<scf::While>(op).is_some() && may_write(module, op) {
                 return Err("it is computed in a loop that has no counter".into());
@@ -121,7 +120,7 @@ fn small_limit(module: &Module, value: Value) -> Option<i64> {
 
 /// The operations that compute `values`, with the loops and branches around them, and the stores to the scalars that
 /// they read.
-fn slice(module: &Module, values: Vec<Value>) -> FxHashSet<Op> {
+fn needed_operations(module: &Module, values: Vec<Value>) -> FxHashSet<Op> {
     let owner = |value: Value| module.defining_op(value).or_else(|| module.block_owner(module.defining_block(value)?));
     let (mut found, mut pending) = (FxHashSet::default(), Vec::from_iter(values.into_iter().filter_map(owner)));
     while let Some(op) = pending.pop() {

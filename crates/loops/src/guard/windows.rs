@@ -7,11 +7,11 @@ use loopwright_dialects::memref::{self, Mixed};
 use loopwright_dialects::{lw, scf};
 use loopwright_ir::{Builder, Mapping, Type, Value, gcd};
 
-use super::footprint::{Footprint, absolute, chain, wide};
+use super::footprint::{Footprint, absolute, wide};
 use super::survey::{Reach, Survey};
 use super::{Guard, all, is_small, require};
 use crate::Obstacle;
-use crate::arithmetic::{Scope, convert};
+use crate::arithmetic::{Scope, chain, convert};
 use crate::model::{Extent, PARAMETER_LIMIT, element_bytes};
 use crate::prepare::{POINTER_BYTES, Window, rough_quotient};
 

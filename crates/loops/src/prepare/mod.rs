@@ -31,12 +31,14 @@ use crate::region::is_loop;
 use crate::rewrite::{forward_stores, remove_dead_code, tidy};
 use crate::{Obstacle, Step};
 
+/// A nest's place in the source, with what was done to it here.
+pub type PreparedNest = (Option<Position>, Vec<Step>);
+
 pub struct Prepared {
     pub windows: Windows,
     /// How each argument is to be passed.
     pub arrangements: Vec<Arrangement>,
-    /// Each nest's place in the source, with what was done to it here.
-    pub nests: Vec<(Option<Position>, Vec<Step>)>,
+    pub nests: Vec<PreparedNest>,
 }
 
 pub fn prepare(module: &mut Module, function: func::Func) -> Result<Prepared, Obstacle> {
@@ -66,7 +68,7 @@ pub fn prepare(module: &mut Module, function: func::Func) -> Result<Prepared, Ob
 }
 
 /// Writes out short loops, and separates borders.
-fn reshape_loops(module: &mut Module, function: func::Func) -> Result<Vec<(Option<Position>, Vec<Step>)>, Obstacle> {
+fn reshape_loops(module: &mut Module, function: func::Func) -> Result<Vec<PreparedNest>, Obstacle> {
     let root = function.op();
     let is_outermost = |&op: &Op| module.ancestors(op).filter(|&outer| is_loop(module, outer)).eq([op]);
     let nests: Vec<_> = module.descendants(root).into_iter().filter(is_outermost).collect();

@@ -12,6 +12,7 @@ use loopwright_ir::{Builder, Mapping, Module, Op, OpView, Type, Value};
 
 use super::carried::slice;
 use super::increment::{Increment, long, narrow, resize};
+use crate::arithmetic::chain;
 use crate::rewrite::{hoist_invariants, is_hoistable};
 
 /// A carried value that equals the loop's own counter, but for its width.
@@ -85,8 +86,7 @@ pub fn last_iteration(builder: &mut Builder, lower: Value, upper: Value, step: V
     if builder.constant_integer(step) == Some(1) {
         return last;
     }
-    let steps = [(SubI, lower), (FloorDivSI, step), (MulI, step), (AddI, lower)];
-    steps.into_iter().fold(last, |value, (kind, operand)| IntBinary::build(builder, kind, value, operand))
+    chain(builder, last, &[(SubI, lower), (FloorDivSI, step), (MulI, step), (AddI, lower)])
 }
 
 fn trips(builder: &mut Builder, for_op: scf::For) -> Value {
@@ -100,6 +100,6 @@ fn trips(builder: &mut Builder, for_op: scf::For) -> Value {
 fn steps_to(builder: &mut Builder, for_op: scf::For, value: Value, slack: i64) -> Value {
     let [value, lower, step] =
         [value, for_op.lower_bound(builder), for_op.step(builder)].map(|each| resize(builder, each, Type::i64()));
-    let steps = [(SubI, lower), (AddI, long(builder, slack)), (FloorDivSI, step)];
-    steps.into_iter().fold(value, |value, (kind, operand)| IntBinary::build(builder, kind, value, operand))
+    let slack = long(builder, slack);
+    chain(builder, value, &[(SubI, lower), (AddI, slack), (FloorDivSI, step)])
 }

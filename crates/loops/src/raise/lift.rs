@@ -5,19 +5,20 @@
 //! whose bounds need loads in turn. So both happen in one walk, from the outside in.
 
 use loopwright_analysis::is_trivially_dead;
-use loopwright_dialects::arith::IntBinaryKind::{AddI, AndI, CeilDivSI, DivSI, FloorDivSI, OrI, RemSI, ShRSI, XOrI};
+use loopwright_dialects::arith::IntBinaryKind::{AndI, CeilDivSI, DivSI, FloorDivSI, OrI, RemSI};
 use loopwright_dialects::arith::{CmpI, Constant, IntBinary, IntPredicate, Select};
-use loopwright_dialects::{func, llvm, lw, scf};
-use loopwright_ir::{Block, Builder, Mapping, Module, Op, OpView, Value};
+use loopwright_dialects::{llvm, lw, scf};
+use loopwright_ir::{Block, Module, Op, OpView, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Wrapper;
+use super::bounds::hoist_bounds;
 use super::carried::{control, slice};
 use super::counted::make_counted;
-use super::inductions::last_iteration;
 use super::pointers::{constant_offset, root};
+use super::reach::{Sample, assumption, follow, follows_store, stores_integer, unavoidable};
 use crate::Obstacle;
-use crate::arithmetic::{copy_definition, reduce};
+use crate::arithmetic::reduce;
 use crate::prepare::make_selections;
 use crate::region::is_loop;
 use crate::report::name_of;
@@ -56,14 +57,6 @@ pub fn lift_floats(module: &mut Module, wrapper: &mut Wrapper) {
 struct Lifter<'w> {
     wrapper: &'w mut Wrapper,
     fixed: FxHashMap<Value, bool>,
-}
-
-/// Which iteration of each loop around a load is tested for reaching it.
-#[derive(Clone, Copy)]
-enum Sample {
-    First,
-    Last,
-    Middle,
 }
 
 impl Lifter<'_> {
@@ -249,78 +242,6 @@ impl Lifter<'_> {
     }
 }
 
-fn stores_integer(module: &Module, op: Op) -> bool {
-    module.cast::<llvm::Store>(op).is_some_and(|store| !module.ty(store.value(module)).is_float())
-}
-
-/// Whether a store that could change a size or a pointer may run before `op` first does.
-fn follows_store(module: &Module, op: Op) -> bool {
-    let inside = module.ancestors(op).take_while(|&outer| module.cast::<func::Func>(outer).is_none());
-    let earlier =
-        inside.flat_map(|outer| std::iter::successors(module.previous_op(outer), |&op| module.previous_op(op)));
-    let conditions = module.ancestors(op).filter_map(|outer| module.cast::<scf::While>(outer));
-    let passed = conditions.filter(|each| !module.ops(each.before_block(module)).any(|own| module.contains(own, op)));
-    let earlier = earlier.chain(passed.flat_map(|each| module.ops(each.before_block(module))));
-    earlier.flat_map(|each| module.descendants(each)).any(|each| stores_integer(module, each))
-}
-
-/// `load`, or the outermost branch around it that makes the same load whichever way it goes.
-fn unavoidable(module: &Module, load: Op, twins: &[llvm::Load]) -> Op {
-    fn always_loads(module: &Module, op: Op, twins: &[llvm::Load]) -> bool {
-        let on_each_side = |branch: scf::If| {
-            let loads = |block| module.ops(block).any(|inner| always_loads(module, inner, twins));
-            loads(branch.then_block(module)) && branch.else_block(module).is_some_and(loads)
-        };
-        twins.iter().any(|twin| twin.op() == op) || module.cast(op).is_some_and(on_each_side)
-    }
-    module.ancestors(load).take_while(|&op| always_loads(module, op, twins)).last().unwrap_or(load)
-}
-
-/// Whether control follows `path`, which goes down through loops and branches, in one iteration of each loop.
-fn follow(builder: &mut Builder, path: &[Op], sample: Sample, mut mapping: Mapping) -> Value {
-    let mut tests = vec![Constant::bool(builder, true)];
-    for pair in path.windows(2) {
-        let mut compute = |builder: &mut Builder, value: Value| {
-            copy_definition(builder, value, &mut mapping);
-            mapping.value(value)
-        };
-        if let Some(branch) = builder.cast::<scf::If>(pair[0]) {
-            let condition = compute(builder, branch.condition(builder));
-            let is_else = Constant::bool(builder, builder.parent_block(pair[1]) != Some(branch.then_block(builder)));
-            tests.push(IntBinary::build(builder, XOrI, condition, is_else));
-        } else if let Some(for_op) = builder.cast::<scf::For>(pair[0]) {
-            tests.extend(assumption(builder, pair[0]).map(|assumed| compute(builder, assumed)));
-            let bounds = [for_op.lower_bound(builder), for_op.upper_bound(builder), for_op.step(builder)];
-            let [lower, upper, step] = bounds.map(|bound| compute(builder, bound));
-            tests.push(CmpI::build(builder, IntPredicate::Slt, lower, upper));
-            let counter = match sample {
-                Sample::First => lower,
-                Sample::Last => last_iteration(builder, lower, upper, step),
-                Sample::Middle => {
-                    let one = Constant::integer(builder, 1, builder.ty(step));
-                    let steps = [(AddI, upper), (AddI, one), (ShRSI, one)];
-                    let half =
-                        steps.into_iter().fold(lower, |sum, (kind, by)| IntBinary::build(builder, kind, sum, by));
-                    let counter = last_iteration(builder, lower, half, step);
-                    // The sum may have wrapped.
-                    tests.push(CmpI::build(builder, IntPredicate::Sle, lower, counter));
-                    tests.push(CmpI::build(builder, IntPredicate::Slt, counter, upper));
-                    counter
-                }
-            };
-            mapping.insert(for_op.induction_variable(builder), counter);
-        }
-    }
-    reduce(builder, AndI, tests).expect("it has a test")
-}
-
-/// What a counted loop takes for granted. Only operations without effects stand between the two.
-fn assumption(module: &Module, op: Op) -> Option<Value> {
-    let mut earlier = std::iter::successors(module.previous_op(op), |&op| module.previous_op(op));
-    let assume = module.cast::<lw::Assume>(earlier.find(|&op| !is_hoistable(module, op))?)?;
-    Some(assume.condition(module))
-}
-
 /// Whether an integer goes into an address or decides how long a loop runs, or else whether a branch is taken.
 fn steers(module: &Module, value: Value, counts_branches: bool) -> bool {
     let (mut seen, mut pending) = (FxHashSet::default(), vec![value]);
@@ -339,31 +260,4 @@ fn steers(module: &Module, value: Value, counts_branches: bool) -> bool {
         }
     }
     false
-}
-
-/// Reads once, in front of the loop, what its condition reads from an array that it does not write, as in
-/// `k < start[i + 1]`. The guard tests that the arrays which it does write are other memory.
-fn hoist_bounds(module: &mut Module, while_op: scf::While) {
-    let op = while_op.op();
-    let origin = |module: &Module, address: Value| {
-        let next = |&pointer: &Value| Some(root(module, module.defined_by::<llvm::Load>(pointer)?.address(module)));
-        let origin = std::iter::successors(Some(root(module, address)), next).last()?;
-        let owner = module.block_owner(module.defining_block(origin)?)?;
-        (module.defining_op(origin).is_none() && !is_loop(module, owner)).then_some(origin)
-    };
-    let stores = module.descendants(op).into_iter().filter_map(|inner| module.cast::<llvm::Store>(inner));
-    let Some(written) = stores.map(|store| origin(module, store.address(module))).collect::<Option<Vec<_>>>() else {
-        return;
-    };
-    for inner in module.ops_before_terminator(while_op.before_block(module)).collect::<Vec<_>>() {
-        let is_unchanged =
-            |load: llvm::Load| origin(module, load.address(module)).is_some_and(|own| !written.contains(&own));
-        // The condition runs at least once, so what may trap there may trap here.
-        let can_move = module.cast(inner).is_some_and(is_unchanged)
-            || module.cast::<IntBinary>(inner).is_some()
-            || is_hoistable(module, inner);
-        if can_move && module.operands(inner).iter().all(|&operand| !module.is_defined_inside(operand, op)) {
-            module.move_before(inner, op);
-        }
-    }
 }

@@ -3,6 +3,7 @@
 //! What must be computed before the loops moves to a [`Wrapper`], and reaches them as more arguments. Loads and stores
 //! through pointers remain: `prepare` makes them accesses to memrefs.
 
+mod bounds;
 mod carried;
 mod counted;
 mod errno;
@@ -12,6 +13,7 @@ mod last_values;
 mod lift;
 mod local_arrays;
 mod pointers;
+mod reach;
 mod screen;
 mod variables;
 mod wrapper;
