@@ -94,7 +94,7 @@ fn print_loop(text: &mut String, nest: &Nest, a_loop: &Loop, depth: usize) {
     let start = format!("{declared} = {}", a_loop.start.text(&nest.variables));
     let test = format!("{} {}", a_loop.relation.text(), a_loop.bound.text(&nest.variables));
     let step = match a_loop.step {
-        1 if depth % 2 == 0 => format!("++{name}"),
+        1 if depth.is_multiple_of(2) => format!("++{name}"),
         1 => format!("{name}++"),
         -1 => format!("{name}--"),
         step if step < 0 => format!("{name} -= {}", -step),
