@@ -35,6 +35,7 @@ fn leak(module: &Module, analysis: &Analysis, holder: Holder, freed_rows: &FxHas
     }
     let how = match route {
         Route::Stored => "it is stored here, in memory whose every use cannot be followed",
+        Route::FreedRow => return None,
         Route::Address => "its address is taken here, and goes where it cannot be followed",
         Route::Transfer => "the wait for this transfer cannot be found",
         Route::UnknownOperation => "this operation may keep it",

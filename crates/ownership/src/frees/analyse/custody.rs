@@ -20,10 +20,9 @@ pub struct Escape {
 }
 
 impl Escape {
-    /// Of two ways to escape, this is the one that counts. A memref that is kept says more than an address that is taken.
+    /// Of two ways to escape, this is the one that counts.
     pub fn graver(known: Option<Self>, new: Option<Self>) -> Option<Self> {
-        let is_graver =
-            |new: &Self| known.is_none_or(|known| known.route == Route::Address && new.route != Route::Address);
+        let is_graver = |new: &Self| known.is_none_or(|known| !known.route.keeps_memref() && new.route.keeps_memref());
         new.filter(is_graver).or(known)
     }
 }
@@ -31,6 +30,8 @@ impl Escape {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Route {
     Stored,
+    /// It is stored in a table that ends with the function, and whose rows the program frees.
+    FreedRow,
     Address,
     Transfer,
     UnknownOperation,
@@ -39,11 +40,18 @@ pub enum Route {
     IndirectCall,
 }
 
+impl Route {
+    /// Whether a memref of the buffer may outlive the function, which then cannot give the buffer away.
+    pub fn keeps_memref(self) -> bool {
+        !matches!(self, Self::Address | Self::FreedRow)
+    }
+}
+
 #[derive(Default)]
 pub struct Custody {
     /// Whatever may reach an escaped holder has escaped too. Such a buffer is freed only where the program does so.
     escapes: FxHashMap<Holder, Escape>,
-    /// The results of calls whose address may have escaped before they were returned.
+    /// The results of calls that may have escaped before they were returned, by a route that keeps no memref.
     inherited: FxHashMap<Holder, Escape>,
     /// Those that the program, as written, may free or return.
     pub freed: EntitySet<Holder>,
@@ -99,7 +107,7 @@ impl Custody {
         self.escapes.get(&holder).copied()
     }
 
-    /// Where the buffer of `holder` escapes, or where its address did in the function that made it.
+    /// Where the buffer of `holder` escapes, here or in the function that made it.
     pub fn unfreed(&self, holder: Holder) -> Option<Escape> {
         self.escape(holder).or(self.inherited.get(&holder).copied())
     }
@@ -142,7 +150,7 @@ impl Survey<'_> {
             return;
         }
         let dependants = self.tracer.follow(made, kind, None);
-        match dependants.filter(|found| found.come_after(self.context, self.holders[holder].value)) {
+        match dependants.filter(|found| !found.is_freed && found.come_after(self.context, self.holders[holder].value)) {
             Some(dependants) => self.keep_alive(holder, &dependants.users),
             None => {
                 self.escape(value, op, if kind == Kind::Address { Route::Address } else { Route::UnknownOperation })

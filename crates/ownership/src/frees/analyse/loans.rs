@@ -25,6 +25,8 @@ pub enum Kind {
 pub struct Dependants {
     pub values: Vec<Value>,
     pub users: Vec<Op>,
+    /// Whether the program may free one of them, in which case the buffer is not only lent.
+    pub is_freed: bool,
 }
 
 impl Dependants {
@@ -64,7 +66,10 @@ impl<'a> Tracer<'a> {
                 }
                 found.users.push(operand.op);
                 pending.extend(self.deferring(operand.op, value).map(|result| (result, Kind::Reference)));
-                if Some(operand.op) != allowed {
+                let Context { module, program, .. } = self.context;
+                if module.ty(value).is_memref() && Role::of(module, program, operand) == Role::Freed {
+                    found.is_freed = true;
+                } else if Some(operand.op) != allowed {
                     let (next, kind) = self.step(operand, value, kind)?;
                     pending.extend(next.into_iter().map(|value| (value, kind)));
                 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use cranelift_entity::{EntitySet, SecondaryMap};
 use loopwright_ir::{Module, Op};
 
-use super::custody::{Custody, Escape, Route};
+use super::custody::{Custody, Escape};
 use super::holders::{Holder, Holders, Source};
 use super::{Context, clock};
 use crate::frees::program::Body;
@@ -41,7 +41,7 @@ pub struct Returned {
     pub may_be_new: bool,
     /// The other results that may be the same new buffer.
     pub partners: BTreeSet<usize>,
-    /// Where the address of a new buffer may have escaped. An exposed function returns that buffer all the same.
+    /// Where a new buffer may have escaped by a route that keeps no memref. An exposed function returns that buffer all the same.
     pub escape: Option<Escape>,
 }
 
@@ -83,7 +83,7 @@ impl Summary {
                     result.parameters.insert(index);
                 } else if holders[holder].is_new {
                     result.may_be_new = true;
-                    result.escape = result.escape.or(custody.unfreed(holder).filter(|it| it.route == Route::Address));
+                    result.escape = result.escape.or(custody.unfreed(holder).filter(|it| !it.route.keeps_memref()));
                     let first = *first_results[holder].get_or_insert(slot);
                     if first != slot {
                         result.partners.insert(first);

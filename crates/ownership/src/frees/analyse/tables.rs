@@ -46,11 +46,18 @@ pub(super) fn settle(survey: &mut Survey) -> EntitySet<Holder> {
         let is_local =
             module.defined_by::<memref::Alloc>(value).is_some() || module.defined_by::<memref::Alloca>(value).is_some();
         match accesses(survey, value) {
+            Some(accesses) if is_local && accesses.loaded.is_freed => {
+                in_sight.insert(table);
+                accesses.stores.iter().for_each(|&store| survey.escape(stored(module, store), store, Route::FreedRow));
+            }
             Some(accesses) if is_local => {
                 in_sight.insert(table);
                 settle_rows(survey, table, &accesses);
             }
-            Some(accesses) if accesses.stores.is_empty() && matches!(source, Source::Parameter(_)) => {}
+            Some(accesses)
+                if accesses.stores.is_empty()
+                    && !accesses.loaded.is_freed
+                    && matches!(source, Source::Parameter(_)) => {}
             _ => _ = survey.custody.exposed_tables.insert(table),
         }
     }
@@ -147,7 +154,7 @@ fn adopt(survey: &mut Survey, row: Holder, table: Holder, store: Op) -> Option<D
         return None;
     }
     let dependants = survey.tracer.follow(vec![data.value], Kind::Reference, Some(store))?;
-    dependants.come_after(survey.context, survey.holders[table].value).then_some(dependants)
+    (!dependants.is_freed && dependants.come_after(survey.context, survey.holders[table].value)).then_some(dependants)
 }
 
 /// False if no two runs of the stores, in one life of the table, can name the same element.

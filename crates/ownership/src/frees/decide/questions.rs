@@ -12,7 +12,7 @@ use loopwright_ir::{Module, Op, Use, Value};
 use rustc_hash::FxHashMap;
 
 use super::formulas::{Formula, Formulas, Node};
-use crate::frees::analyse::{Analyses, Death, Holder, Route, Source};
+use crate::frees::analyse::{Analyses, Death, Holder, Source};
 use crate::frees::channels::{Sender, Slot, Target};
 use crate::frees::program::{BodyId, Program};
 
@@ -165,7 +165,7 @@ impl<'a> Questions<'a> {
         let of_new = Formula::constant(match property.kind {
             Kind::Ours => custody.may_own(holder),
             Kind::Foreign => custody.escape(holder).is_some(),
-            Kind::New => custody.escape(holder).is_none_or(|escape| escape.route == Route::Address),
+            Kind::New => custody.escape(holder).is_none_or(|escape| !escape.route.keeps_memref()),
         });
         match self.analyses[body].holders[holder].source {
             Source::Allocation(_) | Source::ExternalCall(_) => of_new,

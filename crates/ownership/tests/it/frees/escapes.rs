@@ -197,3 +197,17 @@ fn an_unknown_region_may_free_what_its_operation_is_given() {
     );
     assert_eq!(order, ("alloc with dealloc end".into(), 1));
 }
+
+#[test]
+fn a_buffer_that_was_lent_to_a_table_is_returned_without_a_copy() {
+    let placed = check(
+        "%f = func.constant @make : () -> M; %g = arith.select %yes, %f, %f : () -> M
+         %r = func.call_indirect %g() : () -> M; USE %r
+         ---- func.func @make() -> M {
+           %t = memref.alloca() : memref<3xM>; NEW %first; affine.store %first, %t[0] : memref<3xM>
+           affine.for %i = 1 to 3 { ; NEW %row; affine.store %row, %t[%i] : memref<3xM>; }
+           return %first : M
+         }",
+    );
+    assert_eq!(placed.count("clone"), 0);
+}
