@@ -1,7 +1,7 @@
 //! The time that `opt --buffer-deallocation-pipeline` takes on long chains of buffers, and how it grows.
 
 use std::path::Path;
-use std::process::Command;
+
 use std::time::Instant;
 
 use random_programs::buffers::{Chain, PIPELINES};
@@ -11,58 +11,45 @@ use super::{Arguments, alternate, least};
 use crate::project::{Project, write};
 use crate::{Result, upstream};
 
-/// How much longer the chain is that only we are given.
-const GROWTH: usize = 10;
+/// The lengths between which our growth is measured.
+const LENGTHS: [usize; 2] = [4000, 40_000];
+
+/// The length at which chains that branch or select are compared. Upstream takes minutes for 1,000 diamonds.
+const SHORT: usize = 100;
 
 pub fn report(project: &Project, arguments: &Arguments) -> Result {
+    let scale = |length: usize| if arguments.small { length / 50 } else { length };
+    let lengths = LENGTHS.map(scale);
     println!(
-        "{:24}{:>12}{:>12}{:>10}{:>12}{:>10}",
-        "placing frees", "ours (s)", "mlir-opt", "ratio", "10x as long", "growth"
+        "{:16}{:>8}{:>10}{:>10}{:>8}{:>10}{:>10}{:>8}",
+        "frees (s)", "links", "ours", "mlir-opt", "ratio", lengths[0], lengths[1], "growth"
     );
     for chain in Chain::ALL {
-        // Upstream takes minutes for 4,000 links that branch.
-        let length = if arguments.small {
-            40
-        } else if matches!(chain, Chain::Straight) {
-            4000
-        } else {
-            1000
+        let (folder, links) =
+            (project.folder()?, scale(if matches!(chain, Chain::Straight) { LENGTHS[0] } else { SHORT }));
+        let file = |length| write(&folder, &format!("{length}.mlir"), chain.generate(length));
+        let (compared, short, long) = (file(links)?, file(lengths[0])?, file(lengths[1])?);
+        let best = |sides: [(bool, &Path); 2]| -> Result<[f64; 2]> {
+            let runs = alternate(arguments.rounds, sides, |&mut (is_ours, file)| seconds(project, is_ours, file))?;
+            Ok(runs.map(|runs| least(runs.into_iter())))
         };
-        let folder = project.folder()?;
-        let (short, long) = (
-            write(&folder, "short.mlir", chain.generate(length))?,
-            write(&folder, "long.mlir", chain.generate(length * GROWTH))?,
-        );
-        let ours = || {
-            let mut command = project.loopwright();
-            command.arg("opt");
-            command
-        };
-        let [time, peer] = alternate(arguments.rounds, [true, false], |&mut is_ours| {
-            if is_ours {
-                Ok([seconds(ours(), &short)?, seconds(ours(), &long)?])
-            } else {
-                Ok([seconds(upstream::tool("mlir-opt"), &short)?; 2])
-            }
-        })?;
-        let best = |runs: &[[f64; 2]], column: usize| least(runs.iter().map(|run| run[column]));
-        let (time, longer, peer) = (best(&time, 0), best(&time, 1), best(&peer, 0));
+        let ([ours, peer], [first, second]) =
+            (best([(true, &compared), (false, &compared)])?, best([(true, &short), (true, &long)])?);
 
-        let (printed, report) = streams(
-            project.loopwright().args(["run", "--check", "--no-dealloc", "--time"]).arg(long.with_extension("freed")),
-        )?;
+        let check = ["run", "--check", "--no-dealloc", "--time"];
+        let (printed, report) = streams(project.loopwright().args(check).arg(long.with_extension("freed")))?;
         if printed != "7\n" || !report.contains(&format!("peak: {} bytes", 2 * Chain::BYTES)) {
-            return Err(
-                format!("the chain {chain:?} should print 7 and keep two buffers alive:\n{printed}{report}").into()
-            );
+            return Err(format!("{chain:?} should print 7 and keep two buffers alive:\n{printed}{report}").into());
         }
-        let title = format!("{length} {chain:?}").to_lowercase();
-        println!("{title:24}{time:12.3}{peer:12.3}{:10.1}{longer:12.3}{:10.1}", peer / time, longer / time);
+        let (name, ratio, growth) = (format!("{chain:?}").to_lowercase(), peer / ours, second / first);
+        println!("{name:16}{links:8}{ours:10.3}{peer:10.3}{ratio:8.1}{first:10.3}{second:10.3}{growth:8.1}");
     }
     Ok(())
 }
 
-fn seconds(mut tool: Command, file: &Path) -> Result<f64> {
+fn seconds(project: &Project, is_ours: bool, file: &Path) -> Result<f64> {
+    let mut tool = if is_ours { project.loopwright() } else { upstream::tool("mlir-opt") };
+    tool.args(is_ours.then_some("opt"));
     let start = Instant::now();
     output(tool.arg(PIPELINES[0]).arg(file).arg("-o").arg(file.with_extension("freed")))?;
     Ok(start.elapsed().as_secs_f64())
