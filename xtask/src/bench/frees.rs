@@ -14,19 +14,24 @@ use crate::{Result, upstream};
 /// The lengths between which our growth is measured.
 const LENGTHS: [usize; 2] = [4000, 40_000];
 
-/// The length at which chains that branch or select are compared. Upstream takes minutes for 1,000 diamonds.
-const SHORT: usize = 100;
+/// The length at which a chain is given to both sides. Upstream does not finish 100 diamonds in two minutes.
+fn compared_length(chain: Chain) -> usize {
+    match chain {
+        Chain::Straight => LENGTHS[0],
+        Chain::Diamonds => 24,
+        Chain::Ifs | Chain::Selects => 200,
+    }
+}
 
 pub fn report(project: &Project, arguments: &Arguments) -> Result {
-    let scale = |length: usize| if arguments.small { length / 50 } else { length };
+    let scale = |length: usize| if arguments.small { length.div_ceil(50) } else { length };
     let lengths = LENGTHS.map(scale);
     println!(
         "{:16}{:>8}{:>10}{:>10}{:>8}{:>10}{:>10}{:>8}",
         "frees (s)", "links", "ours", "mlir-opt", "ratio", lengths[0], lengths[1], "growth"
     );
     for chain in Chain::ALL {
-        let (folder, links) =
-            (project.folder()?, scale(if matches!(chain, Chain::Straight) { LENGTHS[0] } else { SHORT }));
+        let (folder, links) = (project.folder()?, scale(compared_length(chain)));
         let file = |length| write(&folder, &format!("{length}.mlir"), chain.generate(length));
         let (compared, short, long) = (file(links)?, file(lengths[0])?, file(lengths[1])?);
         let best = |sides: [(bool, &Path); 2]| -> Result<[f64; 2]> {
