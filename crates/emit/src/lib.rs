@@ -1,4 +1,4 @@
-//! Loopwright's C back end and run-time sources.
+//! Loopwright's back ends and run-time sources.
 //!
 //! [`c`] prints a module as one translation unit. That is compiled with [`C_FLAGS`], and linked with [`RUNTIME`] and
 //! [`LINK_FLAGS`]. `docs/c-interface.md` describes what the result looks like from outside.
@@ -8,8 +8,10 @@ mod printer;
 
 mod abi;
 pub mod arc;
+pub mod llvm;
 mod names;
 mod ops;
+mod refusals;
 mod scalar;
 mod symbols;
 mod types;
@@ -24,12 +26,18 @@ pub const RUNTIME: &str = concat!(
     "#define _GNU_SOURCE 1\n",
     include_str!("../runtime/interface.h"),
     include_str!("../runtime/floats.h"),
+    include_str!("../runtime/arithmetic.h"),
+    "#define LW_MOST_DIMENSIONS 32\n",
+    include_str!("../runtime/memrefs.h"),
+    include_str!("../runtime/llvm.c"),
     include_str!("../runtime/memory.c"),
     include_str!("../runtime/print.c"),
     include_str!("../runtime/runner.c"),
     include_str!("../runtime/environment.h"),
     include_str!("../runtime/threads.c"),
 );
+
+const _: () = assert!(types::MOST_DIMENSIONS == 32, "the run time has this number too");
 
 /// The part of [`RUNTIME`] that [`kernels`] need. It needs only libc, and exports nothing.
 pub const KERNEL_RUNTIME: &str = concat!(

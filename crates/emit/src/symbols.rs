@@ -6,7 +6,7 @@
 use loopwright_dialects::func::Func;
 use loopwright_dialects::memref::Global;
 use loopwright_dialects::scalar::elements;
-use loopwright_ir::{Attribute, FunctionType, Op, OpView, Type};
+use loopwright_ir::{Attribute, FunctionType, Module, Op, OpView, SymbolTable, Type};
 
 use crate::names;
 use crate::printer::{Parts, Printer, Result, declarator, parameter_list};
@@ -25,9 +25,7 @@ const LARGEST_WRITTEN_SPLAT: usize = 4096;
 impl Printer<'_> {
     /// The function that `user` refers to by `name`.
     pub fn find_function(&self, user: Op, name: &[u8]) -> Result<Func> {
-        let found = self.table.lookup(name).and_then(|op| self.module.cast(op));
-        let name = String::from_utf8_lossy(name);
-        found.ok_or_else(|| self.module.error(user, format!("the module has no `func.func` named `@{name}`")))
+        find_function(self.module, &self.table, user, name)
     }
 
     fn new_symbol(&mut self, op: Op, name: &[u8]) -> String {
@@ -123,9 +121,7 @@ impl Printer<'_> {
 
     /// The address of the global that `user` refers to by `name`.
     pub fn global_address(&mut self, user: Op, name: &[u8]) -> Result<String> {
-        let module = self.module;
-        let global = self.table.lookup(name).and_then(|op| module.cast::<Global>(op));
-        let global = global.ok_or_else(|| module.error(user, "the global must stand in the outermost module"))?;
+        let global = find_global(self.module, &self.table, user, name)?;
         if let Some(name) = self.symbols.get(&global.op()) {
             return Ok(name.clone());
         }
@@ -135,10 +131,63 @@ impl Printer<'_> {
     }
 
     fn global_definition(&mut self, global: Global, symbol: &str) -> Result<String> {
-        let (module, op) = (self.module, global.op());
+        let module = self.module;
+        let Some(Contents { bytes, alignment, data, is_repeated }) = Contents::of(module, global)? else {
+            let name = external_symbol(module, global.op(), global.name(module))?;
+            return Ok(format!("extern unsigned char {symbol}[] LW_SYMBOL(\"{name}\");"));
+        };
+        let array = format!("unsigned char {symbol}[{}] __attribute__((aligned({alignment})))", bytes + 1);
+        if data.is_empty() {
+            return Ok(format!("static {array};"));
+        }
+        // A string takes a C compiler a fraction of the time and memory that a list of numbers does.
+        let (size, text) = (data.len(), names::string(&data));
+        if is_repeated {
+            return Ok(format!(
+                "static {array};\n__attribute__((constructor(101))) static void {symbol}_fill(void) {{\n  \
+                 for (size_t i = 0; i < {bytes}; i += {size}) __builtin_memcpy({symbol} + i, {text}, {size});\n}}"
+            ));
+        }
+        Ok(format!("static {}{array} =\n{text};", if global.is_constant(module) { "const " } else { "" }))
+    }
+}
+
+/// The function that `user` refers to by `name`.
+pub fn find_function(module: &Module, table: &SymbolTable, user: Op, name: &[u8]) -> Result<Func> {
+    let (found, name) = (table.lookup(name).and_then(|op| module.cast(op)), String::from_utf8_lossy(name));
+    found.ok_or_else(|| module.error(user, format!("the module has no `func.func` named `@{name}`")))
+}
+
+pub fn find_global(module: &Module, table: &SymbolTable, user: Op, name: &[u8]) -> Result<Global> {
+    let found = table.lookup(name).and_then(|op| module.cast(op));
+    found.ok_or_else(|| module.error(user, "the global must stand in the outermost module"))
+}
+
+/// `name` as a symbol that other code defines.
+pub fn external_symbol<'n>(module: &Module, op: Op, name: &'n [u8]) -> Result<&'n str> {
+    names::symbol(name).filter(|symbol| !names::is_ours(symbol)).ok_or_else(|| {
+        module.error(op, "cannot link to an external symbol of this name").with_help(
+            "use letters, digits, `_`, `.` and `$`, and start with a letter or `_` but not `lw_` or `loopwright_`",
+        )
+    })
+}
+
+/// What a global holds when the program starts.
+pub struct Contents {
+    pub bytes: usize,
+    pub alignment: i64,
+    /// Empty if all is zero.
+    pub data: Vec<u8>,
+    /// Whether `data` is one element, with which the global is to be filled.
+    pub is_repeated: bool,
+}
+
+impl Contents {
+    /// `None` if other code defines the global.
+    pub fn of(module: &Module, global: Global) -> Result<Option<Self>> {
+        let op = global.op();
         if global.initial_value(module).is_none() && module.visibility(op) == loopwright_ir::Visibility::Public {
-            let label = self.external_label(op, global.name(module))?;
-            return Ok(format!("extern unsigned char {symbol}[] {label};"));
+            return Ok(None);
         }
         let memref = global.ty(module).as_memref().expect("the verifier checked it");
         if memref.layout != loopwright_ir::Layout::Identity {
@@ -155,36 +204,28 @@ impl Printer<'_> {
             let error = module.error(op, "cannot align a global to more than 256 MiB");
             return Err(error.with_help("lower its `alignment`, or use `memref.alloc`"));
         }
-        let array = format!("unsigned char {symbol}[{}] __attribute__((aligned({alignment})))", bytes + 1);
         let (data, is_splat) = match global.initial_value(module) {
             None | Some(Attribute::Unit) => (Vec::new(), false),
-            Some(value) => self.initial_bytes(op, value, memref.element)?,
+            Some(value) => initial_bytes(module, op, value, memref.element)?,
         };
-        if data.iter().all(|&byte| byte == 0) {
-            return Ok(format!("static {array};"));
-        }
-        if is_splat && bytes > LARGEST_WRITTEN_SPLAT {
-            let (size, element) = (data.len(), names::string(&data));
-            return Ok(format!(
-                "static {array};\n__attribute__((constructor(101))) static void {symbol}_fill(void) {{\n  \
-                 for (size_t i = 0; i < {bytes}; i += {size}) __builtin_memcpy({symbol} + i, {element}, {size});\n}}"
-            ));
-        }
-        // A string takes a C compiler a fraction of the time and memory that a list of numbers does.
-        let text = names::string(&if is_splat { data.repeat(bytes / data.len()) } else { data });
-        Ok(format!("static {}{array} =\n{text};", if global.is_constant(module) { "const " } else { "" }))
+        let (data, is_repeated) = match () {
+            () if data.iter().all(|&byte| byte == 0) => (Vec::new(), false),
+            () if is_splat && bytes <= LARGEST_WRITTEN_SPLAT => (data.repeat(bytes / data.len()), false),
+            () => (data, is_splat),
+        };
+        Ok(Some(Self { bytes, alignment, data, is_repeated }))
     }
+}
 
-    /// The bytes of a global's elements, or of the one that is repeated, and which of the two.
-    fn initial_bytes(&self, op: Op, value: &Attribute, element: Type) -> Result<(Vec<u8>, bool)> {
-        let Some((values, scalar)) = elements(value).zip(Scalar::of(element)) else {
-            let error = self.module.error(op, "cannot compile this kind of initial value");
-            return Err(error.with_help("write it as `dense<...>` integers or floats"));
-        };
-        let is_splat = matches!(value, Attribute::Dense(dense) if dense.is_splat);
-        let values = values.take(if is_splat { 1 } else { usize::MAX });
-        Ok((values.flat_map(|value| value.bits().to_le_bytes().into_iter().take(scalar.bytes())).collect(), is_splat))
-    }
+/// The bytes of a global's elements, or of the one that is repeated, and which of the two.
+fn initial_bytes(module: &Module, op: Op, value: &Attribute, element: Type) -> Result<(Vec<u8>, bool)> {
+    let Some((values, scalar)) = elements(value).zip(Scalar::of(element)) else {
+        let error = module.error(op, "cannot compile this kind of initial value");
+        return Err(error.with_help("write it as `dense<...>` integers or floats"));
+    };
+    let is_splat = matches!(value, Attribute::Dense(dense) if dense.is_splat);
+    let values = values.take(if is_splat { 1 } else { usize::MAX });
+    Ok((values.flat_map(|value| value.bits().to_le_bytes().into_iter().take(scalar.bytes())).collect(), is_splat))
 }
 
 /// The results that the object `name` holds.

@@ -1,22 +1,21 @@
 //! Adapters between our own functions and upstream's conventions, in both directions.
 
 use loopwright_dialects::func::Func;
-use loopwright_ir::{FunctionType, Op, OpView, Type, TypeKind};
+use loopwright_ir::{FunctionType, Module, Op, OpView, Type, TypeKind};
 
 use super::{Convention, INTERFACE_PREFIX, Linkage, check_boundary, is_returned_as_in_c};
-use crate::names;
 use crate::printer::{Parts, Printer, Result, declarator, parameter_list};
 use crate::scalar::Scalar;
-use crate::symbols::{fields, joined};
+use crate::symbols::{external_symbol, fields, joined};
 
 /// Whether the receiver of an unranked memref frees its descriptor. That is so for results.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Descriptor {
+pub enum Descriptor {
     Lent,
     Given,
 }
 
-fn is_unranked(ty: Type) -> bool {
+pub fn is_unranked(ty: Type) -> bool {
     matches!(ty.kind(), TypeKind::UnrankedMemRef { .. })
 }
 
@@ -132,7 +131,8 @@ impl Printer<'_> {
     /// The body of our stand-in for a function that is defined elsewhere.
     pub fn call_external(&mut self, function: Func, arguments: &[Parts]) -> Result {
         let (op, ty) = (function.op(), function.function_type(self.module));
-        let (convention, label) = self.external_convention(function)?;
+        let (convention, symbol) = external_function(self.module, function)?;
+        let label = format!("LW_SYMBOL(\"{symbol}\")");
         let [callee, _] = self.declare_outer(format!("{}_external", self.symbols[&op]), &label, ty, convention);
         let mut sent = Vec::new();
         for (&input, parts) in ty.inputs.iter().zip(arguments) {
@@ -161,28 +161,19 @@ impl Printer<'_> {
         self.return_parts(&ty.results, &results);
         Ok(())
     }
+}
 
-    fn external_convention(&self, function: Func) -> Result<(Convention, String)> {
-        let (module, op) = (self.module, function.op());
-        check_boundary(module, function)?;
-        if module.attributes(op).get("llvm.emit_c_interface").is_some() {
-            let name = [INTERFACE_PREFIX.as_bytes(), function.name(module)].concat();
-            return Ok((Convention::Interface, self.external_label(op, &name)?));
-        }
-        if !is_returned_as_in_c(&function.function_type(module).results) {
-            let error = module.error(op, "C cannot receive these results from an external function");
-            return Err(error.with_help("give the declaration `attributes {llvm.emit_c_interface}`"));
-        }
-        Ok((Convention::Expanded, self.external_label(op, function.name(module))?))
+/// How a function that is defined elsewhere is called, and its symbol.
+pub fn external_function(module: &Module, function: Func) -> Result<(Convention, String)> {
+    let op = function.op();
+    check_boundary(module, function)?;
+    if module.attributes(op).get("llvm.emit_c_interface").is_some() {
+        let name = [INTERFACE_PREFIX.as_bytes(), function.name(module)].concat();
+        return Ok((Convention::Interface, external_symbol(module, op, &name)?.into()));
     }
-
-    /// What ties a C declaration to the symbol `name`, which other code defines.
-    pub fn external_label(&self, op: Op, name: &[u8]) -> Result<String> {
-        let symbol = names::symbol(name).filter(|symbol| !names::is_ours(symbol)).ok_or_else(|| {
-            self.module.error(op, "cannot link to an external symbol of this name").with_help(
-                "use letters, digits, `_`, `.` and `$`, and start with a letter or `_` but not `lw_` or `loopwright_`",
-            )
-        })?;
-        Ok(format!("LW_SYMBOL(\"{symbol}\")"))
+    if !is_returned_as_in_c(&function.function_type(module).results) {
+        let error = module.error(op, "C cannot receive these results from an external function");
+        return Err(error.with_help("give the declaration `attributes {llvm.emit_c_interface}`"));
     }
+    Ok((Convention::Expanded, external_symbol(module, op, function.name(module))?.into()))
 }

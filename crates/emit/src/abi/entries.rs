@@ -27,10 +27,7 @@ impl Printer<'_> {
 
     fn main(&mut self, function: Func) -> Result {
         let (ty, callee) = (function.function_type(self.module), self.function_name(function)?);
-        if !ty.inputs.is_empty() {
-            let error = self.module.error(function.op(), "the entry of an executable cannot take arguments");
-            return Err(error.with_help("call it from a function that takes none, or build a library"));
-        }
+        crate::refusals::check_main(self.module, function)?;
         self.begin_function();
         self.line("int main(void) {");
         self.line("lw_own_process();");

@@ -6,6 +6,8 @@ mod exports;
 mod header;
 mod kernels;
 
+pub(crate) use adapters::{Descriptor, external_function, is_unranked};
+pub(crate) use exports::exports;
 pub use header::header;
 pub use kernels::{Calls, Kernel, Version, appendix, calls, kernels};
 use loopwright_dialects::func::Func;
@@ -20,7 +22,7 @@ const INTERFACE_PREFIX: &str = "_mlir_ciface_";
 const RESULT_REGISTERS: usize = if cfg!(target_arch = "x86_64") { 3 } else { 8 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Convention {
+pub(crate) enum Convention {
     /// Each field of a descriptor is an argument, and the results are returned.
     Expanded,
     /// A memref is a pointer to its descriptor.
@@ -36,7 +38,7 @@ enum Linkage {
 
 impl Convention {
     /// Whether the results are written through a pointer that comes before the arguments.
-    fn has_result_pointer(self, results: &[Type]) -> bool {
+    pub fn has_result_pointer(self, results: &[Type]) -> bool {
         self == Self::Interface && (results.len() > 1 || results.iter().any(|ty| ty.is_memref()))
     }
 }

@@ -22,7 +22,11 @@ const STACK_BUDGET: usize = 256 << 10;
 /// The same for a function that may have many calls under way.
 const RECURSIVE_STACK_BUDGET: usize = 256;
 
-const CACHE_LINE: i64 = 64;
+pub const CACHE_LINE: i64 = 64;
+
+pub fn stack_budget(is_recursive: bool) -> usize {
+    if is_recursive { RECURSIVE_STACK_BUDGET } else { STACK_BUDGET }
+}
 
 /// What the function being printed needs for its allocas.
 #[derive(Default)]
@@ -49,7 +53,7 @@ struct Request {
 impl Printer<'_> {
     /// Prints a function's statements, and in front of them the arrays that they turn out to need.
     pub(super) fn with_frame(&mut self, function: Func, body: impl FnOnce(&mut Self) -> Result) -> Result {
-        self.frame.budget = if self.recursive.contains(&function.op()) { RECURSIVE_STACK_BUDGET } else { STACK_BUDGET };
+        self.frame.budget = stack_budget(self.recursive.contains(&function.op()));
         let start = self.text.len();
         self.allocation_scope(body)?;
         let arrays = std::mem::take(&mut self.frame.arrays);

@@ -5,7 +5,7 @@ use loopwright_dialects::func::{Func, FuncOp};
 use loopwright_dialects::lw::{Launch, LwOp};
 use loopwright_dialects::scalar::Scalar as Number;
 use loopwright_dialects::scf::{ExecuteRegion, IndexSwitch, ScfOp};
-use loopwright_ir::{Block, FunctionType, Module, Op, OpView, Region, Type, Value, reverse_post_order};
+use loopwright_ir::{Block, FunctionType, Module, Op, OpView, Region, Value, reverse_post_order};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::names;
@@ -210,10 +210,7 @@ impl Printer<'_> {
     fn launch(&mut self, op: Op, launch: Launch) -> Result {
         let module = self.module;
         let (worker, types) = (self.find_function(op, launch.worker(module))?, module.types(launch.arguments(module)));
-        let wanted = FunctionType { inputs: [&[Type::index(); 2], &types[..]].concat(), results: Vec::new() };
-        if *worker.function_type(module) != wanted {
-            return Err(module.error(op, "the worker must take two indices and then the arguments, and return nothing"));
-        }
+        crate::refusals::check_worker(module, launch, worker)?;
         let (worker, arguments) = (self.function_name(worker)?, self.flatten(launch.arguments(module)));
         let fields = self.parameter_types(&types);
         let (record, marker) = (self.declarations.record(&fields), &self.marker);
@@ -234,7 +231,7 @@ impl Printer<'_> {
 }
 
 /// For each block, whether a backward branch spans it. One does for every block on a cycle.
-fn may_repeat(module: &Module, blocks: &[Block]) -> Vec<bool> {
+pub fn may_repeat(module: &Module, blocks: &[Block]) -> Vec<bool> {
     let positions: FxHashMap<Block, usize> = blocks.iter().copied().zip(0..).collect();
     let (mut repeats, mut earliest) = (vec![false; blocks.len()], usize::MAX);
     for (position, &block) in blocks.iter().enumerate().rev() {

@@ -57,10 +57,7 @@ impl Printer<'_> {
                 let lanes = self.listed(vector, bits.iter().map(|&bits| vector.element.literal(bits)));
                 self.define(result, lanes);
             }
-            _ => {
-                let error = self.module.error(op, "cannot compile this kind of constant");
-                return Err(error.with_help("write it as a number or as `dense<...>`"));
-            }
+            _ => return Err(crate::refusals::unknown_constant(self.module, op)),
         }
         Ok(())
     }

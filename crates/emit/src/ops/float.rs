@@ -28,7 +28,7 @@ impl Printer<'_> {
 }
 
 /// For each result, the function that gives it, unless IEEE 754 decides its every bit.
-fn library_functions(operation: ScalarOp) -> &'static [&'static str] {
+pub fn library_functions(operation: ScalarOp) -> &'static [&'static str] {
     use FloatUnaryKind::*;
     match operation {
         ScalarOp::SinCos => &["sin", "cos"],
@@ -103,7 +103,7 @@ pub fn apply(operation: ScalarOp, number: usize, ty: Float, to: Scalar, operands
     })
 }
 
-fn exact_function(kind: FloatUnaryKind) -> &'static str {
+pub fn exact_function(kind: FloatUnaryKind) -> &'static str {
     match kind {
         FloatUnaryKind::AbsF => "fabs",
         FloatUnaryKind::Ceil => "ceil",

@@ -137,12 +137,7 @@ impl Printer<'_> {
         update: impl FnOnce(&mut Self) -> Result<String>,
     ) -> Result {
         let ty = self.module.ty(old);
-        let Some(scalar) = Scalar::of(ty).filter(|scalar| scalar.bytes() <= 8) else {
-            return Err(self
-                .module
-                .error(op, format!("cannot update `{ty}` atomically"))
-                .with_help("use at most 64 bits"));
-        };
+        let scalar = crate::refusals::check_atomic(self.module, op, ty)?;
         let c_type = scalar.c_type();
         let (address, seen) = (self.variable("void *", &format!("&{}", place.element())), self.variable(c_type, "0"));
         self.declare(&[old]);
@@ -162,9 +157,7 @@ impl Printer<'_> {
         let types = [source, target].map(|value| module.ty(value).as_memref());
         if types.iter().flatten().any(|ty| ty.strided().is_none()) {
             if types.contains(&None) {
-                let error = module
-                    .error(loopwright_ir::OpView::op(copy), "cannot copy between this layout and an unranked memref");
-                return Err(error.with_help("cast the unranked memref to a ranked one"));
+                return Err(crate::refusals::mixed_copy(module, loopwright_ir::OpView::op(copy)));
             }
             self.copy_elements(&self.memref(source), &self.memref(target));
             return Ok(());

@@ -18,13 +18,19 @@ mod vector;
 mod vector_memory;
 mod views;
 
-pub use allocation::Frame;
+pub use affine::operator_name;
+pub use allocation::{CACHE_LINE, Frame, stack_budget};
+pub use control::may_repeat;
+pub use elementwise::element;
+pub use float::{exact_function, library_functions};
+pub use integer::choice;
 use loopwright_dialects::KnownOp;
 use loopwright_dialects::arith::ArithOp;
 use loopwright_dialects::bufferization::BufferizationOp;
 use loopwright_dialects::scalar::ScalarOp;
 use loopwright_dialects::ub::UbOp;
-use loopwright_ir::{Block, Diagnostic, Op};
+use loopwright_ir::{Block, Diagnostic, Module, Op};
+pub use vector::{is_printed_unsigned, shape};
 
 use crate::printer::{Printer, Result};
 
@@ -90,11 +96,15 @@ impl Printer<'_> {
     }
 
     fn unsupported(&self, op: Op) -> Diagnostic {
-        let name = self.module.name(op);
-        let help = match LOWERINGS.iter().find(|(dialect, _)| *dialect == name.dialect()) {
-            Some((_, passes)) => format!("lower it first, starting with `mlir-opt {passes}`"),
-            None => "express it with func, arith, math, index, cf, scf, memref and affine".into(),
-        };
-        self.module.error(op, format!("cannot compile `{name}`")).with_help(help)
+        unsupported(self.module, op)
     }
+}
+
+pub fn unsupported(module: &Module, op: Op) -> Diagnostic {
+    let name = module.name(op);
+    let help = match LOWERINGS.iter().find(|(dialect, _)| *dialect == name.dialect()) {
+        Some((_, passes)) => format!("lower it first, starting with `mlir-opt {passes}`"),
+        None => "express it with func, arith, math, index, cf, scf, memref and affine".into(),
+    };
+    module.error(op, format!("cannot compile `{name}`")).with_help(help)
 }

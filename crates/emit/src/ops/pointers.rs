@@ -1,6 +1,6 @@
 //! The `llvm` dialect's pointers, which are `void *`.
 
-use loopwright_dialects::llvm::{self, DataLayout, GepIndex, GepStep, LlvmOp};
+use loopwright_dialects::llvm::{DataLayout, GepIndex, GepStep, LlvmOp};
 use loopwright_dialects::lw::AsMemRef;
 use loopwright_ir::{Op, Value};
 
@@ -11,14 +11,11 @@ use crate::scalar::Scalar;
 impl Printer<'_> {
     pub(super) fn llvm(&mut self, op: Op, known: LlvmOp) -> Result {
         let module = self.module;
-        let types = module.operands(op).iter().chain(module.results(op)).map(|&value| module.ty(value));
-        let is_simple = types.into_iter().all(|ty| llvm::is_pointer(ty) || Scalar::of(ty).is_some());
+        if !matches!(known, LlvmOp::Undefined(_)) {
+            crate::refusals::check_pointer_op(module, op)?;
+        }
         match known {
             LlvmOp::Undefined(undefined) => self.undefined(undefined.result(module)),
-            _ if !is_simple || !llvm::is_plain(module, op) => {
-                let error = module.error(op, format!("cannot compile this `{}`", module.name(op)));
-                return Err(error.with_help("use only numbers and `!llvm.ptr`, and no volatile or atomic access"));
-            }
             LlvmOp::GetElementPtr(gep) => {
                 // Integers wrap, where C would not let a pointer leave its object.
                 let mut address = format!("(uintptr_t){}", self.get(gep.base(module)));

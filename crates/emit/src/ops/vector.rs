@@ -241,15 +241,11 @@ impl Printer<'_> {
     }
 
     pub fn print_scalar(&mut self, ty: Type, value: &str) {
-        let is_unsigned = matches!(
-            ty.kind(),
-            TypeKind::Index
-                | TypeKind::Integer { signedness: Signedness::Unsigned, .. }
-                | TypeKind::Integer { width: 1, .. }
-        );
         match element(ty) {
             Scalar::Float(float) => emit!(self, "lw_print_float({});", float.widen(value)),
-            Scalar::Integer(integer) if is_unsigned => emit!(self, "lw_print_unsigned({});", integer.unsigned(value)),
+            Scalar::Integer(integer) if is_printed_unsigned(ty) => {
+                emit!(self, "lw_print_unsigned({});", integer.unsigned(value))
+            }
             Scalar::Integer(_) => emit!(self, "lw_print_signed({value});"),
         }
     }
@@ -259,4 +255,13 @@ impl Printer<'_> {
             emit!(self, "lw_print_bytes({}, {});", names::string(text), text.len());
         }
     }
+}
+
+pub fn is_printed_unsigned(ty: Type) -> bool {
+    matches!(
+        ty.kind(),
+        TypeKind::Index
+            | TypeKind::Integer { signedness: Signedness::Unsigned, .. }
+            | TypeKind::Integer { width: 1, .. }
+    )
 }

@@ -11,7 +11,6 @@ use super::memory::{Fields, read};
 use crate::NOT_ALLOCATED;
 use crate::printer::{Printer, Result, index};
 use crate::scalar::{INDEX, Scalar};
-use crate::types::MOST_DIMENSIONS;
 
 impl Printer<'_> {
     /// Makes `result` a memref over the buffer of `source`.
@@ -54,11 +53,10 @@ impl Printer<'_> {
     pub(super) fn cast(&mut self, cast: Cast) -> Result {
         let (module, source, result) = (self.module, cast.source(self.module), cast.result(self.module));
         let ranks = [source, result].map(|value| module.ty(value).as_memref().map(MemRefType::rank));
+        if let [Some(rank), None] | [None, Some(rank)] = ranks {
+            crate::refusals::check_rank(module, cast.op(), rank)?;
+        }
         match ranks {
-            [Some(rank), None] | [None, Some(rank)] if rank > MOST_DIMENSIONS => {
-                let message = format!("an unranked memref can have at most {MOST_DIMENSIONS} dimensions");
-                return Err(module.error(cast.op(), message).with_help("merge some with `memref.collapse_shape`"));
-            }
             [Some(rank), None] => {
                 let parts = self.parts(source);
                 let (head, extents) =

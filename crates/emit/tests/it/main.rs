@@ -1,6 +1,7 @@
 //! Compiles what the back end prints with the system's C compiler, and runs it.
 //!
-//! `CC` names another compiler, and `CFLAGS` adds flags such as `-fsanitize=address,undefined`.
+//! `CC` names another compiler, and `CFLAGS` adds flags such as `-fsanitize=address,undefined`. With
+//! `BACK_END=llvm`, which needs clang, the same tests run on LLVM IR, and with `BACK_END=llvm-typed` on typed pointers.
 
 mod errors;
 mod libraries;
@@ -10,8 +11,10 @@ mod scalars;
 use std::process::{Command, Output};
 use std::{env, fs};
 
+use loopwright_emit::llvm::Target;
 use loopwright_emit::{C_FLAGS, Entry, LINK_FLAGS, Options, RUNTIME};
 use loopwright_ir::Module;
+use loopwright_transforms::{lower_affine, make_loops_sequential};
 use tempfile::TempDir;
 
 fn parse(text: &str) -> Module {
@@ -34,14 +37,32 @@ impl Folder {
         fs::write(self.0.path().join(name), text).unwrap();
     }
 
-    /// Prints `mlir` as `NAME.c`.
+    /// Prints `mlir` for the compiler to take as `NAME.c`.
     fn emit(&self, name: &str, mlir: &str, entry: Entry) {
-        let c = loopwright_emit::c(&parse(mlir), &Options { entry }).unwrap_or_else(|error| panic!("{error:?}"));
-        self.write(&format!("{name}.c"), &c);
+        let mut module = parse(mlir);
+        let (extension, text) = match env::var("BACK_END") {
+            Ok(back_end) => {
+                let root = module.root();
+                lower_affine(&mut module, root).and_then(|()| make_loops_sequential(&mut module, root)).unwrap();
+                let target =
+                    Target { typed_pointers: back_end == "llvm-typed", prefix: "lw.".into(), ..Target::default() };
+                ("ll", loopwright_emit::llvm::module(&module, &entry, "", &target))
+            }
+            Err(_) => ("c", loopwright_emit::c(&module, &Options { entry })),
+        };
+        self.write(&format!("{name}.{extension}"), &text.unwrap_or_else(|error| panic!("{error:?}")));
     }
 
     /// Returns what the compiler wrote to its standard output.
     fn cc(&self, arguments: &[&str]) -> String {
+        let as_emitted = |argument: &&str| {
+            let ir = argument.strip_suffix(".c").map(|name| format!("{name}.ll"));
+            match ir.filter(|ir| self.0.path().join(ir).exists()) {
+                Some(ir) => vec![ir, "-Wno-override-module".into(), "-Qunused-arguments".into()],
+                None => vec![argument.to_string()],
+            }
+        };
+        let arguments = arguments.iter().flat_map(as_emitted);
         let mut command = Command::new(env::var_os("CC").unwrap_or("cc".into()));
         command.current_dir(self.0.path()).args(C_FLAGS).args(["-fPIC", "-Wall", "-Wextra", "-Werror"]).args(arguments);
         succeeded(command.args(env::var("CFLAGS").unwrap_or_default().split_whitespace()).output().unwrap())
