@@ -60,10 +60,20 @@ impl Maker<'_> {
     }
 
     fn with_triangles(&self, module: &mut Module, tree: &Tree, whole: &Dependences) -> Option<Made> {
-        whole.context.renew(QUOTA);
-        let (model, tree) = cpu::cut_triangles(module, tree, whole, self.options).ok()??;
-        let dependences = whole.clone().between_parts(&model).ok()?;
-        self.make(module, &self.mapped(module, tree, &dependences).ok()?, &dependences).ok()
+        let cut = |module: &Module, tree: &Tree| {
+            whole.context.renew(QUOTA);
+            cpu::cut_triangles(module, tree, whole, self.options).ok()?
+        };
+        let make = |module: &mut Module, (model, tree)| {
+            let dependences = whole.clone().between_parts(&model).ok()?;
+            self.make(module, &self.mapped(module, tree, &dependences).ok()?, &dependences).ok()
+        };
+        let parts = cut(module, tree)?;
+        make(module, parts).or_else(|| {
+            whole.context.renew(QUOTA);
+            let parts = cut(module, &schedule::for_any_size(whole).ok()??)?;
+            make(module, parts)
+        })
     }
 
     fn mapped(&self, module: &Module, tree: Tree, dependences: &Dependences) -> Result<Tree> {

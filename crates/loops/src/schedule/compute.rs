@@ -4,7 +4,7 @@ use loopwright_isl::{Error, Result, Row, ScheduleTree, UnionSet};
 
 use super::{Member, Tree};
 use crate::model::notation::number_in;
-use crate::model::{Atom, Dependences, Distance, Index, StatementId};
+use crate::model::{Atom, Dependences, Distance, Index, Parameter, StatementId};
 
 /// The scheduler has a small quota of its own. Its steps are pivots that get ever slower once a search goes astray.
 const STEPS_PER_STATEMENT: u32 = 7000;
@@ -17,6 +17,29 @@ pub fn by_isl(dependences: &Dependences) -> Result<Tree> {
     let (domains, relaxed) = (UnionSet::parse(dependences.context, &domains)?.coalesce()?, dependences.relaxed()?);
     dependences.context.renew(STEPS_PER_STATEMENT * (1 + model.statements.len().min(MOST_STATEMENTS) as u32));
     convert(&domains.schedule(&relaxed)?)
+}
+
+/// isl's schedule for loops whose constant lengths are taken for a parameter. `None` if none is long.
+///
+/// Given the numbers, isl shifts statements against each other to shorten a distance from 1999 to 1998.
+pub fn for_any_size(dependences: &Dependences) -> Result<Option<Tree>> {
+    const LONG: i128 = 32;
+    let mut model = dependences.model.clone();
+    let constants = model.statements.iter().flat_map(|statement| statement.domain.operands()).map(Index::offset);
+    let Some(size) = constants.max().filter(|&size| size >= LONG) else { return Ok(None) };
+    let open = Atom::Parameter(model.parameters.len());
+    // No code is made from this model, so any value will do.
+    model.parameters.push(Parameter { value: model.loops[0].induction_variable, magnitude: size.unsigned_abs() });
+    let loosen =
+        |margin: &Index| if margin.offset() >= LONG { margin.clone() + open.clone() - size } else { margin.clone() };
+    for statement in &mut model.statements {
+        statement.domain = statement.domain.map(&loosen);
+        statement.accesses.iter_mut().for_each(|access| access.domain = access.domain.map(&loosen));
+    }
+    let tree = by_isl(&Dependences::compute(&model, dependences.context)?)?;
+    let is_fixed =
+        tree.paths().iter().all(|(id, path)| path.iter().all(|member| member.rows[id].coefficient(&open) == 0));
+    Ok(is_fixed.then_some(tree))
 }
 
 fn convert(tree: &ScheduleTree) -> Result<Tree> {

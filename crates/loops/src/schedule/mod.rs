@@ -6,7 +6,7 @@ mod compute;
 mod notation;
 
 pub use check::{can_promote, is_legal};
-pub use compute::{by_isl, source_order};
+pub use compute::{by_isl, for_any_size, source_order};
 pub use notation::{Loops, generate_loops};
 
 use crate::model::{Estimate, Model, Rows, StatementId};
