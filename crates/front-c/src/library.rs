@@ -1,7 +1,6 @@
 //! The functions of the C library and the compiler's builtins whose meaning we know.
 
-use loopwright_dialects::arith::FloatBinaryKind as Arithmetic;
-use loopwright_dialects::math::{ClassifyKind, FloatBinaryKind, FloatUnaryKind, IntUnaryKind};
+use loopwright_dialects::math::{ClassifyKind, IntUnaryKind, RealFunction};
 
 use crate::types::{Integer, Rank, Real};
 
@@ -35,27 +34,7 @@ pub enum Builtin {
     },
 }
 
-#[derive(Clone, Copy)]
-pub enum RealFunction {
-    Infinity,
-    Unary(FloatUnaryKind),
-    Binary(FloatBinaryKind),
-    Arithmetic(Arithmetic),
-    Fma,
-}
-
 pub const BUILTIN_PREFIX: &str = "__builtin_";
-
-impl RealFunction {
-    pub fn parameter_count(self) -> usize {
-        match self {
-            Self::Infinity => 0,
-            Self::Unary(_) => 1,
-            Self::Binary(_) | Self::Arithmetic(_) => 2,
-            Self::Fma => 3,
-        }
-    }
-}
 
 impl Builtin {
     pub fn named(name: &str) -> Option<Self> {
@@ -80,9 +59,9 @@ impl Builtin {
             "abs" => absolute(Rank::Int),
             "labs" => absolute(Rank::Long),
             "llabs" => absolute(Rank::LongLong),
-            _ => match real_function(name) {
+            _ => match RealFunction::named(name) {
                 Some(function) => Some(Self::Real(function, Real::Double)),
-                None => Some(Self::Real(real_function(name.strip_suffix('f')?)?, Real::Float)),
+                None => Some(Self::Real(RealFunction::named(name.strip_suffix('f')?)?, Real::Float)),
             },
         }
     }
@@ -105,29 +84,6 @@ impl Builtin {
             _ => return None,
         })
     }
-}
-
-/// By the name of its `double` version.
-fn real_function(name: &str) -> Option<RealFunction> {
-    use FloatUnaryKind::*;
-    #[rustfmt::skip]
-    const UNARY: &[(&str, FloatUnaryKind)] = &[
-        ("fabs", AbsF), ("ceil", Ceil), ("floor", Floor), ("round", Round), ("trunc", Trunc), ("sqrt", Sqrt),
-        ("cbrt", Cbrt), ("exp", Exp), ("exp2", Exp2), ("expm1", ExpM1), ("log", Log), ("log2", Log2), ("log10", Log10),
-        ("log1p", Log1p), ("sin", Sin), ("cos", Cos), ("tan", Tan), ("asin", Asin), ("acos", Acos), ("atan", Atan),
-        ("sinh", Sinh), ("cosh", Cosh), ("tanh", Tanh), ("asinh", Asinh), ("acosh", Acosh), ("atanh", Atanh),
-        ("erf", Erf), ("erfc", Erfc),
-    ];
-    Some(match name {
-        "pow" => RealFunction::Binary(FloatBinaryKind::PowF),
-        "atan2" => RealFunction::Binary(FloatBinaryKind::Atan2),
-        "copysign" => RealFunction::Binary(FloatBinaryKind::CopySign),
-        "fmod" => RealFunction::Arithmetic(Arithmetic::RemF),
-        "fmin" => RealFunction::Arithmetic(Arithmetic::MinNumF),
-        "fmax" => RealFunction::Arithmetic(Arithmetic::MaxNumF),
-        "fma" => RealFunction::Fma,
-        _ => RealFunction::Unary(UNARY.iter().find(|(own, _)| *own == name)?.1),
-    })
 }
 
 /// Whether the `errno` macro of some C library calls it.

@@ -12,8 +12,8 @@ use loopwright_ir::{Attribute, Builder, Module, Op, OpState, Signedness, Type, T
 use crate::scalar::{Scalar, ScalarType, elements, elements_attribute};
 
 pub use pointers::{
-    Alloca, GepIndex, GepStep, GetElementPtr, Load, Ordering, PtrToInt, Store, is_plain, mark_table, mark_variable,
-    table_elements, variable_type,
+    Alloca, GepIndex, GepStep, GetElementPtr, Load, Ordering, PtrToInt, READABLE, Store, is_plain, mark_table,
+    mark_variable, table_elements, variable_type,
 };
 pub use types::{DataLayout, Parts, array_type, is_pointer, pointer_type};
 

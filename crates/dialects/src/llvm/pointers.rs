@@ -19,6 +19,10 @@ const INTEGERS: TypeConstraint = TypeConstraint::new("a signless integer", |ty| 
 
 const VARIABLE: &str = "lw.variable";
 const TABLE: &str = "lw.table";
+const FLAT: &str = "lw.flat";
+
+/// On an argument: so many bytes behind it can be read. Unlike with `llvm.dereferenceable`, its object may be larger.
+pub const READABLE: &str = "lw.readable";
 
 /// Records that an argument points to one scalar of this type, which nothing else points to and which may be read and
 /// written whether or not the function does so.
@@ -99,6 +103,15 @@ impl GetElementPtr {
             .attribute("elem_type", Attribute::Type(element_type))
             .attribute("noWrapFlags", Attribute::integer(0, Type::i32()));
         builder.create_value(state)
+    }
+
+    /// Records that this offset in bytes may stand for subscripts in any dimension, and not only for a field.
+    pub fn set_flat(self, module: &mut Module) {
+        module.attributes_mut(self.0).set(FLAT, Attribute::Unit);
+    }
+
+    pub fn is_flat(self, module: &Module) -> bool {
+        module.attributes(self.0).get(FLAT).is_some()
     }
 
     pub fn indices(self, module: &Module) -> Vec<GepIndex> {

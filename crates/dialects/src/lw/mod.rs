@@ -13,6 +13,8 @@ const IN_RANGE: &str = "lw.in_range";
 const SHORT: &str = "lw.short";
 const MAY_SET_ERRNO: &str = "lw.may_set_errno";
 const SPECULATED: &str = "lw.speculated";
+const CHECK: &str = "lw.check";
+const OPTIMISED: &str = "lw.optimised";
 
 /// Records that an add, sub or mul is proved never to overflow as a signed number.
 ///
@@ -59,6 +61,25 @@ pub fn set_speculated(module: &mut Module, op: Op) {
 
 pub fn is_speculated(module: &Module, op: Op) -> bool {
     module.attributes(op).get(SPECULATED).is_some()
+}
+
+/// Records that an `lw.assume` stands for a test in the source, on which the operations after it may rely.
+pub fn set_check(module: &mut Module, op: Op) {
+    module.attributes_mut(op).set(CHECK, Attribute::Unit);
+}
+
+pub fn is_check(module: &Module, op: Op) -> bool {
+    module.attributes(op).get(CHECK).is_some()
+}
+
+/// Records that a function has been through another optimiser, some of whose work hides the structure of its loops.
+pub fn set_optimised(module: &mut Module, function: Op) {
+    module.attributes_mut(function).set(OPTIMISED, Attribute::Unit);
+}
+
+/// Whether it had that mark, which it loses.
+pub fn take_optimised(module: &mut Module, function: Op) -> bool {
+    module.attributes_mut(function).remove(OPTIMISED).is_some()
 }
 
 op! {

@@ -2,10 +2,12 @@
 
 mod float;
 mod integer;
+mod library;
 
 pub use float::{
     ClampF, Classify, ClassifyKind, FPowI, FloatBinary, FloatBinaryKind, FloatUnary, FloatUnaryKind, Fma, SinCos,
 };
 pub use integer::{IPowI, IntUnary, IntUnaryKind};
+pub use library::RealFunction;
 
 dialect! { MathOp { ClampF, Classify, FPowI, FloatBinary, FloatUnary, Fma, IPowI, IntUnary, SinCos } }

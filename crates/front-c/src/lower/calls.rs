@@ -1,7 +1,7 @@
 //! Calls: of the unit's own functions, which are inlined, and of the library functions whose meaning we know.
 
 use loopwright_dialects::arith::{self, IntBinaryKind};
-use loopwright_dialects::math::{self, ClassifyKind, FloatBinaryKind, IntUnaryKind};
+use loopwright_dialects::math::{self, ClassifyKind, FloatBinaryKind, IntUnaryKind, RealFunction};
 use loopwright_ir::{Attribute as IrAttribute, Value};
 
 use super::places::Place;
@@ -10,7 +10,7 @@ use super::scalars::{INT, LONG, Operand, Scalar};
 use super::{Lowerer, Lowering};
 use crate::flow::{Jumps, Usage};
 use crate::lex::Operator;
-use crate::library::{self, BUILTIN_PREFIX, Builtin, RealFunction};
+use crate::library::{self, BUILTIN_PREFIX, Builtin};
 use crate::syntax::{Attribute, Decl, Expr, ExprKind, Function};
 use crate::types::{Integer, TypeKind};
 
@@ -150,7 +150,7 @@ format!("it calls `{name}`, which is not among the library functions that Loopwr
                         let known = [0, 1].map(|index| self.known_real(operands[index]));
                         self.power(scalar.of(values[0]), values[1], known)?
                     }
-                    _ => scalar.of(self.real_function(function, scalar, &values)),
+                    _ => scalar.of(function.build(&mut self.builder(), scalar.ir(), &values)),
                 };
                 self.fold_by_host(call, result)
             }
@@ -217,17 +217,6 @@ format!("it calls `{name}`, which is not among the library functions that Loopwr
             [Some(2.0), _] if is_clang => math::FloatUnary::build(builder, math::FloatUnaryKind::Exp2, exponent),
             _ => math::FloatBinary::build(builder, FloatBinaryKind::PowF, base.value, exponent),
         }))
-    }
-
-    fn real_function(&mut self, function: RealFunction, scalar: Scalar, values: &[Value]) -> Value {
-        let builder = &mut self.builder();
-        match function {
-            RealFunction::Infinity => arith::Constant::float(builder, f64::INFINITY, scalar.ir()),
-            RealFunction::Unary(kind) => math::FloatUnary::build(builder, kind, values[0]),
-            RealFunction::Binary(kind) => math::FloatBinary::build(builder, kind, values[0], values[1]),
-            RealFunction::Arithmetic(kind) => arith::FloatBinary::build(builder, kind, values[0], values[1]),
-            RealFunction::Fma => math::Fma::build(builder, values[0], values[1], values[2]),
-        }
     }
 
     fn infinity_sign(&mut self, operand: Operand) -> Lowering<Operand> {

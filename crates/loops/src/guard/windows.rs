@@ -13,7 +13,7 @@ use super::{Guard, all, is_small, require};
 use crate::Obstacle;
 use crate::arithmetic::{Scope, chain, convert};
 use crate::model::{Extent, PARAMETER_LIMIT, element_bytes};
-use crate::prepare::{POINTER_BYTES, Window, rough_quotient};
+use crate::prepare::{Window, rough_quotient};
 
 /// Memory that the kernel or its wrapper touches.
 pub struct Claim<'a> {
@@ -208,7 +208,7 @@ fn follow_table(builder: &mut Builder, window: &Window, placed: &mut Placed, out
     require(builder, has_rows, outcome);
 
     let row = |builder: &mut Builder, number: Value| {
-        let entry = advance(builder, table, number, POINTER_BYTES);
+        let entry = advance(builder, table, number, window.pitch);
         llvm::Load::build(builder, entry, llvm::pointer_type())
     };
     let [zero, one, minus_one, element, offset] =
@@ -238,7 +238,7 @@ fn follow_table(builder: &mut Builder, window: &Window, placed: &mut Placed, out
     placed.strides.insert(0, stride);
     let (address, count) = (address_of(builder, table), chain(builder, end, &[(SubI, first), (MaxSI, zero)]));
     let first = convert(builder, first, wide());
-    Footprint::new(builder, address, first, vec![count], vec![one], POINTER_BYTES)
+    Footprint::new(builder, address, first, vec![count], vec![one], window.pitch)
 }
 
 impl Placed {

@@ -97,6 +97,12 @@ impl Extractor {
     fn stated_assumptions(&mut self, module: &Module, op: Op, place: &Place) -> Result<(), Obstacle> {
         if let Some(assume) = module.cast::<lw::Assume>(op) {
             let raised = self.raiser.condition(module, assume.condition(module)).ok_or_else(|| {
+                if lw::is_check(module, op) {
+                    let obstacle = Obstacle::new("it may fail a check that cannot be decided before it starts");
+                    return obstacle
+                        .at(module, op)
+                        .advise("index one flat slice by sums of counters times fixed sizes");
+                }
                 let obstacle =
                     Obstacle::new("a counter or subscript might wrap around, and that cannot be tested beforehand");
                 obstacle.at(module, op).advise("use a signed type for it")

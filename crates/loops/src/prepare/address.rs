@@ -6,7 +6,7 @@ use loopwright_dialects::{arith, scf};
 use loopwright_ir::{Module, OpView, Value, gcd};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::terms::{Factor, Term, tidied};
+use super::terms::{ANY_LEVEL, Factor, Term, tidied};
 
 /// A longer sum, or a larger coefficient, is no subscript that we could use.
 const MAX_TERMS: usize = 24;
@@ -62,7 +62,12 @@ impl<'a> Reader<'a> {
                     }
                     GepStep::Element(GepIndex::Value(count), bytes) => (self.signed(count), bytes),
                 };
+                let is_flat =
+                    gep.is_flat(self.module) && index.terms.iter().all(|term| term.coefficient % element_bytes == 0);
                 match &index.terms[..] {
+                    terms if is_flat => {
+                        address.offset.terms.extend(terms.iter().map(|term| Term { level: ANY_LEVEL, ..term.clone() }))
+                    }
                     [only]
                         if only.is_constant()
                             && (matches!(step, GepStep::Field(_)) || bytes == 1 && element_bytes > 1) =>

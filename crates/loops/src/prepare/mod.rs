@@ -5,6 +5,7 @@
 
 mod address;
 mod branches;
+mod checks;
 mod demote;
 mod fits;
 mod shape;
@@ -22,7 +23,6 @@ use loopwright_transforms::{CanonicalizeOptions, canonicalize, lower_affine, mak
 
 pub use branches::make_selections;
 pub use fits::rough_quotient;
-pub use sites::POINTER_BYTES;
 pub use variables::{is_confined, is_variable};
 pub use views::Arrangement;
 pub use windows::{Pointers, Watched, Window, Windows};

@@ -11,7 +11,7 @@ use std::cmp::Reverse;
 
 use loopwright_ir::gcd;
 
-use super::terms::{Factor, Term, tidied};
+use super::terms::{ANY_LEVEL, Factor, Term, tidied};
 
 /// A constant stride that no type declares is taken for a row if it is at least this many elements, and this many
 /// times apart from the others.
@@ -127,7 +127,7 @@ impl Dimension {
     fn quotient(&self, term: &Term, inner_counts_up: bool) -> Option<Term> {
         let factors = term.other_factors(&self.factors)?;
         let coefficient = match term.varying {
-            None if self.is_declared && term.level < self.size => 0,
+            None if self.is_declared && term.level != ANY_LEVEL && term.level < self.size => 0,
             // In `100 * i + j + 99` the constant is one row less one element, and in `100 * i - j + 99` it is not.
             None if term.is_constant() && inner_counts_up => (term.coefficient + self.size / 4).div_euclid(self.size),
             None if factors.is_empty() && (term.coefficient > 0 || !self.factors.is_empty()) => {

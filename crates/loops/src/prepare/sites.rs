@@ -14,7 +14,7 @@ use crate::rewrite::{ElementAccess, is_number};
 /// Accesses that are further apart than this are not taken to follow each other, unless they are to structs.
 const LARGEST_GRAIN: i64 = 256;
 const MAX_RANK: usize = 8;
-pub const POINTER_BYTES: i64 = 8;
+const POINTER_BYTES: i64 = 8;
 
 /// One load or store.
 pub struct Site {
@@ -45,6 +45,8 @@ impl Site {
 pub struct Group {
     pub base: Value,
     pub has_row_table: bool,
+    /// The bytes from one pointer of that table to the next.
+    pub pitch: i64,
     pub element: Type,
     pub member: i64,
 }
@@ -68,17 +70,21 @@ pub fn pointer_site(
     }
     let unreadable = || refuse("an offset in this address is too large, or of a type whose layout is not known");
     let mut address = reader.address(pointer, element_bytes(element).into()).ok_or_else(unreadable)?;
-    let (table, mut row) = (module.defined_by::<llvm::Load>(address.root), Vec::new());
+    let (table, mut row, mut pitch) = (module.defined_by::<llvm::Load>(address.root), Vec::new(), POINTER_BYTES);
     if let Some(load) = table {
         let entry = reader.address(load.address(module), POINTER_BYTES).ok_or_else(unreadable)?;
         row = [entry.offset.terms, vec![Term::constant(entry.member)]].concat();
         if row.iter().any(|term| term.coefficient % POINTER_BYTES != 0) {
             return Err(unreadable());
         }
+        // The pointers may each begin a struct, as those of a vector of vectors do.
+        let declared = row.iter().filter(|term| term.varying.is_some()).map(|term| term.level).min();
+        let is_pitch = |&bytes: &i64| {
+            bytes > 0 && bytes % POINTER_BYTES == 0 && row.iter().all(|term| term.coefficient % bytes == 0)
+        };
+        pitch = declared.filter(is_pitch).unwrap_or(pitch);
         row = tidied(
-            row.into_iter()
-                .map(|term| Term { coefficient: term.coefficient / POINTER_BYTES, level: 1, ..term })
-                .collect(),
+            row.into_iter().map(|term| Term { coefficient: term.coefficient / pitch, level: 1, ..term }).collect(),
         );
         address.offset.demands.extend(entry.offset.demands);
         address.root = entry.root;
@@ -97,7 +103,7 @@ pub fn pointer_site(
     let array =
         name_of(module, table.map_or(address.root, |load| load.result(module))).or(name_of(module, address.root));
     let name = field.zip(array.as_ref()).map(|(field, array)| format!("{field} of {array}")).or(array);
-    let array = Group { base: address.root, has_row_table: table.is_some(), element, member: address.member };
+    let array = Group { base: address.root, has_row_table: table.is_some(), pitch, element, member: address.member };
     Ok(Some(Site { op, is_write, array, offset: address.offset.terms, row, demands: address.offset.demands, name }))
 }
 
@@ -110,7 +116,8 @@ pub fn flat_site(module: &Module, reader: &mut Reader, op: Op) -> Option<Site> {
         .filter(|ty| ty.strided().is_some_and(|layout| layout.strides == [Some(1)]))?;
     let (sum, level) = (reader.signed(access.indices[0]), i64::from(element_bytes(ty.element)));
     let offset = sum.terms.iter().map(|term| Term { level, ..term.times(level) }).collect();
-    let array = Group { base: access.memref, has_row_table: false, element: ty.element, member: 0 };
+    let array =
+        Group { base: access.memref, has_row_table: false, pitch: POINTER_BYTES, element: ty.element, member: 0 };
     let name = module.value_name(access.memref).map(str::to_owned);
     Some(Site { op, is_write: access.stored.is_some(), array, offset, row: Vec::new(), demands: sum.demands, name })
 }

@@ -8,6 +8,9 @@ use loopwright_ir::{Builder, Type, Value};
 
 use crate::arithmetic::{convert, reduce};
 
+/// The level of an offset in bytes of which no type tells the dimension.
+pub const ANY_LEVEL: i64 = 0;
+
 /// A number that is fixed during the kernel. A sum stays whole, so that `n + 2` can be found as the length of a row.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Factor {

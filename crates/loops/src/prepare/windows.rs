@@ -46,6 +46,8 @@ pub struct Window {
     /// Whether `base` points to pointers, among which the first subscript chooses. The guard tests that they are evenly
     /// spaced, and so finds the first stride.
     pub has_row_table: bool,
+    /// The bytes from one of those pointers to the next.
+    pub pitch: i64,
     /// In bytes, where the subscripts are zero.
     pub offset: i64,
     /// In bytes: every stride is a multiple of it.
@@ -76,6 +78,8 @@ impl Windows {
 }
 
 pub(super) fn open(module: &mut Module, function: func::Func) -> Result<Windows, Obstacle> {
+    hoist_to_top(module, function);
+    super::checks::make_affine(module, function);
     hoist_to_top(module, function);
     let (fixed, mut windows) = (fixed_values(module, function), Windows::default());
     let mut reader = Reader::new(module, &fixed);
@@ -179,7 +183,7 @@ impl Opener {
     }
 
     fn window(&mut self, module: &mut Module, shape: &Shape, site: &Site, offset: i64) -> Result<Value, Obstacle> {
-        let Group { base, has_row_table, element, .. } = site.array;
+        let Group { base, has_row_table, pitch, element, .. } = site.array;
         let (bytes, grain) = (i64::from(element_bytes(element)), shape.grain());
         let statics = shape.0.iter().map(|dimension| dimension.factors.is_empty().then_some(dimension.size / bytes));
         let strides: Vec<_> = has_row_table.then_some(None).into_iter().chain(statics).collect();
@@ -212,7 +216,7 @@ impl Opener {
         };
         let strides = shape.0.iter().map(stride).collect();
         self.keys.push(key);
-        self.windows.list.push(Window { memref, base, has_row_table, offset, grain, strides });
+        self.windows.list.push(Window { memref, base, has_row_table, pitch, offset, grain, strides });
         Ok(memref)
     }
 }

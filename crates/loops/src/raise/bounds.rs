@@ -1,10 +1,11 @@
 //! Makes a bound that is read from an array one that the loop does not change.
 
 use loopwright_dialects::arith::IntBinary;
-use loopwright_dialects::{llvm, scf};
-use loopwright_ir::{Module, OpView, Value};
+use loopwright_dialects::{llvm, lw, scf};
+use loopwright_ir::{Module, Op, OpView, Value};
 
 use super::pointers::root;
+use crate::carried::slice;
 use crate::region::is_loop;
 use crate::rewrite::is_hoistable;
 
@@ -22,7 +23,11 @@ pub fn hoist_bounds(module: &mut Module, while_op: scf::While) {
     let Some(written) = stores.map(|store| origin(module, store.address(module))).collect::<Option<Vec<_>>>() else {
         return;
     };
-    for inner in module.ops_before_terminator(while_op.before_block(module)).collect::<Vec<_>>() {
+    let deciding = slice(module, [while_op.condition(module).condition(module)]);
+    let is_unchecked = |&inner: &Op| !module.descendants(inner).into_iter().any(|each| lw::is_check(module, each));
+    let ops = module.ops_before_terminator(while_op.before_block(module)).take_while(is_unchecked);
+    for inner in ops.filter(|&inner| module.results(inner).iter().any(|own| deciding.contains(own))).collect::<Vec<_>>()
+    {
         let is_unchanged =
             |load: llvm::Load| origin(module, load.address(module)).is_some_and(|own| !written.contains(&own));
         // The condition runs at least once, so what may trap there may trap here.

@@ -34,9 +34,9 @@ struct Test {
     bound: Value,
     /// How `side` is made from the counter, after any offset is added.
     conversion: Conversion,
-    /// Which of the loop's arguments the counter is, and whether the test adds nothing to it.
+    /// Which of the loop's arguments the counter is, and what the test adds to it if that is a constant.
     position: usize,
-    is_direct: bool,
+    offset: Option<i64>,
     step: Increment,
     may_wrap: bool,
     counts_up: bool,
@@ -53,10 +53,19 @@ enum Conversion {
 
 pub fn make_counted(module: &mut Module, while_op: scf::While) -> Result<scf::For, Obstacle> {
     let (op, before) = (while_op.op(), while_op.before_block(module));
-    let tests_last = module.ops(before).any(|inner| !only_reads(module, inner) || is_loop(module, inner));
-    if tests_last
-        && module.ops_before_terminator(while_op.after_block(module)).any(|inner| !is_hoistable(module, inner))
-    {
+    let is_body_idle =
+        module.ops_before_terminator(while_op.after_block(module)).all(|inner| is_hoistable(module, inner));
+    let deciding = slice(module, [while_op.condition(module).condition(module)]);
+    let is_work = |inner| {
+        let is_data = |&result: &Value| {
+            !deciding.contains(&result) && (module.ty(result).is_float() || !is_hoistable(module, inner))
+        };
+        !only_reads(module, inner)
+            || is_loop(module, inner)
+            || module.results(inner).iter().any(is_data) && is_body_idle
+    };
+    let tests_last = module.ops(before).any(is_work);
+    if tests_last && !is_body_idle {
         let obstacle = Obstacle::new("it tests its condition in the middle of its work").at(module, op);
         return Err(obstacle.advise("write it as a `for` loop"));
     }
@@ -115,13 +124,17 @@ pub fn make_counted(module: &mut Module, while_op: scf::While) -> Result<scf::Fo
     if tests_last {
         inits.extend(builder.types(builder.results(op)).into_iter().map(|ty| ub::Poison::build(builder, ty)));
     }
-    let for_op = scf::For::build(builder, range.lower, upper, step, &inits);
+    // A loop that tests last tests its counter's next value, and the new one is to count as the source did.
+    let is_next = tests_last && range.is_natural && lead.offset == Some(range.step);
+    let [lower, upper] =
+        [range.lower, upper].map(|bound| if is_next { IntBinary::build(builder, SubI, bound, step) } else { bound });
+    let for_op = scf::For::build(builder, lower, upper, step, &inits);
     if is_unsigned {
         builder.attributes_mut(for_op.op()).set("unsignedCmp", Attribute::Unit);
     }
     move_body(module, while_op, for_op, lead.position, tests_last);
-    let counter = Counter { position: lead.position, is_signed: range.is_signed };
-    close(module, for_op, (range.is_natural && lead.is_direct).then_some(counter));
+    let counter = Counter { position: lead.position, is_signed: range.is_signed && !(is_next && lead.may_wrap) };
+    close(module, for_op, (is_next || range.is_natural && lead.offset == Some(0)).then_some(counter));
     Ok(for_op)
 }
 
@@ -199,8 +212,8 @@ fn read_test(module: &Module, while_op: scf::While, test: Value) -> Result<Test,
             return Err(refuse(reason, "count up with `<` or `<=`, and down with `>` or `>=`"));
         }
     };
-    let (is_direct, may_wrap) = (tested == arguments[position], step.may_wrap || offset.may_wrap);
-    Ok(Test { predicate, side, bound, conversion, position, is_direct, step, may_wrap, counts_up })
+    let (offset, may_wrap) = (offset.as_constant(), step.may_wrap || offset.may_wrap);
+    Ok(Test { predicate, side, bound, conversion, position, offset, step, may_wrap, counts_up })
 }
 
 fn conversion(module: &Module, side: Value) -> (Conversion, Value) {

@@ -15,7 +15,7 @@ use super::Wrapper;
 use super::bounds::hoist_bounds;
 use super::counted::make_counted;
 use super::pointers::{constant_offset, root};
-use super::reach::{Sample, assumption, follow, follows_store, stores_integer, unavoidable};
+use super::reach::{Sample, assumption, follow, follows_check, follows_store, stores_integer, unavoidable};
 use crate::Obstacle;
 use crate::arithmetic::reduce;
 use crate::carried::{control, slice};
@@ -181,7 +181,8 @@ impl Lifter<'_> {
             return;
         }
         if !self.wrapper.can_read_at(module, address, ty) {
-            if self.is_stale(module, vec![address], load.op()) {
+            if self.is_stale(module, vec![address], load.op()) || follows_check(module, self.wrapper.source, load.op())
+            {
                 return;
             }
             let Some(is_reached) = self.is_reached(module, unavoidable(module, load.op(), &twins)) else { return };

@@ -5,20 +5,23 @@
 
 mod bounds;
 mod counted;
+mod entry_tests;
 mod errno;
 mod increment;
 mod inductions;
 mod last_values;
 mod lift;
+mod linear;
 mod local_arrays;
 mod pointers;
 mod reach;
+mod reload;
 mod screen;
 mod tables;
 mod variables;
 mod wrapper;
 
-use loopwright_dialects::{func, llvm, scf};
+use loopwright_dialects::{func, llvm, lw, scf};
 use loopwright_ir::{Module, OpView};
 use loopwright_transforms::{CanonicalizeOptions, canonicalize, cse};
 
@@ -36,6 +39,13 @@ pub fn raise(module: &mut Module, wrapper: &mut Wrapper, options: &Options) -> R
     simplify(module, source)?;
     lift::count_loops(module, wrapper)?;
     simplify(module, source)?;
+    if lw::take_optimised(module, source.op()) {
+        // A branch around a loop may hold its first load, which is needed only until that is moved into the loop.
+        for undo in [entry_tests::remove, reload::reload, entry_tests::remove] {
+            undo(module, source);
+            simplify(module, source)?;
+        }
+    }
     if !wrapper.tables.is_empty() {
         tables::unroll_subscripts(module, wrapper);
         simplify(module, source)?;
@@ -78,5 +88,10 @@ fn simplify(module: &mut Module, function: func::Func) -> Result<(), Obstacle> {
     carried::remove_unneeded(module, function);
     cse(module, function.op())?;
     canonicalize(module, function.op(), &CanonicalizeOptions::default())?;
+    for op in module.descendants(function.op()) {
+        if module.cast::<lw::Assume>(op).is_some_and(|own| module.constant_integer(own.condition(module)) == Some(-1)) {
+            module.erase_op(op);
+        }
+    }
     Ok(cse(module, function.op())?)
 }

@@ -32,6 +32,15 @@ pub fn follows_store(module: &Module, op: Op) -> bool {
     earlier.flat_map(|each| module.descendants(each)).any(|each| stores_integer(module, each))
 }
 
+/// Whether `op` may be safe only because a check before it has passed, which the guard is yet to decide.
+pub fn follows_check(module: &Module, function: func::Func, op: Op) -> bool {
+    module
+        .descendants(function.op())
+        .into_iter()
+        .take_while(|&other| other != op)
+        .any(|other| lw::is_check(module, other))
+}
+
 /// `load`, or the outermost branch around it that makes the same load whichever way it goes.
 pub fn unavoidable(module: &Module, load: Op, twins: &[llvm::Load]) -> Op {
     fn always_loads(module: &Module, op: Op, twins: &[llvm::Load]) -> bool {

@@ -1,6 +1,6 @@
 //! Turns down, before isl is asked, what cannot be raised and what the host compiler does as well as we would.
 
-use loopwright_dialects::{arith, func, llvm, scf};
+use loopwright_dialects::{arith, func, llvm, lw, scf};
 use loopwright_ir::definition::Effects;
 use loopwright_ir::{Module, Op, OpView, Value};
 use rustc_hash::FxHashSet;
@@ -38,7 +38,7 @@ pub fn screen_operations(module: &Module, function: func::Func) -> Result<(), Ob
         let mut types = module.operands(op).iter().chain(module.results(op)).map(|&value| module.ty(value));
         let reason = if let Some(call) = module.cast::<func::Call>(op) {
             format!("it calls `{}`, which may touch any memory", String::from_utf8_lossy(call.callee(module)))
-        } else if !(is_structured || is_memory || is_pure) {
+        } else if !(is_structured || is_memory || is_pure || lw::is_check(module, op)) {
             format!("`{}` has effects that must stay in order", module.name(op))
         } else if !llvm::is_plain(module, op) {
             "it has a volatile or atomic access, which must stay in order".into()

@@ -32,6 +32,8 @@ pub struct Wrapper {
     pub block: Block,
     /// For each argument of `source`, its value in `entry`.
     arguments: Mapping,
+    /// Arguments, each with the bytes that can be read behind it.
+    readable: Vec<(Value, i64)>,
     /// The arguments that point to scalars which nothing else points to.
     variables: FxHashMap<Value, Type>,
 }
@@ -43,7 +45,7 @@ impl Wrapper {
         let entry = private_function(&mut Builder::after(module, source.op()), name, inputs, vec![Type::i1()], false);
         let (mut pointers, mut variables, mut arguments) = <(Pointers, FxHashMap<_, _>, Mapping)>::default();
         arguments.insert_all(source.arguments(module), entry.arguments(module));
-        let mut tables = FxHashMap::default();
+        let (mut tables, mut readable) = (FxHashMap::default(), Vec::new());
         for (position, &argument) in source.arguments(module).iter().enumerate() {
             let attribute = |name| source.argument_attribute(module, position, name);
             variables.extend(llvm::variable_type(module, source, position).map(|ty| (argument, ty)));
@@ -51,6 +53,9 @@ impl Wrapper {
             pointers.unaliased.extend(attribute("llvm.noalias").map(|_| argument));
             let bytes = attribute("llvm.dereferenceable").and_then(Attribute::as_integer);
             pointers.objects.extend(bytes.map(|bytes| (argument, bytes)));
+            readable.extend(
+                bytes.or(attribute(llvm::READABLE).and_then(Attribute::as_integer)).map(|bytes| (argument, bytes)),
+            );
         }
         module.attributes_mut(source.op()).remove("arg_attrs");
         let block = entry.entry_block(module).expect("it was built with a body");
@@ -64,6 +69,7 @@ impl Wrapper {
             tables,
             block,
             arguments,
+            readable,
             variables,
         }
     }
@@ -123,8 +129,7 @@ impl Wrapper {
     pub fn can_read(&self, argument: Value, offset: i64, ty: Type) -> bool {
         let end = DataLayout::of(ty).and_then(|layout| offset.checked_add(layout.bytes));
         let holds = |&(object, bytes): &(Value, i64)| object == argument && end.is_some_and(|end| end <= bytes);
-        offset == 0 && self.variables.get(&argument) == Some(&ty)
-            || offset >= 0 && self.pointers.objects.iter().any(holds)
+        offset == 0 && self.variables.get(&argument) == Some(&ty) || offset >= 0 && self.readable.iter().any(holds)
     }
 
     pub fn can_read_at(&self, module: &Module, address: Value, ty: Type) -> bool {
