@@ -44,7 +44,7 @@ pub fn check(project: &Project) -> Result<usize> {
         + count("weak loads race the last release safely", &["-O0", "-O2"], |level| has_no_race(project, level)))
 }
 
-fn count<C: Sync + std::fmt::Debug>(claim: &str, cases: &[C], check: impl Fn(&C) -> Result + Sync) -> usize {
+pub fn count<C: Sync + std::fmt::Debug>(claim: &str, cases: &[C], check: impl Fn(&C) -> Result + Sync) -> usize {
     let failed =
         cases.par_iter().filter_map(|case| check(case).err().map(|error| eprintln!("{case:?}: {error}\n"))).count();
     println!("{claim}: {} of {}", cases.len() - failed, cases.len());

@@ -3,6 +3,7 @@
 mod bench;
 mod blocks;
 mod buffers;
+mod llvm;
 mod passes;
 mod project;
 mod random;
@@ -37,7 +38,7 @@ struct CommandLine {
 #[derive(Subcommand)]
 enum Task {
     /// Compare the interpreter, -O0 and the optimiser on random programs
-    Random(random::Seeds),
+    Random(random::Arguments),
     /// Place the frees of random programs, and check that none leaks, faults or changes its output
     Buffers(buffers::Arguments),
     /// Compare `loopwright cc` with gcc -O0 on random C nests
@@ -51,6 +52,9 @@ enum Task {
         /// Only the tests of blocks and ARC
         #[arg(long)]
         blocks: bool,
+        /// Only the tests of LLVM IR
+        #[arg(long, conflicts_with = "blocks")]
+        llvm: bool,
     },
     /// Time the kernels in benchmarks/ against upstream MLIR, gcc, clang, Polly and OpenBLAS
     Bench(bench::Arguments),
@@ -65,7 +69,9 @@ fn main() -> ExitCode {
 fn run(line: CommandLine) -> Result {
     let project = |release| Project::new(line.loopwright.as_deref(), release || line.release);
     match &line.task {
-        Task::Random(random::Seeds { show: Some(seed), .. }) => random::show(&random_programs::generate(*seed)),
+        Task::Random(arguments) if let Some(seed) = arguments.seeds.show => {
+            random::show(&random_programs::generate(seed))
+        }
         Task::Passes(passes::Arguments { seeds: random::Seeds { show: Some(seed), .. }, .. }) => {
             random::show(&random_programs::generate_for_passes(*seed))
         }
@@ -77,7 +83,8 @@ fn run(line: CommandLine) -> Result {
         Task::RandomC(arguments) => random_c::run(&project(false)?, arguments),
         Task::RandomArc(arguments) if let Some(seed) = arguments.seeds.show => random_arc::show(seed),
         Task::RandomArc(arguments) => random_arc::run(&project(false)?, arguments),
-        Task::References { blocks: true } => references::verdict(blocks::check(&project(false)?)?),
+        Task::References { llvm: true, .. } => references::verdict(llvm::check(&project(false)?)?),
+        Task::References { blocks: true, .. } => references::verdict(blocks::check(&project(false)?)?),
         Task::References { .. } => references::run(&project(false)?),
         Task::Bench(arguments) => bench::run(&project(!arguments.small)?, arguments),
     }

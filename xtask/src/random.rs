@@ -69,9 +69,18 @@ pub fn show(program: &Program) -> Result {
     Ok(io::stdout().write_all(program.text.as_bytes())?)
 }
 
-pub fn run(project: &Project, arguments: &Seeds) -> Result {
+#[derive(Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    pub seeds: Seeds,
+    /// Compare the LLVM back end instead, plain and optimised
+    #[arg(long)]
+    llvm: bool,
+}
+
+pub fn run(project: &Project, Arguments { seeds: arguments, llvm }: &Arguments) -> Result {
     let attempt = |seed| {
-        let outcome = try_seed(project, seed, arguments.keep.as_deref());
+        let outcome = try_seed(project, seed, *llvm, arguments.keep.as_deref());
         (seed, outcome.map_err(|error| eprintln!("seed {seed}: {error}\n")).ok())
     };
     let outcomes: BTreeMap<_, _> = arguments.range(2000).par_bridge().map(attempt).collect();
@@ -89,11 +98,14 @@ pub fn run(project: &Project, arguments: &Seeds) -> Result {
 }
 
 /// Checks one program, and gives the kinds of thing that were done to any of its nests.
-fn try_seed(project: &Project, seed: u64, keep: Option<&Path>) -> Result<BTreeSet<String>> {
+fn try_seed(project: &Project, seed: u64, llvm: bool, keep: Option<&Path>) -> Result<BTreeSet<String>> {
     let (program, folder) = (generate(seed), project.folder()?);
     let file = write(&folder, &format!("{seed}.mlir"), &program.text)?;
     write(&folder, &format!("{seed}.out"), &program.output)?;
-    let agreement = all_ways(|| project.loopwright(), &file, &program.output);
+    let agreement = match llvm {
+        true => crate::llvm::prints_through_back_end(project, &file, &program.output),
+        false => all_ways(|| project.loopwright(), &file, &program.output),
+    };
     if agreement.is_err() {
         keep_files(&folder, keep)?;
     }

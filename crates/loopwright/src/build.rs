@@ -13,6 +13,7 @@ use crate::c::single::CFile;
 use crate::cli::Compilation;
 use crate::failure::{Failure, Result, error};
 use crate::host::{Artifact, Host};
+use crate::llvm::{self, LlvmFile};
 use crate::output::{Mode, Output, is_same_file};
 use crate::pipeline::Program;
 use crate::render::{show, with_source};
@@ -20,9 +21,9 @@ use crate::source::{Source, is_standard_stream};
 
 #[derive(Args)]
 pub struct Arguments {
-    /// The MLIR or .c file, or - for MLIR on standard input; `--emit runtime` takes none
+    /// The MLIR, .c or .ll file, or - for MLIR on standard input; `--emit runtime` takes none
     file: Option<PathBuf>,
-    /// After --, flags and further files for the C compiler, if FILE is C
+    /// After --, flags and further files for the C compiler, if FILE is C or LLVM IR
     #[arg(value_name = "C_FLAG")]
     flags: Vec<OsString>,
     /// The file to write, or - for standard output
@@ -49,6 +50,8 @@ enum Emit {
     C,
     /// The optimised MLIR (.mlir)
     Mlir,
+    /// LLVM IR (.ll), to be linked with the run time
+    Llvm,
     /// The run time, as an object file
     Runtime,
 }
@@ -63,7 +66,8 @@ impl Emit {
             Some("h") => Self::Header,
             Some("c") => Self::C,
             Some("mlir") => Self::Mlir,
-            Some("a" | "s" | "ll" | "bc" | "cl" | "cu" | "cpp") => return Err(unclear()),
+            Some("ll") => Self::Llvm,
+            Some("a" | "s" | "bc" | "cl" | "cu" | "cpp") => return Err(unclear()),
             _ if is_standard_stream(output) => return Err(unclear()),
             _ if name.contains(".so.") => Self::Shared,
             _ => Self::Exe,
@@ -77,7 +81,10 @@ pub fn build(arguments: &Arguments) -> Result<(), Failure> {
     if file.as_ref().is_some_and(|file| is_same_file(file, path)) {
         return Err(error(format!("the output '{}' is the input file", path.display())).into());
     }
-    if is_standard_stream(path) && io::stdout().is_terminal() && !matches!(emit, Emit::Header | Emit::C | Emit::Mlir) {
+    if is_standard_stream(path)
+        && io::stdout().is_terminal()
+        && !matches!(emit, Emit::Header | Emit::C | Emit::Mlir | Emit::Llvm)
+    {
         return Err(error("this output is not text, and standard output is a terminal").into());
     }
     let mode = if matches!(emit, Emit::Exe | Emit::Shared) { Mode::Program } else { Mode::Data };
@@ -87,6 +94,15 @@ pub fn build(arguments: &Arguments) -> Result<(), Failure> {
     let (contents, header) = match (file, emit) {
         (None, Emit::Runtime) => (Host::new(&compilation.cpu)?.runtime()?, None),
         (None, _) => return Err(error("no input file").with_help("write `loopwright build FILE -o OUT`").into()),
+        (Some(file), _) if llvm::is_named(file) => {
+            let source = Source::read(file)?;
+            (
+                with_source(&source, || {
+                    Ok(compile_llvm(&LlvmFile::parse(&source, compilation)?, &arguments.flags, emit)?)
+                })?,
+                None,
+            )
+        }
         (Some(file), _) if let Some(file) = CFile::recognise(file, &arguments.flags, compilation)? => {
             (compile_c(&file, emit)?, None)
         }
@@ -110,10 +126,28 @@ fn compile_c(file: &CFile, emit: Emit) -> Result<Vec<u8>, Failure> {
         Emit::Object => file.compiled(&["-fPIC", "-c"]),
         Emit::C => file.c(),
         Emit::Mlir => file.mlir(),
+        Emit::Llvm => Err(error("LLVM IR is made only of MLIR and LLVM IR")
+            .with_help("make IR of the C with `clang -O1 -S -emit-llvm`, and give that")
+            .into()),
         Emit::Header => {
             Err(error("a header is made only for MLIR").with_help("the C file's own declarations hold").into())
         }
         Emit::Runtime => Err(error("--emit runtime takes no input file").into()),
+    }
+}
+
+fn compile_llvm(file: &LlvmFile, flags: &[OsString], emit: Emit) -> Result<Vec<u8>> {
+    match emit {
+        Emit::Exe => file.link(Artifact::Executable, flags),
+        Emit::Shared => file.link(Artifact::Shared, flags),
+        Emit::Object => file.link(Artifact::Object, flags),
+        _ if let Some(flag) = flags.first() => {
+            Err(error(format!("no compiler runs for this output, so '{}' is of no use", flag.display())))
+        }
+        Emit::Llvm => Ok(file.optimised()?.into()),
+        Emit::Mlir => Ok(file.kernels_as_mlir()?.into()),
+        Emit::Runtime => Err(error("--emit runtime takes no input file")),
+        _ => Err(error("this output is not made of LLVM IR").with_help("use --emit llvm, exe, shared, object or mlir")),
     }
 }
 
@@ -132,12 +166,16 @@ fn compile(mut program: Program, emit: Emit, path: &Path, is_file: bool) -> Resu
         Emit::Shared => host().and_then(|host| program.link(&host, Entry::Library, Artifact::Shared))?,
         Emit::Object => host().and_then(|host| program.link(&host, Entry::Library, Artifact::Object))?,
         Emit::Header => header()?.into(),
-        Emit::C => {
+        Emit::C | Emit::Llvm => {
             let is_program = program.function("main").is_ok_and(|main| main.arguments(&program.module).is_empty());
             let entry = if is_program { Entry::Main(b"main".into()) } else { Entry::Library };
             let host = host()?;
             program.keep(&entry)?;
-            loopwright_emit::c(&program.optimised(&host)?, &loopwright_emit::Options { entry })?.into()
+            let module = program.optimised(&host)?;
+            match emit {
+                Emit::Llvm => llvm::of_mlir(module, &entry, &host)?.into(),
+                _ => loopwright_emit::c(&module, &loopwright_emit::Options { entry })?.into(),
+            }
         }
         Emit::Mlir => {
             let host = host()?;

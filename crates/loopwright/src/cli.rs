@@ -8,7 +8,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 use loopwright_loops::{Cpu, FloatingPoint, Options};
 
 use crate::failure::{BAD_INPUT, Failure, Result, nearest};
-use crate::{build, cc, explain, opt, run};
+use crate::{build, cc, explain, llvm, opt, run};
 
 /// The largest size that `--tile` takes.
 pub const TILE_LIMIT: i64 = 1 << 16;
@@ -26,7 +26,7 @@ pub enum Command {
     Run(run::Arguments),
     /// Compile a file to a program, a library, an object file or text
     Build(build::Arguments),
-    /// Run passes on MLIR, with the conventions of mlir-opt
+    /// Run passes on MLIR with the flags of mlir-opt, or optimise a .ll file with those of Polly
     Opt(opt::Flags),
     /// Be a C compiler that optimises loops: takes the arguments of gcc or clang, and those of --lw-help
     #[command(disable_help_flag = true)]
@@ -38,6 +38,8 @@ pub enum Command {
     Explain(explain::Arguments),
     #[command(skip)]
     CcWorker(Vec<OsString>),
+    #[command(skip)]
+    OptLlvm(llvm::opt::Flags),
 }
 
 pub fn parse(mut arguments: Vec<OsString>) -> Result<Command, Failure> {
@@ -53,6 +55,9 @@ pub fn parse(mut arguments: Vec<OsString>) -> Result<Command, Failure> {
     let is_opt = arguments.get(1).is_some_and(|command| command == "opt");
     if is_opt {
         opt::double_the_dashes(&mut arguments[2..]);
+        if llvm::opt::is_meant(&arguments[2..]) {
+            return llvm::opt::Flags::try_parse_from(&arguments[1..]).map(Command::OptLlvm).map_err(refuse);
+        }
     }
     CommandLine::try_parse_from(arguments).map(|line| line.command).map_err(|mut message| {
         if is_opt && message.kind() == ErrorKind::UnknownArgument {

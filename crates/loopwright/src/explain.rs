@@ -14,6 +14,7 @@ use crate::c::single::CFile;
 use crate::cli::Compilation;
 use crate::failure::Failure;
 use crate::host::Host;
+use crate::llvm::{self, LlvmFile};
 use crate::output::Output;
 use crate::pipeline::{Account, Program, Remark};
 use crate::render::{render, show, wants_colour, with_source};
@@ -21,7 +22,7 @@ use crate::source::Source;
 
 #[derive(Args)]
 pub struct Arguments {
-    /// The MLIR or .c file, or - for MLIR on standard input
+    /// The MLIR, .c or .ll file, or - for MLIR on standard input
     file: PathBuf,
     /// After --, flags and further files for the C compiler, if FILE is C
     #[arg(value_name = "C_FLAG")]
@@ -46,6 +47,12 @@ pub fn explain(arguments: &Arguments) -> Result<(), Failure> {
             let nests = reports.nests.into_iter().map(|nest| to_json(&Remark::Nest(nest)));
             let unparsed = reports.unparsed.iter().map(|remark| json!({ "outcome": "unparsed", "reason": remark.message, "function": null, "location": remark.position.map(place) }));
             (arguments.file.display().to_string(), nests.chain(unparsed).collect(), shown)
+        }
+        None if llvm::is_named(&arguments.file) => {
+            let source = Source::read(&arguments.file)?;
+            let nests = with_source(&source, || Ok(LlvmFile::parse(&source, &arguments.compilation)?.reports()?))?;
+            let shown = nests.iter().map(|nest| render(&nest.remark(), Some(&source), colour)).collect();
+            (source.name.to_string(), nests.into_iter().map(|nest| to_json(&Remark::Nest(nest))).collect(), shown)
         }
         None => {
             let source = Source::read(&arguments.file)?;

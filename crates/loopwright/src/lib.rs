@@ -11,6 +11,7 @@ mod cli;
 mod explain;
 mod failure;
 mod host;
+mod llvm;
 mod opt;
 mod output;
 mod pipeline;
@@ -63,6 +64,7 @@ fn dispatch(command: Command) -> Result<(), Failure> {
         Command::Run(arguments) => run::run(&arguments),
         Command::Build(arguments) => build::build(&arguments),
         Command::Opt(flags) => opt::opt(&flags),
+        Command::OptLlvm(flags) => llvm::opt::opt(&flags),
         Command::Explain(arguments) => explain::explain(&arguments),
     }
 }

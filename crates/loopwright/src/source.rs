@@ -11,6 +11,8 @@ use crate::failure::{cannot, error};
 
 const SIZE_LIMIT: u64 = 1 << 30;
 const BYTECODE_MAGIC: &[u8] = b"ML\xefR";
+/// LLVM's bitcode, plain and in the wrapper that Apple's targets give it.
+const BITCODE_MAGICS: [&[u8]; 2] = [b"BC\xc0\xde", b"\xde\xc0\x17\x0b"];
 const UTF8_BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
 pub struct Source {
@@ -89,6 +91,10 @@ fn decode(mut bytes: Vec<u8>, name: Name) -> Result<String, Diagnostic> {
     if bytes.starts_with(BYTECODE_MAGIC) {
         return Err(error(format!("'{name}' is MLIR bytecode, and Loopwright reads only MLIR text"))
             .with_help("convert it with `mlir-opt FILE -o FILE.mlir`"));
+    }
+    if BITCODE_MAGICS.iter().any(|magic| bytes.starts_with(magic)) {
+        return Err(error(format!("'{name}' is LLVM bitcode, and Loopwright reads only LLVM IR text"))
+            .with_help("convert it with `llvm-dis FILE -o FILE.ll`, or make it with `clang -S -emit-llvm`"));
     }
     // MLIR text opens with ASCII, so in UTF-16 without a byte order mark every other byte is zero.
     if matches!(bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [(1..), 0, _, 0, ..] | [0, (1..), 0, _, ..]) {

@@ -4,7 +4,7 @@
 //! of the text that calls them. `object` compiles those apart, each under its own flags, and merges them with the run time.
 
 pub mod command_line;
-mod improve;
+pub mod improve;
 mod meaning;
 pub mod object;
 mod options;

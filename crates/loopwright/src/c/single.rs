@@ -29,9 +29,8 @@ impl CFile {
         if !path.extension().is_some_and(|extension| ["c", "i", "m"].iter().any(|own| extension == *own)) {
             let Some(flag) = flags.first() else { return Ok(None) };
             let unexpected = error(format!("unexpected argument '{}'", flag.display()));
-            return Err(
-                unexpected.with_help("give one file; only a .c file may be followed by -- and a C compiler's flags")
-            );
+            return Err(unexpected
+                .with_help("give one file; only a .c or .ll file may be followed by -- and a C compiler's flags"));
         }
         File::open(path).map_err(|cause| cannot("read", path, &cause))?;
         // The compiler would take these names for a flag or a response file.

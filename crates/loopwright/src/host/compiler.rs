@@ -17,6 +17,9 @@ const VARIABLE: &str = "LOOPWRIGHT_CC";
 /// is a script that calls Loopwright.
 const CALLERS: &str = "LOOPWRIGHT_CALLED_THROUGH";
 
+/// The highest version that is looked for in the name of a clang.
+const NEWEST_CLANG: u32 = 46;
+
 pub struct Compiler {
     program: PathBuf,
     /// The words that follow the program in `LOOPWRIGHT_CC`.
@@ -44,6 +47,15 @@ impl Compiler {
         let other = ["cc", "gcc", "clang"].iter().flat_map(|name| locate(name.as_ref())).find(|path| !leads_back(path));
         // No file has an empty name, so running it fails with advice.
         Self { program: other.unwrap_or_default(), arguments: Vec::new(), callers }
+    }
+
+    /// The compiler that `LOOPWRIGHT_CC` names, or else the newest clang on the path, since LLVM reads older IR.
+    pub fn for_llvm() -> Self {
+        let named = Self::from_environment();
+        let names =
+            (NEWEST_CLANG - 40..=NEWEST_CLANG).rev().map(|version| format!("clang-{version}")).chain(["clang".into()]);
+        let clang = names.flat_map(|name| locate(name.as_ref())).next().filter(|_| env::var_os(VARIABLE).is_none());
+        Self { program: clang.unwrap_or(named.program), ..named }
     }
 
     pub fn name(&self) -> impl std::fmt::Display {

@@ -9,7 +9,6 @@ impl Macros {
         self.0.lines().any(|line| line.split(' ').nth(1) == Some(name))
     }
 
-    #[cfg(test)]
     pub fn of(names: &str) -> Self {
         Self(names.split(' ').map(|name| format!("#define {name} 1\n")).collect())
     }

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::Output;
 
 use loopwright_dialects::func::Func;
-use loopwright_emit::{C_FLAGS, LINK_FLAGS, RUNTIME};
+use loopwright_emit::{C_FLAGS, KERNEL_RUNTIME, LINK_FLAGS, RUNTIME};
 use loopwright_ir::{Diagnostic, Module, OpView};
 use loopwright_loops::Cpu;
 use tempfile::TempDir;
@@ -19,7 +19,7 @@ use crate::cli::Level;
 use crate::failure::{Result, cannot, error};
 pub use compiler::{Compiler, complaint};
 pub use macros::Macros;
-pub use processor::{NATIVE, Processor, with_avx2};
+pub use processor::{NATIVE, Processor, describe, with_avx2};
 
 /// The C compiler, set up for one processor, and the cache of what it has made.
 pub struct Host {
@@ -47,6 +47,10 @@ impl Host {
 
     pub fn cpu(&self) -> &Cpu {
         &self.processor.cpu
+    }
+
+    pub fn macros(&self) -> &Macros {
+        &self.processor.macros
     }
 
     /// A key that covers the compiler, the processor and the run time. The flags belong to this build of Loopwright.
@@ -89,6 +93,11 @@ impl Host {
     /// The run time as an object file.
     pub fn runtime(&self) -> Result<Vec<u8>> {
         self.support_object(RUNTIME)
+    }
+
+    /// The part of it that the kernels of a C or LLVM IR file need.
+    pub fn kernel_runtime(&self) -> Result<Vec<u8>> {
+        self.support_object(KERNEL_RUNTIME)
     }
 
     /// Compiles C that is the same for every program and processor, once.

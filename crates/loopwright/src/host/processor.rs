@@ -93,7 +93,8 @@ pub fn with_avx2(macros: &Macros) -> Cpu {
     describe(&Macros(format!("#define __AVX__ 1\n#define __AVX2__ 1\n{}", macros.0)), false)
 }
 
-fn describe(macros: &Macros, is_native: bool) -> Cpu {
+/// Only if it `is_native` does it get the cache sizes of this machine.
+pub fn describe(macros: &Macros, is_native: bool) -> Cpu {
     let has = |name| macros.has(name);
     let (vector_bytes, vector_registers) = match () {
         () if has("__AVX512F__") => (64, 32),

@@ -26,9 +26,9 @@ use signature::Signature;
 
 #[derive(Args)]
 pub struct Arguments {
-    /// The MLIR or .c file, or - for MLIR on standard input
+    /// The MLIR, .c or .ll file, or - for MLIR on standard input
     file: PathBuf,
-    /// After --, flags and further files for the C compiler, if FILE is C
+    /// After --, flags and further files for the C compiler, if FILE is C or LLVM IR
     #[arg(value_name = "C_FLAG")]
     flags: Vec<OsString>,
     /// The function to call
@@ -71,6 +71,9 @@ struct Finished {
 
 pub fn run(options: &Arguments) -> Result<(), Failure> {
     let launched = Instant::now();
+    if crate::llvm::is_named(&options.file) {
+        return c::run_llvm(options, launched);
+    }
     if let Some(file) = CFile::recognise(&options.file, &options.flags, &options.compilation)? {
         return c::run(&file, options, launched);
     }

@@ -13,6 +13,7 @@ mod files;
 mod frees;
 mod harness;
 mod input;
+mod llvm;
 mod manual;
 mod memory_passes;
 mod opt;

@@ -38,14 +38,41 @@ impl Comparison {
     }
 }
 
+/// What clang makes IR with, and then what `loopwright build` is given. Files take turns with them.
+pub const LLVM_FLAGS: [(&str, &str); 4] = [
+    ("-O1 -march=native", "--always --tile 4"),
+    ("-O2 -fno-vectorize -fno-slp-vectorize -fno-unroll-loops -g", "--always --tile 3"),
+    ("-O0 -march=native", "--always"),
+    ("-O3 -march=native -fwrapv -fno-vectorize -fno-discard-value-names", "--always --tile 8"),
+];
+
+const COMMON: [&str; 4] = ["-w", "-ffp-contract=off", "-lm", "-o"];
+
 /// The programs are left beside `file`.
 pub fn with_host(mut loopwright: Command, file: &Path, flags: &str) -> Result<Comparison, String> {
+    loopwright.args(["cc", "--lw-remarks"]).args(flags.split(' ')).arg(file).args(COMMON);
+    compare(loopwright, file)
+}
+
+/// The same by way of clang's LLVM IR.
+pub fn through_llvm(
+    mut loopwright: Command,
+    clang: &str,
+    file: &Path,
+    flags: (&str, &str),
+) -> Result<Comparison, String> {
+    let ir = file.with_extension("ll");
+    output(Command::new(clang).args(["-S", "-emit-llvm"]).args(flags.0.split(' ')).arg(file).args(COMMON).arg(&ir))?;
+    loopwright.env("LOOPWRIGHT_CC", clang).args(["build", "--remarks"]).args(flags.1.split(' ')).arg(ir).arg("-o");
+    compare(loopwright, file)
+}
+
+/// `build` lacks only the name of its output.
+fn compare(mut build: Command, file: &Path) -> Result<Comparison, String> {
     let [plain, ours] = ["plain", "ours"].map(|extension| file.with_extension(extension));
-    let common = ["-w", "-ffp-contract=off", "-lm", "-o"];
-    output(Command::new("gcc").arg("-O0").arg(file).args(common).arg(&plain))?;
+    output(Command::new("gcc").arg("-O0").arg(file).args(COMMON).arg(&plain))?;
     let expected = output(&mut Command::new(plain))?;
-    let (_, remarks) =
-        streams(loopwright.args(["cc", "--lw-remarks"]).args(flags.split(' ')).arg(file).args(common).arg(&ours))?;
+    let (_, remarks) = streams(build.arg(&ours))?;
 
     let mut comparison = Comparison::default();
     for remark in remarks.lines() {
