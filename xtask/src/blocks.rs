@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use random_programs::compare::{output, prints};
-use rayon::prelude::*;
 
 use crate::project::{Project, root, write};
+use crate::references::count;
 use crate::upstream::{self, CLANG};
 use crate::{Result, random_arc};
 
@@ -42,13 +42,6 @@ pub fn check(project: &Project) -> Result<usize> {
         })
         + count("an unknown message is named", &HOSTS, |host| names_unknown_message(project, host))
         + count("weak loads race the last release safely", &["-O0", "-O2"], |level| has_no_race(project, level)))
-}
-
-pub fn count<C: Sync + std::fmt::Debug>(claim: &str, cases: &[C], check: impl Fn(&C) -> Result + Sync) -> usize {
-    let failed =
-        cases.par_iter().filter_map(|case| check(case).err().map(|error| eprintln!("{case:?}: {error}\n"))).count();
-    println!("{claim}: {} of {}", cases.len() - failed, cases.len());
-    failed
 }
 
 fn program(name: &str) -> PathBuf {

@@ -9,8 +9,8 @@ use random_programs::compare::{OPTIMISE, output, prints, same, streams};
 use random_programs::generate;
 use tempfile::TempDir;
 
-use crate::blocks::count;
 use crate::project::{Project, root, write};
+use crate::references::count;
 use crate::upstream::{self, CLANG};
 use crate::{Result, random_c};
 

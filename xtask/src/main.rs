@@ -3,6 +3,7 @@
 mod bench;
 mod blocks;
 mod buffers;
+mod gpu;
 mod llvm;
 mod passes;
 mod project;
@@ -47,6 +48,8 @@ enum Task {
     RandomArc(random_c::Arguments),
     /// Put random programs through the single affine passes, and count how often each fires
     Passes(passes::Arguments),
+    /// Run kernels for devices on PoCL and Oclgrind, and compile them with NVRTC, installing those if need be
+    Gpu(gpu::Arguments),
     /// Check Loopwright against upstream MLIR and clang, installing them if need be
     References {
         /// Only the tests of blocks and ARC
@@ -69,6 +72,7 @@ fn main() -> ExitCode {
 fn run(line: CommandLine) -> Result {
     let project = |release| Project::new(line.loopwright.as_deref(), release || line.release);
     match &line.task {
+        Task::Gpu(arguments) if let Some(seed) = arguments.seeds.show => random::show(&random_programs::generate(seed)),
         Task::Random(arguments) if let Some(seed) = arguments.seeds.show => {
             random::show(&random_programs::generate(seed))
         }
@@ -83,6 +87,7 @@ fn run(line: CommandLine) -> Result {
         Task::RandomC(arguments) => random_c::run(&project(false)?, arguments),
         Task::RandomArc(arguments) if let Some(seed) = arguments.seeds.show => random_arc::show(seed),
         Task::RandomArc(arguments) => random_arc::run(&project(false)?, arguments),
+        Task::Gpu(arguments) => gpu::run(&project(false)?, arguments),
         Task::References { llvm: true, .. } => references::verdict(llvm::check(&project(false)?)?),
         Task::References { blocks: true, .. } => references::verdict(blocks::check(&project(false)?)?),
         Task::References { .. } => references::run(&project(false)?),

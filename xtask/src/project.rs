@@ -25,7 +25,19 @@ impl Project {
 
     /// The program, with a cache that starts empty and is not the user's.
     pub fn loopwright(&self) -> Command {
-        let mut command = Command::new(&self.program);
+        self.isolated(&self.program)
+    }
+
+    /// A script, with the program as its first argument.
+    pub fn with_loopwright(&self, script: &Path) -> Command {
+        let mut command = self.isolated(script);
+        command.arg(&self.program);
+        command
+    }
+
+    fn isolated(&self, program: &Path) -> Command {
+        let mut command = Command::new(program);
+        command.env("POCL_CACHE_DIR", self.scratch.path().join("pocl"));
         command.env("LOOPWRIGHT_CACHE_DIR", self.scratch.path().join("cache")).env_remove("LOOPWRIGHT_DISABLE");
         command
     }

@@ -35,6 +35,7 @@ dialects! {
     Bufferization(bufferization::BufferizationOp),
     Builtin(builtin::BuiltinOp),
     Cf(cf::CfOp),
+    Device(lw::devices::DeviceOp),
     Func(func::FuncOp),
     Gpu(gpu::GpuOp),
     Index(index::IndexOp),

@@ -32,19 +32,8 @@ struct process {
 #if defined LW_STATE_PER_LIBRARY
 /* A user's library must still unload at dlclose, which a unique symbol would prevent. */
 struct process process LW_SYMBOL(LW_VERSIONED(library)) __attribute__((weak, visibility("hidden")));
-#elif defined __ELF__
-/* The dynamic linker binds a unique symbol once per process, even under RTLD_LOCAL, and never unloads its owner. */
-#define PROCESS LW_VERSIONED(process)
-extern struct process process LW_SYMBOL(PROCESS) __attribute__((visibility("default")));
-_Static_assert(sizeof process <= 64, "the definition below is too small");
-__asm__(".pushsection .bss." PROCESS ",\"awG\",%nobits," PROCESS ",comdat\n"
-        ".type " PROCESS ",%gnu_unique_object\n"
-        ".size " PROCESS ",64\n"
-        ".balign 64\n" PROCESS ":\n"
-        ".zero 64\n"
-        ".popsection");
 #else
-struct process process LW_SYMBOL(LW_VERSIONED(process)) __attribute__((weak, visibility("default")));
+LW_UNIQUE(struct process, process, LW_VERSIONED(process), 64);
 #endif
 
 static int is_disabled(const char *part) {

@@ -8,6 +8,7 @@ mod printer;
 
 mod abi;
 pub mod arc;
+mod gpu;
 pub mod llvm;
 mod names;
 mod ops;
@@ -17,6 +18,8 @@ mod symbols;
 mod types;
 
 pub use abi::{Calls, Kernel, Version, appendix, calls, kernels};
+pub use gpu::device_code;
+use loopwright_dialects::KnownOp;
 use loopwright_ir::{Diagnostic, Module};
 pub use names::is_in_libm;
 
@@ -34,6 +37,7 @@ pub const RUNTIME: &str = concat!(
     include_str!("../runtime/print.c"),
     include_str!("../runtime/runner.c"),
     include_str!("../runtime/environment.h"),
+    include_str!("../runtime/unique.h"),
     include_str!("../runtime/threads.c"),
 );
 
@@ -45,9 +49,29 @@ pub const KERNEL_RUNTIME: &str = concat!(
     include_str!("../runtime/interface.h"),
     include_str!("../runtime/memory.c"),
     include_str!("../runtime/environment.h"),
+    include_str!("../runtime/unique.h"),
     include_str!("../runtime/threads.c"),
     include_str!("../runtime/versions.h"),
 );
+
+/// What follows either of those in its translation unit, for code that [uses a device](uses_devices).
+pub const DEVICE_RUNTIME: &str = concat!(
+    include_str!("../runtime/gpu/interface.h"),
+    include_str!("../runtime/gpu/driver.h"),
+    include_str!("../runtime/gpu/session.c"),
+    include_str!("../runtime/gpu/buffers.c"),
+    include_str!("../runtime/gpu/launch.c"),
+    include_str!("../runtime/gpu/host_kernels.c"),
+    include_str!("../runtime/gpu/kernel_cache.c"),
+    include_str!("../runtime/gpu/opencl.c"),
+    include_str!("../runtime/gpu/cuda.c"),
+);
+
+/// Whether a module's code needs [`DEVICE_RUNTIME`].
+pub fn uses_devices(module: &Module) -> bool {
+    let is_for_devices = |op| matches!(KnownOp::of(module, op), Some(KnownOp::Gpu(_) | KnownOp::Device(_)));
+    module.descendants(module.root()).into_iter().any(is_for_devices)
+}
 
 /// What gcc or clang must be given for generated code and the run time to compute what the IR says.
 ///

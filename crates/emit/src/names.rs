@@ -81,3 +81,20 @@ pub fn string(bytes: &[u8]) -> String {
     text.push('"');
     text
 }
+
+fn is_in_word(character: char) -> bool {
+    character.is_ascii_alphanumeric() || character == '_'
+}
+
+/// The identifiers, keywords and numbers of generated code.
+pub fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|character| !is_in_word(character))
+}
+
+pub fn replace_words(text: &str, replacement: impl Fn(&str) -> Option<String>) -> String {
+    let replaced = |piece: &str| {
+        let (word, rest) = piece.split_at(piece.trim_end_matches(|character| !is_in_word(character)).len());
+        replacement(word).unwrap_or_else(|| word.into()) + rest
+    };
+    text.split_inclusive(|character| !is_in_word(character)).map(replaced).collect()
+}

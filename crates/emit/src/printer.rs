@@ -2,8 +2,8 @@
 
 use std::collections::VecDeque;
 
-use loopwright_dialects::func::Func;
-use loopwright_ir::{Block, Diagnostic, Module, Op, SymbolTable, Type, Value};
+use loopwright_dialects::gpu::Api;
+use loopwright_ir::{Block, Diagnostic, Module, Op, SymbolTable, SymbolTables, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::names;
@@ -50,10 +50,11 @@ pub struct Printer<'m> {
     checked_types: FxHashSet<Type>,
 
     pub table: SymbolTable,
+    pub tables: SymbolTables,
     /// The C name of each function and global that has been used.
     pub symbols: FxHashMap<Op, String>,
-    /// The functions among them that are still to be printed.
-    pub pending: VecDeque<Func>,
+    /// The functions and kernels among them that are still to be printed.
+    pub pending: VecDeque<Op>,
     /// The functions that may be called again before they return.
     pub recursive: FxHashSet<Op>,
 
@@ -75,6 +76,7 @@ impl<'m> Printer<'m> {
             marker: String::new(),
             checked_types: FxHashSet::default(),
             table: SymbolTable::new(module, module.root()),
+            tables: SymbolTables::default(),
             symbols: FxHashMap::default(),
             pending: VecDeque::new(),
             recursive: loopwright_analysis::recursive_functions(module),
@@ -83,6 +85,15 @@ impl<'m> Printer<'m> {
             labels: FxHashMap::default(),
             frame: Frame::default(),
         }
+    }
+
+    pub fn for_device(module: &'m Module, api: Api) -> Self {
+        Self { declarations: Declarations::for_device(api), ..Self::new(module) }
+    }
+
+    /// What the text is for, unless that is the host.
+    pub fn device(&self) -> Option<Api> {
+        self.declarations.device
     }
 
     pub fn finish(self) -> String {

@@ -4,6 +4,7 @@
 //! results whole. Other code reaches it, or is reached, through the adapters in [`crate::abi`].
 
 use loopwright_dialects::func::Func;
+use loopwright_dialects::gpu::{self, Api, GpuModule};
 use loopwright_dialects::memref::Global;
 use loopwright_dialects::scalar::elements;
 use loopwright_ir::{Attribute, FunctionType, Module, Op, OpView, SymbolTable, Type};
@@ -28,7 +29,7 @@ impl Printer<'_> {
         find_function(self.module, &self.table, user, name)
     }
 
-    fn new_symbol(&mut self, op: Op, name: &[u8]) -> String {
+    pub fn new_symbol(&mut self, op: Op, name: &[u8]) -> String {
         let symbol = format!("lw_{}_{}", self.symbols.len(), names::identifier_part(&name[..name.len().min(64)]));
         self.symbols.insert(op, symbol.clone());
         symbol
@@ -44,8 +45,13 @@ impl Printer<'_> {
         let name = self.new_symbol(function.op(), function.name(self.module));
         let (result, parameters) = (self.result_type(ty), parameter_list(&self.parameter_types(&ty.inputs)));
         let attribute = if function.no_inline(self.module).is_some() { " __attribute__((noinline))" } else { "" };
-        self.pending.push_back(function);
-        Ok(self.declarations.once(name, |name| format!("static {result} {name}({parameters}){attribute};")))
+        self.pending.push_back(function.op());
+        let storage = self.storage_class();
+        Ok(self.declarations.once(name, |name| format!("{storage} {result} {name}({parameters}){attribute};")))
+    }
+
+    fn storage_class(&self) -> &'static str {
+        if self.device() == Some(Api::Cuda) { "static __device__" } else { "static" }
     }
 
     pub fn parameter_types(&mut self, inputs: &[Type]) -> Vec<String> {
@@ -58,16 +64,25 @@ impl Printer<'_> {
     }
 
     pub fn reachable_functions(&mut self) -> Result {
-        while let Some(function) = self.pending.pop_front() {
-            self.locate(function.op());
+        while let Some(op) = self.pending.pop_front() {
+            self.locate(op);
+            let Some(function) = self.module.cast::<Func>(op) else {
+                self.host_kernel(gpu::Func::wrap(op))?;
+                continue;
+            };
+            if self.device().is_some() {
+                self.check_for_device(op)?;
+            }
             let arguments = self.open_function(function);
-            if function.is_declaration(self.module) {
+            if function.is_declaration(self.module) && self.device().is_some() {
+                return Err(self.module.error(op, "a kernel for a device cannot call a function that has no body"));
+            } else if function.is_declaration(self.module) {
                 self.call_external(function, &arguments)?;
             } else {
                 for (&argument, parts) in function.arguments(self.module).iter().zip(arguments) {
                     self.bind(argument, &parts);
                 }
-                self.function_body(function)?;
+                self.function_body(op)?;
             }
             self.line("}");
         }
@@ -83,14 +98,16 @@ impl Printer<'_> {
             let is_unaliased = function.argument_attribute(self.module, position, "llvm.noalias").is_some();
             let parts = self.declarations.parts(input).into_iter().enumerate().map(|(index, part)| {
                 let name = self.fresh('v');
-                let qualifier = if is_unaliased && index == ALIGNED_PART { "restrict " } else { "" };
+                let qualifier =
+                    if is_unaliased && index == ALIGNED_PART && self.device().is_none() { "restrict " } else { "" };
                 parameters.push(declarator(&part.c_type, &format!("{qualifier}{name}")));
                 name
             });
             arguments.push(parts.collect());
         }
         let result = self.result_type(ty);
-        emit!(self, "static {result} {}({}) {{", self.symbols[&function.op()], parameter_list(&parameters));
+        let (storage, name) = (self.storage_class(), &self.symbols[&function.op()]);
+        emit!(self, "{storage} {result} {name}({}) {{", parameter_list(&parameters));
         arguments
     }
 
@@ -154,7 +171,11 @@ impl Printer<'_> {
 
 /// The function that `user` refers to by `name`.
 pub fn find_function(module: &Module, table: &SymbolTable, user: Op, name: &[u8]) -> Result<Func> {
-    let (found, name) = (table.lookup(name).and_then(|op| module.cast(op)), String::from_utf8_lossy(name));
+    let found = match module.ancestors(user).find(|&outer| module.cast::<GpuModule>(outer).is_some()) {
+        Some(holder) => module.children(holder).find(|&op| module.symbol_name(op).is_some_and(|own| **own == *name)),
+        None => table.lookup(name),
+    };
+    let (found, name) = (found.and_then(|op| module.cast(op)), String::from_utf8_lossy(name));
     found.ok_or_else(|| module.error(user, format!("the module has no `func.func` named `@{name}`")))
 }
 

@@ -1,5 +1,6 @@
 //! How C holds the value of each type, and the typedefs that this needs.
 
+use loopwright_dialects::gpu::{Api, Space, is_token};
 use loopwright_dialects::llvm::is_pointer;
 use loopwright_ir::{Layout, MemRefType, Strided, Type, TypeKind};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -56,7 +57,7 @@ impl Vector {
 /// Says why C cannot hold values of `ty`, if it cannot, and what to do about it.
 pub fn check(ty: Type) -> Result<(), (Type, &'static str)> {
     let help = match ty.kind() {
-        _ if Scalar::of(ty).is_some() || Vector::of(ty).is_some() || is_pointer(ty) => return Ok(()),
+        _ if Scalar::of(ty).is_some() || Vector::of(ty).is_some() || is_pointer(ty) || is_token(ty) => return Ok(()),
         TypeKind::MemRef(MemRefType { element, .. }) | TypeKind::UnrankedMemRef { element, .. }
             if is_pointer(*element) =>
         {
@@ -91,11 +92,21 @@ pub fn check(ty: Type) -> Result<(), (Type, &'static str)> {
 #[derive(Default)]
 pub struct Declarations {
     pub text: String,
+    pub device: Option<Api>,
     names: FxHashSet<String>,
     records: FxHashMap<String, usize>,
 }
 
 impl Declarations {
+    pub fn for_device(api: Api) -> Self {
+        Self { device: Some(api), ..Self::default() }
+    }
+
+    /// What stands in front of the type that a pointer into this space points to.
+    pub fn qualifier(&self, space: Space) -> &'static str {
+        if self.device == Some(Api::OpenCl) { ["__global ", "__local ", ""][space as usize] } else { "" }
+    }
+
     /// Adds what `define` makes of `name`, unless that name has been declared.
     pub fn once(&mut self, name: String, define: impl FnOnce(&str) -> String) -> String {
         if !self.names.contains(&name) {
@@ -113,14 +124,18 @@ impl Declarations {
             TypeKind::MemRef(memref) => self.descriptor(memref.rank()),
             TypeKind::UnrankedMemRef { .. } => "lw_unranked".into(),
             TypeKind::Function(_) => "lw_function".into(),
+            _ if is_token(ty) => "int8_t".into(),
             _ if is_pointer(ty) => self.once("lw_pointer".into(), |name| format!("typedef void *{name};")),
             _ => Scalar::of(ty).expect("the type was checked").c_type().into(),
         }
     }
 
-    /// The type through which memory is read and written. Views let it hold any type at any address.
+    /// The type through which memory is read and written. On the host, views let it hold any type at any address.
     pub fn stored(&mut self, ty: Type) -> String {
         let whole = self.whole(ty);
+        if self.device.is_some() {
+            return whole;
+        }
         let name = format!("lw_stored_{}", whole.trim_start_matches("lw_").trim_start_matches('_'));
         // A struct can be given `may_alias` only where it is defined.
         let aliasing = if ty.is_memref() { "" } else { "may_alias, " };
@@ -173,7 +188,10 @@ impl Declarations {
         let part = |c_type: &str, fixed| Part { c_type: c_type.into(), fixed };
         let Some(memref) = ty.as_memref() else { return vec![part(&self.whole(ty), None)] };
         let layout = memref.strided().unwrap_or(Strided { strides: vec![None; memref.rank()], offset: Some(0) });
-        let pointers = [part("void *", None), part(&format!("{} *", self.stored(memref.element)), None)];
+        // Nothing is freed on a device.
+        let allocated = if self.device.is_some() { part("int64_t", Some(0)) } else { part("void *", None) };
+        let aligned = format!("{}{} *", self.qualifier(Space::of(memref)), self.stored(memref.element));
+        let pointers = [allocated, part(&aligned, None)];
         let numbers = [layout.offset].into_iter().chain(memref.shape.iter().copied()).chain(layout.strides);
         pointers.into_iter().chain(numbers.map(|fixed| part("int64_t", fixed))).collect()
     }

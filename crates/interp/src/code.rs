@@ -105,6 +105,7 @@ pub(crate) enum Instruction {
         results: Slots,
     },
     Return(Slots),
+    Barrier,
     /// An operation without regions that is rare or heavy enough to be run through its view.
     Direct(KnownOp),
     /// Says why the program cannot go on, if it gets here.

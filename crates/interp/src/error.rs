@@ -35,6 +35,10 @@ pub enum FaultKind {
     OutOfBounds,
     UnsetRead,
     Race,
+    /// The threads of a group do not all reach a barrier.
+    DivergentBarrier,
+    /// The host touches a buffer of the device.
+    DeviceAccess,
     Leak,
     ConstantWrite,
     Assertion,

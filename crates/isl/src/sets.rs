@@ -37,6 +37,7 @@ methods! { Map:
     pub fn apply_to_sinks(take, map: take Map) -> Map = isl_map_apply_range;
     fn count(keep, side: int c_int) -> c_int = isl_map_dim;
     fn unnamed(take, side: int c_int) -> Map = isl_map_reset_tuple_id;
+    pub fn sinks(take) -> Set = isl_map_range;
     fn distances(take) -> Set = isl_map_deltas;
     fn tuple(keep, side: int c_int) -> Id = isl_map_get_tuple_id;
     fn named(take, side: int c_int, name: take Id) -> Map = isl_map_set_tuple_id;
@@ -122,6 +123,8 @@ object! {
 methods! { UnionMap:
     pub fn union(take, other: take UnionMap) -> UnionMap = isl_union_map_union;
     pub fn add(take, map: take Map) -> UnionMap = isl_union_map_add_map;
+    /// The values of the parameters for which there is a pair.
+    pub fn parameters(take) -> Set = isl_union_map_params;
 
     fn map_list(keep) -> MapList = isl_union_map_get_map_list;
     fn as_sink(take) -> AccessInfo = isl_union_access_info_from_sink;
@@ -142,6 +145,7 @@ object! { Flow: isl_union_flow_free }
 
 methods! { Flow:
     fn may_dependence(keep) -> UnionMap = isl_union_flow_get_may_dependence;
+    fn may_no_source(keep) -> UnionMap = isl_union_flow_get_may_no_source;
 }
 
 impl<'c> UnionMap<'c> {
@@ -154,6 +158,11 @@ impl<'c> UnionMap<'c> {
     /// `order`, and to all of `may` since then. The result maps sources to sinks.
     pub fn sources(&self, must: &Self, may: &Self, order: &Self) -> Result<Self> {
         self.as_sink()?.must_source(must)?.may_source(may)?.order(order)?.compute_flow()?.may_dependence()
+    }
+
+    /// Those of these accesses whose element none of `must` has touched before them under `order`.
+    pub fn without_source(&self, must: &Self, order: &Self) -> Result<Self> {
+        self.as_sink()?.must_source(must)?.order(order)?.compute_flow()?.may_no_source()
     }
 }
 

@@ -237,6 +237,25 @@ impl Scope {
     }
 }
 
+/// Builds `body` in a branch, unless the condition is known.
+pub fn only_if(
+    builder: &mut Builder,
+    scope: &Scope,
+    condition: &Condition,
+    body: impl FnOnce(&mut Builder) -> Result<()>,
+) -> Result<()> {
+    if *condition == Condition::TRUE {
+        return body(builder);
+    } else if *condition != Condition::FALSE {
+        let holds = scope.truth(builder, condition)?;
+        let branch = scf::If::build(builder, holds, &[], false);
+        let inside = &mut builder.inside(branch.then_block(builder));
+        body(inside)?;
+        scf::Yield::build(inside, &[]);
+    }
+    Ok(())
+}
+
 pub fn is_several(builder: &mut Builder, count: Value) -> Value {
     let one = Constant::index(builder, 1);
     CmpI::build(builder, IntPredicate::Sgt, count, one)

@@ -4,7 +4,7 @@ use loopwright_ir::{Module, Position};
 
 use crate::block::Block;
 use crate::cpu::{Achieved, NarrowSum};
-use crate::model::{Access, Atom, Dependences, Distance, Index, Model, Part, Rows, StatementId, Storage};
+use crate::model::{Access, Dependences, Distance, Index, Model, Part, Rows, StatementId, Storage};
 use crate::prepare::PreparedNest;
 use crate::rewrite::ElementAccess;
 use crate::schedule::{Member, Pattern, Tree};
@@ -142,7 +142,7 @@ impl Description<'_> {
     }
 
     fn describe_block(&self, block: &Block, is_threaded: bool, add: &mut impl FnMut(&'static str, String)) {
-        let name = |level: usize| self.name(block.statement, &Index::counter(level));
+        let name = |level: usize| self.model.name_of_row(block.statement, &Index::counter(level));
         let (row, column) = (name(block.axes.row), name(block.axes.column));
         let depth = block.axes.depth.iter().map(|&level| name(level)).collect::<Vec<_>>().join(", ");
         let (rows, columns) = (block.rows, block.columns());
@@ -170,7 +170,7 @@ impl Description<'_> {
 
     fn describe_plain_loops(&self, path @ (statement, members): &Path, add: &mut impl FnMut(&'static str, String)) {
         let counters = |member: &Member| self.counters(*statement, member);
-        let name = |member: &Member| self.name(*statement, &member.rows[statement]);
+        let name = |member: &Member| self.model.name_of_row(*statement, &member.rows[statement]);
         let list = |members: &[&Member], text: &dyn Fn(&Member) -> String| {
             members.iter().map(|each| text(each)).collect::<Vec<_>>().join(", ")
         };
@@ -196,7 +196,7 @@ impl Description<'_> {
                     .filter(|_| member.role.is_wavefront);
                 let row =
                     next.iter().fold(member.rows[statement].clone(), |row, next| row - next.rows[statement].clone());
-                format!("{} by {}", self.name(*statement, &row), member.role.tile.unwrap_or_default())
+                format!("{} by {}", self.model.name_of_row(*statement, &row), member.role.tile.unwrap_or_default())
             };
             add("tiled", format!("{}{}", pattern(&tiles), list(&tiles, &size)));
         }
@@ -223,22 +223,6 @@ impl Description<'_> {
             let masks = if has_branch { ", under masks" } else { "" };
             lanes.into_iter().for_each(|lanes| add("vectorised", format!("{} in {lanes} lanes{masks}", name(member))));
         }
-    }
-
-    /// A row by its source loops, without shifts and the division into tiles.
-    fn name(&self, statement: StatementId, row: &Index) -> String {
-        let mut counters = Index::default();
-        let inside_tiles =
-            row.terms().iter().find_map(|(atom, _)| if let Atom::Floor(inner, _) = atom { Some(inner) } else { None });
-        for (atom, by) in
-            inside_tiles.unwrap_or(row).terms().iter().filter(|(atom, _)| matches!(atom, Atom::Counter(_)))
-        {
-            counters = counters + Index::from(atom.clone()) * *by;
-        }
-        counters.spell(&|atom| match atom {
-            Atom::Counter(depth) => self.model.loops[self.model.statements[statement].loops[*depth]].name.clone(),
-            _ => unreachable!("only counters were kept"),
-        })
     }
 }
 

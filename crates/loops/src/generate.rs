@@ -61,12 +61,7 @@ pub fn generate(
             Storage::Argument | Storage::Merged => {}
         }
     }
-    let fixed = fixed_values(builder, source);
-    for statement in &model.statements {
-        for value in builder.captures(&statement.ops).into_iter().filter(|value| fixed.contains(value)) {
-            copy_definition(builder, value, &mut mapping);
-        }
-    }
+    copy_fixed_values(builder, source, model, &mut mapping);
     let scope = Scope::new(builder, model, &mapping, true);
     let mut generator = Generator { model, loops, scope, mapping, copies: 0, blocks: Vec::new() };
     generator.node(builder, &loops.root)?;
@@ -75,13 +70,39 @@ pub fn generate(
         shift(builder, generator.mapping.value(memref), dimension, origin);
     }
 
-    // The results are loads of the variables that the last loop carried.
-    let end = builder.terminator(source.entry_block(builder).expect("a kernel has a body"));
-    for result in builder.captures(&[end]) {
-        copy_definition(builder, result, &mut generator.mapping);
-    }
-    builder.copy(end, &mut generator.mapping);
+    let results = copy_results(builder, source, &mut generator.mapping);
+    func::Return::build(builder, &results);
     Ok(Generated { kernel, scope: generator.scope, blocks: generator.blocks })
+}
+
+/// Computes what the statements use that is the same throughout the kernel.
+pub fn copy_fixed_values(builder: &mut Builder, source: func::Func, model: &Model, mapping: &mut Mapping) {
+    let fixed = fixed_values(builder, source);
+    for statement in &model.statements {
+        for value in builder.captures(&statement.ops).into_iter().filter(|value| fixed.contains(value)) {
+            copy_definition(builder, value, mapping);
+        }
+    }
+}
+
+/// The results are loads of the variables that the last loop carried.
+pub fn copy_results(builder: &mut Builder, source: func::Func, mapping: &mut Mapping) -> Vec<Value> {
+    let end = builder.terminator(source.entry_block(builder).expect("a kernel has a body"));
+    let results = builder.operands(end).to_vec();
+    results.iter().for_each(|&result| copy_definition(builder, result, mapping));
+    mapping.values(&results)
+}
+
+/// Builds one of the nodes of `loops`, none of which runs in blocks.
+pub fn build_loops(
+    builder: &mut Builder,
+    model: &Model,
+    (loops, node): (&Loops, &Node),
+    scope: &Scope,
+    mapping: &Mapping,
+) -> Result<(), Obstacle> {
+    Generator { model, loops, scope: scope.clone(), mapping: mapping.clone(), copies: 0, blocks: Vec::new() }
+        .node(builder, node)
 }
 
 /// The arguments of `source` that the kernel needs.

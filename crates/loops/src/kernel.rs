@@ -10,9 +10,8 @@ use crate::guard::{Guard, Reach, survey};
 use crate::make::{Made, Maker};
 use crate::model::{self, Dependences};
 use crate::outline::Detached;
-use crate::prepare::{Prepared, prepare};
-
-use crate::{Obstacle, Options, Outcome, cpu};
+use crate::prepare::{Prepared, PreparedNest, prepare};
+use crate::{Obstacle, Options, Outcome, Step, cpu, gpu};
 
 /// isl's steps for each stage: the analysis, a mapping, and the check and generation of loops.
 pub const QUOTA: u32 = 1_000_000;
@@ -82,7 +81,10 @@ pub fn build(detached: Detached, options: &Options) -> Result<Kernel, Refusal> {
         );
     }
     context.renew(QUOTA);
-    let surveys = survey(&mut module, &as_written, &context, &windows, &pointers)?;
+    // A device must be told which part of each array to copy, whatever the source promises of it.
+    let for_device =
+        options.device.and_then(|_| survey(&mut module, &as_written, &context, &windows, &Default::default()).ok());
+    let surveys = for_device.map_or_else(|| survey(&mut module, &as_written, &context, &windows, &pointers), Ok)?;
     let inspections =
         surveys.iter().filter_map(|each| if let Reach::Inspected(all) = &each.reach { Some(all) } else { None });
     if inspections.flatten().flatten().any(|inspection| inspection.takes_time(&module)) {
@@ -94,17 +96,33 @@ pub fn build(detached: Detached, options: &Options) -> Result<Kernel, Refusal> {
     let (whole, model) = (&model, model::split_at_pivots(&model, &context)?);
     let dependences = Dependences::compute(whole, &context)?.between_parts(&model)?;
 
+    let task = |api| gpu::Task {
+        source,
+        dependences: &dependences,
+        surveys: &surveys,
+        shifted: &shifted,
+        nests: &nests,
+        options,
+        api,
+    };
+    let on_device = options.device.map(|api| gpu::offload(&mut module, task(api)));
+    if let Some(Err(refusal @ Refusal::Obstacle(_))) = on_device.as_ref().filter(|_| nests.len() > 1) {
+        // Some of the nests may yet go there.
+        return Err(refusal.clone());
+    }
     let maker = Maker { source, shifted: &shifted, nests: &nests, options };
-    let Made { kernel, steps, is_gain, loss, least_work, long_runs } = maker.best(&mut module, &dependences)?;
-    if let Some(loss) = loss.filter(|_| !options.always) {
-        return Err(loss.into());
-    }
-    if !is_gain && !options.always {
-        return Err(why_nothing_helps(&module, &dependences)?.into());
-    }
-    let size_test = test_of_work(least.max(least_work))?;
-    let shape_test = long_runs.map_or(Some(None), |demand| left_open(demand, options));
-    let shape_test = shape_test.ok_or(Obstacle::new("its inner loops are too short to gain from vectors or tiles"))?;
+    let on_cpu = for_cpu(&mut module, &maker, &dependences, |own| test_of_work(least.max(own)));
+    let (on_cpu, on_device) = match (on_cpu, on_device) {
+        (Err(_), Some(Ok(offloaded))) => {
+            maker.erase_leftovers(&mut module);
+            (None, Some(Ok(offloaded)))
+        }
+        (on_cpu, on_device) => (Some(on_cpu?), on_device),
+    };
+    let (size_test, shape_test) = match &on_cpu {
+        Some(made) => (made.size_test.clone(), made.shape_test.clone()),
+        None => (test_of_work(gpu::LEAST_WORK)?, None),
+    };
 
     context.renew(QUOTA);
     let extents = &surveys
@@ -116,6 +134,8 @@ pub fn build(detached: Detached, options: &Options) -> Result<Kernel, Refusal> {
     let guard = Guard {
         model: &model,
         source,
+        on_device: on_device.iter().flatten().next().map(|offloaded| offloaded.function),
+        on_cpu: on_cpu.as_ref().map(|made| made.kernel),
         arrangements,
         violations,
         size_test,
@@ -125,14 +145,46 @@ pub fn build(detached: Detached, options: &Options) -> Result<Kernel, Refusal> {
         extents,
         pointers,
     };
-    let entry = guard.build(&mut module, kernel)?;
+    let entry = guard.build(&mut module)?;
     let size_test = if has_pointers { guard.build_size_test(&mut module)? } else { None };
     let (name, tests) = (String::from_utf8_lossy(&name), guard.describe(&module));
-    let outcome = |steps| Outcome::Optimised { kernel: name.to_string(), steps, guard: tests.clone() };
-    let nests = nests.iter().map(|(position, _)| *position).zip(steps.into_iter().map(outcome)).collect();
+    let report = |(number, (position, _)): (usize, &PreparedNest)| {
+        let mut steps = on_device.as_ref().map(|outcome| gpu::steps_of(outcome, number)).unwrap_or_default();
+        steps.extend(on_cpu.iter().flat_map(|made| made.steps[number].clone()));
+        (*position, Outcome::Optimised { kernel: name.to_string(), steps, guard: tests.clone() })
+    };
+    let nests = nests.iter().enumerate().map(report).collect();
     module.erase_op(source.op());
     loopwright_transforms::cse(&mut module, entry.op())?;
     Ok(Kernel { module, block, entry, captures, size_test, nests })
+}
+
+/// A kernel for the CPU that is worth calling when the tests pass.
+struct OnCpu {
+    kernel: func::Func,
+    steps: Vec<Vec<Step>>,
+    size_test: Option<Demand>,
+    shape_test: Option<Demand>,
+}
+
+fn for_cpu(
+    module: &mut Module,
+    maker: &Maker,
+    dependences: &Dependences,
+    test_of_work: impl Fn(u32) -> Result<Option<Demand>, Refusal>,
+) -> Result<OnCpu, Refusal> {
+    let (Made { kernel, steps, is_gain, loss, least_work, long_runs }, options) =
+        (maker.best(module, dependences)?, maker.options);
+    if let Some(loss) = loss.filter(|_| !options.always) {
+        return Err(loss.into());
+    }
+    if !is_gain && !options.always {
+        return Err(why_nothing_helps(module, dependences)?.into());
+    }
+    let size_test = test_of_work(least_work)?;
+    let shape_test = long_runs.map_or(Some(None), |demand| left_open(demand, options));
+    let shape_test = shape_test.ok_or(Obstacle::new("its inner loops are too short to gain from vectors or tiles"))?;
+    Ok(OnCpu { kernel, steps, size_test, shape_test })
 }
 
 /// The test that a demand leaves for run time, if any. `None` if it is known to fail.

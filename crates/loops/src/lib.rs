@@ -1,7 +1,7 @@
 //! Loopwright's polyhedral loop optimiser.
 //!
 //! [`optimise`] finds the loop nests of a module (`region`) and copies each into a module of its own (`outline`).
-//! There it is brought into a plain form (`prepare`), described (`model`), reordered (`schedule`, `cpu`), written
+//! There it is brought into a plain form (`prepare`), described (`model`), reordered (`schedule`, `cpu`, `gpu`), written
 //! out as new loops (`generate`, `rewrite`) and given its run-time test (`guard`). The result is put back beside the
 //! original loops, which run when the test fails.
 //!
@@ -16,9 +16,11 @@ mod contract;
 mod cpu;
 mod describe;
 mod generate;
+mod gpu;
 mod guard;
 mod guarded;
 mod kernel;
+mod locality;
 mod make;
 mod model;
 mod optimise;

@@ -81,11 +81,16 @@ impl Maker<'_> {
         Ok(cpu::map(module, tree, dependences, self.options)?)
     }
 
-    fn make(&self, module: &mut Module, tree: &Tree, dependences: &Dependences) -> Result<Made> {
-        let (model, context) = (dependences.model, dependences.context);
+    /// Of a kernel that is not to be used.
+    pub fn erase_leftovers(&self, module: &mut Module) {
         while let Some(leftover) = module.previous_op(self.source.op()) {
             module.erase_op(leftover);
         }
+    }
+
+    fn make(&self, module: &mut Module, tree: &Tree, dependences: &Dependences) -> Result<Made> {
+        let (model, context) = (dependences.model, dependences.context);
+        self.erase_leftovers(module);
         context.renew(QUOTA);
         let is_legal = schedule::is_legal(tree, dependences)?;
         debug_assert!(is_legal, "the mapping made an illegal schedule: {tree:#?}");

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use loopwright_dialects::func;
+use loopwright_dialects::{func, gpu};
 use loopwright_ir::{Module, Op, OpView, Position, Value};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -27,7 +27,8 @@ pub fn optimise(module: &mut Module, options: &Options) -> Vec<NestReport> {
         reports: Vec::new(),
         pending: Vec::new(),
     };
-    for function in ops.into_iter().filter_map(|op| module.cast::<func::Func>(op)).collect::<Vec<_>>() {
+    let functions = ops.into_iter().filter_map(|op| module.cast::<func::Func>(op));
+    for function in functions.filter(|function| !gpu::is_device_code(module, function.op())).collect::<Vec<_>>() {
         for branch in region::backward_branches(module, function) {
             let obstacle = Obstacle::new("it is made of branches").advise("write it with `scf.for` or `affine.for`");
             driver.report(module, function, branch, Outcome::Unchanged(obstacle));

@@ -1,10 +1,13 @@
 //! What the optimiser is told about the machine and the user's wishes.
 
+use loopwright_dialects::gpu::Api;
 use loopwright_ir::Type;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Options {
     pub cpu: Cpu,
+    /// Set if nests are to run on a GPU where they can.
+    pub device: Option<Api>,
     pub floating_point: FloatingPoint,
     pub threads: bool,
     /// Ignore the cost model and the size checks, but never a legality check.

@@ -1,7 +1,7 @@
 //! Copies a region into a module of its own, and puts the finished kernel back beside the original loops.
 
 use loopwright_dialects::func::{self, Visibility};
-use loopwright_dialects::{arith, memref, scf};
+use loopwright_dialects::{arith, gpu, memref, scf};
 use loopwright_ir::{Attribute, Block, Builder, Mapping, Module, Op, OpView, Type, Value};
 use rustc_hash::FxHashSet;
 
@@ -151,6 +151,7 @@ pub fn attach(module: &mut Module, region: &Region, kernel: &Kernel) -> Vec<(Val
         let copy = module.import_op(&kernel.module, function, &mut Mapping::default());
         module.move_before(copy, region.function.op());
     }
+    gpu::mark_container(module, module.parent_op(region.function.op()).expect("a function is in a module"));
     let old = module.results(*region.loops.last().expect("a region has a loop")).to_vec();
     let types = module.types(&old);
     let builder = &mut Builder::before(module, region.loops[0]);

@@ -1,7 +1,7 @@
 //! Finds the runs of loop nests that may become one kernel, and what rules a nest out at a glance.
 
 use loopwright_analysis::all_effects;
-use loopwright_dialects::{affine, func, memref, scf};
+use loopwright_dialects::{affine, func, gpu, memref, scf};
 use loopwright_ir::definition::{EffectKind, Effects};
 use loopwright_ir::{Block, Dominance, Module, Op, OpView, Traits, Value, Walk};
 use rustc_hash::FxHashMap;
@@ -31,7 +31,9 @@ pub fn is_loop(module: &Module, op: Op) -> bool {
 pub fn find(module: &Module, function: func::Func, outer: Op) -> Vec<Region> {
     let mut regions = Vec::new();
     module.walk(outer, |op| {
-        if op != outer && (is_loop(module, op) || module.has(op, Traits::ISOLATED)) {
+        if op != outer
+            && (is_loop(module, op) || module.has(op, Traits::ISOLATED) || module.cast::<gpu::Launch>(op).is_some())
+        {
             return Walk::Skip;
         }
         for block in module.child_blocks(op) {

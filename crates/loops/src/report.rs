@@ -80,7 +80,8 @@ impl NestReport {
         let remark = |message: String| Diagnostic::new(Severity::Remark, self.position, message);
         match &self.outcome {
             Outcome::Optimised { steps, guard, .. } => {
-                let kinds: Vec<_> = steps.iter().map(|step| step.kind).collect();
+                let mut kinds: Vec<_> = steps.iter().map(|step| step.kind).collect();
+                kinds.dedup();
                 let mut remark = remark(format!("nest in @{} optimised: {}", self.function, kinds.join(", ")));
                 for step in steps.iter().filter(|step| !step.detail.is_empty()) {
                     remark = remark.with_note(None, format!("{} {}", step.kind, step.detail));

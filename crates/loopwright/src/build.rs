@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
 use loopwright_emit::Entry;
-use loopwright_ir::{Diagnostic, PrintOptions, Severity};
+use loopwright_ir::{Diagnostic, Module, PrintOptions, Severity};
 
 use crate::c::single::CFile;
-use crate::cli::Compilation;
+use crate::cli::{Compilation, Target};
 use crate::failure::{Failure, Result, error};
 use crate::host::{Artifact, Host};
 use crate::llvm::{self, LlvmFile};
@@ -52,6 +52,10 @@ enum Emit {
     Mlir,
     /// LLVM IR (.ll), to be linked with the run time
     Llvm,
+    /// The kernels for --target opencl, as OpenCL C (.cl)
+    Opencl,
+    /// The kernels for --target cuda, as CUDA C (.cu)
+    Cuda,
     /// The run time, as an object file
     Runtime,
 }
@@ -67,23 +71,35 @@ impl Emit {
             Some("c") => Self::C,
             Some("mlir") => Self::Mlir,
             Some("ll") => Self::Llvm,
-            Some("a" | "s" | "bc" | "cl" | "cu" | "cpp") => return Err(unclear()),
+            Some("cl") => Self::Opencl,
+            Some("cu") => Self::Cuda,
+            Some("a" | "s" | "bc" | "cpp") => return Err(unclear()),
             _ if is_standard_stream(output) => return Err(unclear()),
             _ if name.contains(".so.") => Self::Shared,
             _ => Self::Exe,
         })
+    }
+
+    /// The target whose kernels it is, if it is only those.
+    fn device(self) -> Option<Target> {
+        match self {
+            Self::Opencl => Some(Target::Opencl),
+            Self::Cuda => Some(Target::Cuda),
+            _ => None,
+        }
     }
 }
 
 pub fn build(arguments: &Arguments) -> Result<(), Failure> {
     let Arguments { file, output: path, compilation, .. } = arguments;
     let emit = arguments.emit.map_or_else(|| Emit::inferred_from(path), Ok)?;
+    let compilation = &Compilation { target: emit.device().unwrap_or(compilation.target), ..compilation.clone() };
     if file.as_ref().is_some_and(|file| is_same_file(file, path)) {
         return Err(error(format!("the output '{}' is the input file", path.display())).into());
     }
     if is_standard_stream(path)
         && io::stdout().is_terminal()
-        && !matches!(emit, Emit::Header | Emit::C | Emit::Mlir | Emit::Llvm)
+        && matches!(emit, Emit::Exe | Emit::Shared | Emit::Object | Emit::Runtime)
     {
         return Err(error("this output is not text, and standard output is a terminal").into());
     }
@@ -125,7 +141,8 @@ fn compile_c(file: &CFile, emit: Emit) -> Result<Vec<u8>, Failure> {
         Emit::Shared => file.compiled(&["-fPIC", "-shared", "-lm"]),
         Emit::Object => file.compiled(&["-fPIC", "-c"]),
         Emit::C => file.c(),
-        Emit::Mlir => file.mlir(),
+        Emit::Mlir => Ok(loopwright_ir::print(&file.module()?, &PrintOptions::default()).into()),
+        Emit::Opencl | Emit::Cuda => Ok(device_code(&file.module()?, emit)?),
         Emit::Llvm => Err(error("LLVM IR is made only of MLIR and LLVM IR")
             .with_help("make IR of the C with `clang -O1 -S -emit-llvm`, and give that")
             .into()),
@@ -181,9 +198,19 @@ fn compile(mut program: Program, emit: Emit, path: &Path, is_file: bool) -> Resu
             let host = host()?;
             loopwright_ir::print(&program.optimised(&host)?, &PrintOptions::default()).into()
         }
+        Emit::Opencl | Emit::Cuda => host().and_then(|host| device_code(&program.optimised(&host)?, emit))?,
         Emit::Runtime => return Err(error("--emit runtime takes no input file")),
     };
     Ok((contents, beside))
+}
+
+fn device_code(module: &Module, emit: Emit) -> Result<Vec<u8>> {
+    if !loopwright_emit::uses_devices(module) {
+        let warning = Diagnostic::new(Severity::Warning, None, "no nest has become a kernel");
+        show(&warning.with_help("--remarks says why, and --always takes small nests too"), None);
+    }
+    let api = emit.device().and_then(Target::api).expect("it is code for a device");
+    Ok(loopwright_emit::device_code(module, api)?.into())
 }
 
 /// Writes the header of a library, unless that would destroy a file that someone else made.

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
+use loopwright_dialects::gpu::Api;
 use loopwright_loops::{Cpu, FloatingPoint, Options};
 
 use crate::failure::{BAD_INPUT, Failure, Result, nearest};
@@ -90,7 +91,7 @@ fn drop_far_suggestion(message: &mut clap::Error) {
 }
 
 // What `run`, `build` and `explain` are told about compiling.
-#[derive(Args, Debug)]
+#[derive(Args, Clone, Debug)]
 #[command(next_help_heading = "Compilation")]
 pub struct Compilation {
     /// -O0 compiles the file as it is written, and -O3 optimises it
@@ -130,9 +131,23 @@ pub enum Level {
     Optimised,
 }
 
-#[derive(Clone, Copy, Debug, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Target {
     Cpu,
+    /// A GPU or any other OpenCL device, and the CPU for the rest
+    Opencl,
+    /// An NVIDIA GPU, and the CPU for the rest
+    Cuda,
+}
+
+impl Target {
+    pub fn api(self) -> Option<Api> {
+        match self {
+            Self::Cpu => None,
+            Self::Opencl => Some(Api::OpenCl),
+            Self::Cuda => Some(Api::Cuda),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
@@ -158,9 +173,10 @@ impl From<Fp> for FloatingPoint {
 impl Compilation {
     /// What the loop optimiser is told, or nothing if it does not run.
     pub fn optimiser_options(&self, cpu: &Cpu) -> Option<Options> {
-        let Self { level, target: Target::Cpu, fp, no_threads, always, tile, .. } = *self;
+        let Self { level, target, fp, no_threads, always, tile, .. } = *self;
         let options = Options {
             cpu: cpu.clone(),
+            device: target.api(),
             floating_point: fp.into(),
             threads: !no_threads,
             always,

@@ -3,6 +3,7 @@
 mod canonicalize;
 mod cse;
 mod inline;
+mod kernels;
 mod lower;
 mod regions;
 mod symbol_dce;
@@ -13,6 +14,7 @@ pub use canonicalize::{
 };
 pub use cse::cse;
 pub use inline::{InlineOptions, inline};
+pub use kernels::{outline_kernel, outline_kernels};
 pub use lower::{
     Expand, convert_scf_to_cf, expand_affine_expression, expand_condition, expand_extremum, expand_index_op,
     expand_map, lower_affine, make_loop_sequential, make_loops_sequential,

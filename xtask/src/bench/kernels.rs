@@ -28,9 +28,15 @@ const COMPILERS: [(Peer, &str, &[&str]); 3] = [
 pub struct Kernel {
     pub group: &'static str,
     pub name: String,
-    file: PathBuf,
+    pub file: PathBuf,
     /// The driver's arguments: sizes, then arrays.
-    arguments: Vec<String>,
+    pub arguments: Vec<String>,
+}
+
+impl std::fmt::Debug for Kernel {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(formatter, "{}/{}", self.group, self.name)
+    }
 }
 
 pub fn all(small: bool) -> Result<Vec<Kernel>> {

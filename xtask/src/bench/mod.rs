@@ -13,8 +13,9 @@ use clap::Args;
 
 use crate::project::Project;
 use crate::{Result, upstream};
+pub use kernels::{Kernel, all as kernels};
 use table::Table;
-use timing::Driver;
+pub use timing::Driver;
 
 /// The parts that are not in the table.
 const TEXT: &str = "opt";
@@ -52,7 +53,7 @@ pub fn run(project: &Project, arguments: &Arguments) -> Result {
     kernels.retain(|kernel| arguments.names.is_empty() || arguments.names.iter().any(|name| selects(name, kernel)));
 
     upstream::install(&["time", "libopenblas-dev"])?;
-    let (driver, mut table) = (Driver::build(project, arguments)?, Table::default());
+    let (driver, mut table) = (Driver::build(project, arguments.rounds, arguments.small)?, Table::default());
     for kernel in &kernels {
         table.add(kernel.measure(project, &driver).map_err(|error| format!("{}: {error}", kernel.name))?);
     }

@@ -8,7 +8,6 @@ use std::time::{Duration, Instant};
 use random_programs::compare::output;
 use tempfile::TempDir;
 
-use super::Arguments;
 use crate::Result;
 use crate::project::{Project, root};
 
@@ -31,8 +30,8 @@ pub struct Method {
 }
 
 impl Driver {
-    pub fn build(project: &Project, arguments: &Arguments) -> Result<Self> {
-        let driver = Self { folder: project.folder()?, rounds: arguments.rounds, is_small: arguments.small };
+    pub fn build(project: &Project, rounds: u32, is_small: bool) -> Result<Self> {
+        let driver = Self { folder: project.folder()?, rounds, is_small };
         output(
             Command::new("cc")
                 .arg("-O2")

@@ -1,102 +1,47 @@
-//! The part of the `gpu` dialect that holds code, so that passes can reach the loops in it. It cannot be run.
+//! The `gpu` dialect: kernels, their launches, and the memory of a device.
+//!
+//! MLIR calls a group of threads a block, and the memory that they share the workgroup's.
 
+mod asynchronous;
+mod format;
+mod function;
+mod launch;
+mod launch_syntax;
+mod memory;
+mod portable;
 mod syntax;
+mod threads;
 
-use loopwright_ir::definition::attributes::{AnyAttr, ArrayAttr, I32ArrayAttr, SymbolNameAttr};
-use loopwright_ir::definition::types::ANY;
-use loopwright_ir::definition::{AttributeKind, Effects, Syntax};
-use loopwright_ir::{Attribute, Module, Op, SYMBOL_NAME, Traits, Value, op};
+pub use asynchronous::{Wait, is_token};
+pub use format::{Conversion, Piece, Printf};
+pub use function::{Api, Func, GpuModule, Return, mark_container};
+pub use launch::{Grid, Launch, LaunchFunc, Terminator};
+use loopwright_ir::{Attribute, Module, Op, Value};
+pub use memory::{Alloc, Dealloc, HostRegistration, Memcpy, Memset, Space};
+pub use portable::missing_on_device;
+pub use threads::{Barrier, Coordinate, CoordinateKind, Dimension};
 
-use crate::func::{DictionariesAttr, FunctionTypeAttr, check_returned, check_types};
+dialect! {
+    GpuOp {
+        Alloc, Barrier, Coordinate, Dealloc, Func, GpuModule, HostRegistration, Launch, LaunchFunc, Memcpy, Memset,
+        Printf, Return, Terminator, Wait,
+    }
+}
 
-dialect! { GpuOp { Func, GpuModule, Return } }
-
-/// MLIR keeps these, and a function's name, outside its properties.
-const KERNEL: &str = "gpu.kernel";
+/// MLIR keeps this outside the properties.
 const WORKGROUP_COUNT: &str = "workgroup_attributions";
 
-op! {
-    /// The code for one device.
-    GpuModule = "gpu.module"
-    attributes {
-        name = "sym_name": One(SymbolNameAttr),
-        targets: Optional(ArrayAttr),
-        offloading_handler = "offloadingHandler": Optional(AnyAttr),
-    }
-    regions { body: One }
-    where {
-        traits: Traits::ISOLATED
-            .union(Traits::SYMBOL)
-            .union(Traits::SYMBOL_TABLE)
-            .union(Traits::GRAPH_REGIONS)
-            .union(Traits::NO_TERMINATOR)
-            .union(Traits::SINGLE_BLOCK),
-        syntax: Syntax::Format(
-            "$name (`` `<` $offloading_handler^ `>`)? ($targets^)? attr-dict-with-keyword $body"
-        ),
-    }
+/// The first `count` arguments of a kernel's body, its workgroup's buffers and its private ones.
+fn split_buffers(module: &Module, op: Op, count: usize) -> Option<[&[Value]; 3]> {
+    let (arguments, buffers) = module.arguments(module.entry_block(module.regions(op)[0])?).split_at_checked(count)?;
+    let count = module.attributes(op).get(WORKGROUP_COUNT).map_or(Some(0), Attribute::as_integer)?;
+    let (workgroup, private) = buffers.split_at_checked(count.try_into().ok()?)?;
+    Some([arguments, workgroup, private])
 }
 
-op! {
-    /// A function on the device. Its entry block takes its arguments, then its workgroup's buffers, then its own.
-    Func = "gpu.func"
-    attributes {
-        function_type: One(FunctionTypeAttr),
-        argument_dictionaries = "arg_attrs": Optional(DictionariesAttr),
-        result_dictionaries = "res_attrs": Optional(DictionariesAttr),
-        workgroup_dictionaries = "workgroup_attrib_attrs": Optional(DictionariesAttr),
-        private_dictionaries = "private_attrib_attrs": Optional(DictionariesAttr),
-        known_block_size: Optional(I32ArrayAttr),
-        known_grid_size: Optional(I32ArrayAttr),
-        known_cluster_size: Optional(I32ArrayAttr),
-    }
-    regions { body: One }
-    where {
-        traits: Traits::ISOLATED.union(Traits::SYMBOL).union(Traits::AFFINE_SCOPE).union(Traits::ALLOCATION_SCOPE),
-        parents: Some(|| const { &[GpuModule::DEF] }),
-        syntax: Syntax::Custom { parse: syntax::parse, print: syntax::print },
-        verify: Some(Func::verify),
-    }
-}
-
-impl Func {
-    pub fn is_kernel(self, module: &Module) -> bool {
-        module.attributes(self.0).get(KERNEL).is_some()
-    }
-
-    /// The arguments, the workgroup's buffers and the private ones. `None` if the entry block has too few.
-    pub fn entry_values(self, module: &Module) -> Option<[&[Value]; 3]> {
-        let all = module.arguments(module.entry_block(self.body(module))?);
-        let (arguments, buffers) = all.split_at_checked(self.function_type(module).inputs.len())?;
-        let count = module.attributes(self.0).get(WORKGROUP_COUNT).map_or(Some(0), Attribute::as_integer)?;
-        let (workgroup, private) = buffers.split_at_checked(count.try_into().ok()?)?;
-        Some([arguments, workgroup, private])
-    }
-
-    fn verify(module: &Module, op: Op) -> Result<(), String> {
-        let (function, ty) = (Self(op), Self(op).function_type(module));
-        module.attributes(op).get(SYMBOL_NAME).and_then(SymbolNameAttr::read).ok_or("needs a `sym_name`")?;
-        let [arguments, workgroup, private] =
-            function.entry_values(module).ok_or("needs a body that takes its arguments and its workgroup's buffers")?;
-        if !workgroup.iter().chain(private).all(|&buffer| module.ty(buffer).as_memref().is_some()) {
-            return Err("takes only ranked memrefs as its workgroup and private buffers".into());
-        }
-        if function.is_kernel(module) && !ty.results.is_empty() {
-            return Err("is a kernel, so it cannot have results".into());
-        }
-        check_types("entry argument", &module.types(arguments), "its type", &ty.inputs)
-    }
-}
-
-op! {
-    /// Leaves a function on the device.
-    Return = "gpu.return"
-    operands { values: Many(ANY) }
-    where {
-        traits: Traits::TERMINATOR,
-        parents: Some(|| const { &[Func::DEF] }),
-        syntax: Syntax::Format("attr-dict ($values^ `:` type($values))?"),
-        verify: Some(check_returned),
-        effects: Effects::None,
-    }
+/// Whether `op` is, or lies in, code that runs on a device.
+pub fn is_device_code(module: &Module, op: Op) -> bool {
+    module
+        .ancestors(op)
+        .any(|outer| module.cast::<GpuModule>(outer).is_some() || module.cast::<Launch>(outer).is_some())
 }

@@ -1,18 +1,53 @@
-//! The custom form of `gpu.func`.
+//! The custom forms of `gpu.module` and `gpu.func`.
 //!
 //! ```text
+//! module   ::= @name (`<` attribute `>`)? array? (`attributes` dictionary)? region
 //! function ::= signature (`workgroup` buffers)? (`private` buffers)? `kernel`? (`attributes` dictionary)? region
 //! buffers  ::= `(` (%name `:` type dictionary?),* `)`
 //! ```
 
-use loopwright_ir::{Attribute, Op, OpState, OpView, ParseResult, Parser, Printer, Type};
+use loopwright_ir::{Attribute, Op, OpState, OpView, ParseResult, Parser, Printer, SYMBOL_NAME, Type};
 
-use super::{Func, KERNEL, WORKGROUP_COUNT};
+use super::function::KERNEL;
+use super::{Func, GpuModule, WORKGROUP_COUNT};
 use crate::func::dictionary;
 use crate::func::syntax::{IN_SIGNATURE, parse_signature, print_signature, record};
 
 /// The keyword of each list of buffers, and the attribute that holds their dictionaries.
 const BUFFERS: [(&str, &str); 2] = [("workgroup", "workgroup_attrib_attrs"), ("private", "private_attrib_attrs")];
+
+const HANDLER: &str = "offloadingHandler";
+const TARGETS: &str = "targets";
+
+pub(super) fn parse_module(parser: &mut Parser, state: &mut OpState) -> ParseResult<()> {
+    state.attributes.set(SYMBOL_NAME, Attribute::String(parser.symbol_name()?, None));
+    if parser.eat("<") {
+        state.attributes.set(HANDLER, parser.attribute()?);
+        parser.expect(">")?;
+    }
+    if parser.peek("[") {
+        state.attributes.set(TARGETS, parser.attribute()?);
+    }
+    parser.attr_dict_with_keyword(state)?;
+    state.regions.push(parser.region(&[])?);
+    Ok(())
+}
+
+pub(super) fn print_module(printer: &mut Printer, op: Op) {
+    let (module, holder) = (printer.module(), GpuModule::wrap(op));
+    printer.text(" ");
+    printer.symbol_name(holder.name(module));
+    for (name, open, close) in [(HANDLER, " <", ">"), (TARGETS, " ", "")] {
+        if let Some(attribute) = module.attributes(op).get(name) {
+            printer.text(open);
+            printer.attribute(attribute);
+            printer.text(close);
+        }
+    }
+    printer.attr_dict_with_keyword(op, &[SYMBOL_NAME, HANDLER, TARGETS]);
+    printer.text(" ");
+    printer.body(holder.body(module));
+}
 
 pub(super) fn parse(parser: &mut Parser, state: &mut OpState) -> ParseResult<()> {
     let mut entry = parse_signature(parser, state)?;

@@ -1,22 +1,24 @@
 //! The `lw` dialect: what Loopwright needs and MLIR lacks. It has only the generic form, which upstream can read.
 
+pub mod devices;
 pub mod references;
 
 use loopwright_ir::definition::attributes::SymbolAttr;
 use loopwright_ir::definition::types::{ANY, I1, INDEX, MEMREF};
 use loopwright_ir::definition::{EffectKind, Effects, TypeConstraint};
-use loopwright_ir::{Attribute, Builder, Layout, Module, Op, OpState, OpView, Type, Value, op};
+use loopwright_ir::{Attribute, Builder, Layout, Module, Op, OpState, Type, Value, op};
 
 dialect! { LwOp { AsMemRef, Assume, Enabled, Launch, Threads, TryAlloc } }
 
 const IN_RANGE: &str = "lw.in_range";
 const SHORT: &str = "lw.short";
+const UNROLLED: &str = "lw.unrolled";
 const MAY_SET_ERRNO: &str = "lw.may_set_errno";
 const SPECULATED: &str = "lw.speculated";
 const CHECK: &str = "lw.check";
 const OPTIMISED: &str = "lw.optimised";
 
-/// Records that an add, sub or mul is proved never to overflow as a signed number.
+/// Records that an add, a sub, a mul or the counter of an `scf.for` is proved never to overflow as a signed number.
 ///
 /// This says more than `overflow<nsw>`, under which an overflow is allowed and gives poison.
 pub fn set_in_range(module: &mut Module, op: Op) {
@@ -34,6 +36,15 @@ pub fn is_short(module: &Module, op: Op) -> bool {
 
 pub fn forget_short(module: &mut Module, op: Op) {
     module.attributes_mut(op).remove(SHORT);
+}
+
+/// Records that a device's compiler is to write out every iteration of a loop.
+pub fn set_unrolled(module: &mut Module, op: Op) {
+    module.attributes_mut(op).set(UNROLLED, Attribute::Unit);
+}
+
+pub fn is_unrolled(module: &Module, op: Op) -> bool {
+    module.attributes(op).get(UNROLLED).is_some()
 }
 
 pub fn forget_in_range(module: &mut Module, op: Op) {
@@ -152,16 +163,19 @@ impl TryAlloc {
     }
 
     fn verify(module: &Module, op: Op) -> Result<(), String> {
-        let alloc = Self::wrap(op);
-        let ty = module.ty(alloc.memref(module)).as_memref().expect("the constraint holds");
-        if ty.layout != Layout::Identity {
-            return Err("must allocate a memref with the identity layout".into());
-        }
-        if ty.shape.iter().filter(|size| size.is_none()).count() != alloc.dynamic_sizes(module).len() {
-            return Err("needs one operand for each dynamic size".into());
-        }
-        Ok(())
+        check_dense(module, Self(op).memref(module), Self(op).dynamic_sizes(module))
     }
+}
+
+fn check_dense(module: &Module, memref: Value, dynamic_sizes: &[Value]) -> Result<(), String> {
+    let ty = module.ty(memref).as_memref().expect("the constraint holds");
+    if ty.layout != Layout::Identity {
+        return Err("must allocate a memref with the identity layout".into());
+    }
+    if ty.shape.iter().filter(|size| size.is_none()).count() != dynamic_sizes.len() {
+        return Err("needs one operand for each dynamic size".into());
+    }
+    Ok(())
 }
 
 op! {

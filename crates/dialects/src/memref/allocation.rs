@@ -114,7 +114,7 @@ pub(super) fn aligned(state: OpState, alignment: Option<i64>) -> OpState {
     }
 }
 
-fn check_symbols(layout: &Layout, count: usize) -> Result<(), String> {
+pub(crate) fn check_symbols(layout: &Layout, count: usize) -> Result<(), String> {
     let wanted = match layout {
         Layout::Identity => 0,
         Layout::Strided(strided) => strided.strides.iter().chain([&strided.offset]).filter(|dim| dim.is_none()).count(),

@@ -46,7 +46,7 @@ impl AttributeKind for ReassociationAttr {
 }
 
 /// The type of a value that is constrained to be a ranked memref.
-pub(super) fn ranked(module: &Module, value: Value) -> &'static MemRefType {
+pub(crate) fn ranked(module: &Module, value: Value) -> &'static MemRefType {
     module.ty(value).as_memref().expect("the operation takes only a ranked memref here")
 }
 
@@ -96,7 +96,7 @@ pub(super) fn check_indices(module: &Module, memref: Value, indices: &[Value]) -
     }
 }
 
-pub(super) fn check_dynamic_sizes(ty: &MemRefType, sizes: &[Value]) -> Result<(), String> {
+pub(crate) fn check_dynamic_sizes(ty: &MemRefType, sizes: &[Value]) -> Result<(), String> {
     match (ty.shape.iter().filter(|size| size.is_none()).count(), sizes.len()) {
         (wanted, count) if wanted == count => Ok(()),
         (wanted, count) => Err(format!("needs one operand for each dynamic size: {wanted}, not {count}")),

@@ -4,7 +4,7 @@ mod access;
 mod allocation;
 mod atomic;
 mod casts;
-mod constraints;
+pub(crate) mod constraints;
 mod dma;
 mod global;
 mod metadata;
@@ -14,6 +14,7 @@ mod slices;
 mod syntax;
 
 pub use access::{Copy, Load, Prefetch, Store};
+pub(crate) use allocation::check_symbols;
 pub use allocation::{
     Alloc, Alloca, AllocaScope, AllocaScopeReturn, Dealloc, Realloc, allocas_outlive_iterations, element_bytes,
 };

@@ -50,6 +50,10 @@ impl For {
         module.set_operand_group(self.0, 1, &[upper_bound]);
     }
 
+    pub fn set_step(self, module: &mut Module, step: Value) {
+        module.set_operand_group(self.0, 2, &[step]);
+    }
+
     pub fn body(self, module: &Module) -> Block {
         only_block(module, self.region(module))
     }

@@ -8,6 +8,7 @@ use std::fmt::Write;
 use loopwright_ir::{Module, OpView};
 
 use super::{Convention, Linkage};
+use crate::names::{replace_words, words};
 use crate::printer::{Printer, Result, declarator, parameter_list};
 
 const HIDDEN: &str = "__attribute__((__visibility__(\"hidden\"), __nothrow__))";
@@ -149,19 +150,8 @@ pub fn appendix(unit: &str) -> String {
     format!("\n{}{}", names.collect::<String>(), lines.collect::<String>())
 }
 
-fn is_in_word(character: char) -> bool {
-    character.is_ascii_alphanumeric() || character == '_'
-}
-
-fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|character| !is_in_word(character))
-}
-
 fn spelt_out(text: &str) -> String {
-    let pieces = text.split_inclusive(|character| !is_in_word(character));
-    let spell = |piece: &str| {
-        let (word, rest) = piece.split_at(piece.trim_end_matches(|character| !is_in_word(character)).len());
-        STANDARD_NAMES.iter().find(|(name, _)| *name == word).map_or(word, |(_, meaning)| meaning).to_owned() + rest
-    };
-    pieces.map(spell).collect()
+    replace_words(text, |word| {
+        STANDARD_NAMES.iter().find(|(name, _)| *name == word).map(|(_, meaning)| (*meaning).into())
+    })
 }

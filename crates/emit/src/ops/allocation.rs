@@ -5,7 +5,6 @@
 //! recursion takes little of it.
 
 use loopwright_dialects::bufferization;
-use loopwright_dialects::func::Func;
 use loopwright_dialects::lw::TryAlloc;
 use loopwright_dialects::memref::{Alloc, Alloca, AllocaScope, Mixed, Realloc};
 use loopwright_ir::{Layout, MemRefType, Op, OpView, Type, Value};
@@ -52,8 +51,8 @@ struct Request {
 
 impl Printer<'_> {
     /// Prints a function's statements, and in front of them the arrays that they turn out to need.
-    pub(super) fn with_frame(&mut self, function: Func, body: impl FnOnce(&mut Self) -> Result) -> Result {
-        self.frame.budget = stack_budget(self.recursive.contains(&function.op()));
+    pub(super) fn with_frame(&mut self, function: Op, body: impl FnOnce(&mut Self) -> Result) -> Result {
+        self.frame.budget = stack_budget(self.recursive.contains(&function));
         let start = self.text.len();
         self.allocation_scope(body)?;
         let arrays = std::mem::take(&mut self.frame.arrays);
@@ -107,6 +106,19 @@ impl Printer<'_> {
         self.define(alloc.succeeded(module), format!("{} != NULL", self.memref(result).allocated));
     }
 
+    /// `memory` makes the expression that allocates so many bytes.
+    pub fn allocate_with(
+        &mut self,
+        result: Value,
+        sizes: &[Mixed],
+        symbols: &[Value],
+        memory: impl Fn(&str) -> String,
+    ) {
+        let request = self.request(result, sizes, symbols, None);
+        let memory = memory(&request.bytes);
+        self.grant(result, request, &memory);
+    }
+
     pub(super) fn realloc(&mut self, realloc: Realloc) {
         let (module, result) = (self.module, realloc.result(self.module));
         let request = self.request(result, &[realloc.size(module)], &[], realloc.alignment(module));
@@ -143,14 +155,20 @@ impl Printer<'_> {
         }
     }
 
-    pub(super) fn alloca(&mut self, alloca: Alloca) {
+    pub(super) fn alloca(&mut self, alloca: Alloca) -> Result {
         let (module, result) = (self.module, alloca.memref(self.module));
+        if self.device().is_some() {
+            let declaration = self.private_array(alloca.op(), result)?;
+            self.frame.arrays.push(declaration);
+            return Ok(());
+        }
         let (ty, alignment) = (ranked(module.ty(result)), alloca.alignment(module));
         let request = self.request(result, &alloca.sizes(module), alloca.symbol_operands(module), alignment);
         let memory = self
             .stack_array(ty, alignment)
             .unwrap_or_else(|| self.scoped_memory(alloca.op(), &request.bytes, &request.alignment));
         self.grant(result, request, &memory);
+        Ok(())
     }
 
     /// An expression that allocates memory which the innermost allocation scope frees.

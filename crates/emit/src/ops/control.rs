@@ -1,11 +1,11 @@
 //! Calls, branches, and the regions that run at most once.
 
 use loopwright_dialects::cf::{CfOp, Switch};
-use loopwright_dialects::func::{Func, FuncOp};
+use loopwright_dialects::func::FuncOp;
 use loopwright_dialects::lw::{Launch, LwOp};
 use loopwright_dialects::scalar::Scalar as Number;
 use loopwright_dialects::scf::{ExecuteRegion, IndexSwitch, ScfOp};
-use loopwright_ir::{Block, FunctionType, Module, Op, OpView, Region, Value, reverse_post_order};
+use loopwright_ir::{Block, FunctionType, Module, Op, Region, Value, reverse_post_order};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::names;
@@ -13,11 +13,11 @@ use crate::printer::{Printer, Result, index};
 use crate::scalar::Scalar;
 
 impl Printer<'_> {
-    pub fn function_body(&mut self, function: Func) -> Result {
+    pub fn function_body(&mut self, function: Op) -> Result {
         let module = self.module;
-        let arguments = module.child_blocks(function.op()).flat_map(|block| module.arguments(block));
-        self.check_types(function.op(), arguments.map(|&value| module.ty(value)))?;
-        self.with_frame(function, |printer| printer.graph(function.body(module), Self::operation))
+        let arguments = module.child_blocks(function).flat_map(|block| module.arguments(block));
+        self.check_types(function, arguments.map(|&value| module.ty(value)))?;
+        self.with_frame(function, |printer| printer.graph(module.regions(function)[0], Self::operation))
     }
 
     /// Prints a region of any number of blocks. Each follows those that dominate it, so C sees each variable

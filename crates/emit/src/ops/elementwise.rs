@@ -65,7 +65,8 @@ impl Printer<'_> {
     /// Any value may stand for an undefined one, and zero keeps C from reading a variable that is not set.
     pub(super) fn undefined(&mut self, result: Value) {
         let parts = self.declarations.parts(self.module.ty(result));
-        self.bind(result, &parts.iter().map(|part| format!("({}){{0}}", part.c_type)).collect::<Vec<_>>());
+        let zero = if self.device().is_some() { "0" } else { "{0}" };
+        self.bind(result, &parts.iter().map(|part| format!("({}){zero}", part.c_type)).collect::<Vec<_>>());
     }
 
     /// The scalar with these bits, or the vector that repeats it.
@@ -121,7 +122,9 @@ impl Printer<'_> {
     fn apply(&mut self, operation: ScalarOp, number: usize, ty: Type, operands: &[Operand]) -> String {
         let Some(vector) = Vector::of(ty) else {
             self.declare_math(operation, element(ty));
-            return lane(operation, number, element(ty), operands, "");
+            let texts: Vec<_> = operands.iter().map(|operand| &operand.text[..]).collect();
+            let on_device = self.exact_on_device(operation, ty, &texts);
+            return on_device.unwrap_or_else(|| lane(operation, number, element(ty), operands, ""));
         };
         self.packed(operation, vector, operands).unwrap_or_else(|| {
             self.declare_math(operation, vector.element);

@@ -14,7 +14,7 @@ impl Printer<'_> {
     /// Declares the functions of libm that [`apply`] calls. Under names of ours the C compiler does not know them, so
     /// it cannot fold or replace them with something that rounds differently.
     pub(super) fn declare_math(&mut self, operation: ScalarOp, ty: Scalar) {
-        let Scalar::Float(ty) = ty else { return };
+        let (Scalar::Float(ty), None) = (ty, self.device()) else { return };
         let c_type = Scalar::Float(ty.computed()).c_type();
         let parameters =
             if let ScalarOp::MathBinary(_) = operation { format!("{c_type}, {c_type}") } else { c_type.into() };

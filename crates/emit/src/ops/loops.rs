@@ -125,12 +125,15 @@ impl Printer<'_> {
     }
 
     fn nest(&mut self, op: Op, counters: &[Counter], body: impl FnOnce(&mut Self) -> Result) -> Result {
-        let is_short = loopwright_dialects::lw::is_short(self.module, op);
+        let is_short = loopwright_dialects::lw::is_short(self.module, op) && self.device().is_none();
         if is_short {
             self.line("_Pragma(\"GCC unroll 1\")");
         }
+        if self.device().is_some() && loopwright_dialects::lw::is_unrolled(self.module, op) {
+            self.line("#pragma unroll");
+        }
         for counter in counters {
-            self.loop_header(counter);
+            self.loop_header(counter, loopwright_dialects::lw::is_in_range(self.module, op));
         }
         self.line("{");
         if is_short {
@@ -147,12 +150,15 @@ impl Printer<'_> {
     }
 
     /// A step other than 1 could carry the counter past its type's maximum, so such a loop counts its iterations.
-    fn loop_header(&mut self, Counter { variable, lower, upper, step, is_signed }: &Counter) {
+    fn loop_header(&mut self, Counter { variable, lower, upper, step, is_signed }: &Counter, is_in_range: bool) {
         let Some(Scalar::Integer(ty)) = Scalar::of(self.module.ty(*variable)) else { unreachable!("it is an integer") };
         let (name, c_type) = (self.fresh('i'), ty.c_type());
         self.substitute(*variable, vec![name.clone()]);
         if *is_signed && ty != Integer(1) && *step == ty.literal(1) {
             return emit!(self, "for ({c_type} {name} = {lower}; {name} < {upper}; {name}++)");
+        }
+        if *is_signed && is_in_range {
+            return emit!(self, "for ({c_type} {name} = {lower}; {name} < {upper}; {name} += {step})");
         }
         let (left, distance) = (self.fresh('n'), ty.unsigned(&ty.wrapping(upper, "-", lower)));
         let runs = format!("{} < {}", ty.extended(lower, *is_signed), ty.extended(upper, *is_signed));

@@ -35,7 +35,7 @@ impl Printer<'_> {
         let module = self.module;
         match memref {
             MemRefOp::Alloc(alloc) => self.alloc(alloc),
-            MemRefOp::Alloca(alloca) => self.alloca(alloca),
+            MemRefOp::Alloca(alloca) => self.alloca(alloca)?,
             MemRefOp::AllocaScope(scope) => self.alloca_scope(scope)?,
             MemRefOp::Realloc(realloc) => self.realloc(realloc),
             MemRefOp::Dealloc(dealloc) => emit!(self, "lw_free({});", self.fields(dealloc.memref(module)).allocated),
@@ -100,7 +100,7 @@ impl Printer<'_> {
     }
 
     /// A ranked memref.
-    pub(super) fn memref(&self, value: Value) -> MemRef {
+    pub fn memref(&self, value: Value) -> MemRef {
         MemRef::from_parts(self.module.ty(value).as_memref().expect("the verifier checked it"), self.parts(value))
     }
 
@@ -136,6 +136,9 @@ impl Printer<'_> {
         old: Value,
         update: impl FnOnce(&mut Self) -> Result<String>,
     ) -> Result {
+        if self.device().is_some() {
+            return self.atomically_on_device(op, place, old, update);
+        }
         let ty = self.module.ty(old);
         let scalar = crate::refusals::check_atomic(self.module, op, ty)?;
         let c_type = scalar.c_type();

@@ -24,12 +24,14 @@ pub use control::may_repeat;
 pub use elementwise::element;
 pub use float::{exact_function, library_functions};
 pub use integer::choice;
+pub use layout::array;
 use loopwright_dialects::KnownOp;
 use loopwright_dialects::arith::ArithOp;
 use loopwright_dialects::bufferization::BufferizationOp;
 use loopwright_dialects::scalar::ScalarOp;
 use loopwright_dialects::ub::UbOp;
 use loopwright_ir::{Block, Diagnostic, Module, Op};
+pub use memory::{Place, read, written};
 pub use vector::{is_printed_unsigned, shape};
 
 use crate::printer::{Printer, Result};
@@ -60,6 +62,9 @@ impl Printer<'_> {
         let module = self.module;
         self.locate(op);
         let known = KnownOp::of(module, op).ok_or_else(|| self.unsupported(op))?;
+        if self.device().is_some() {
+            self.check_for_device(op)?;
+        }
         let arguments = module.child_blocks(op).flat_map(|block| module.arguments(block));
         self.check_types(op, module.results(op).iter().chain(arguments).map(|&value| module.ty(value)))?;
         if let Some(operation) = ScalarOp::of(module, op) {
@@ -77,6 +82,8 @@ impl Printer<'_> {
             KnownOp::Bufferization(BufferizationOp::Dealloc(dealloc)) => self.free_unless_retained(dealloc),
             KnownOp::Cf(cf) => self.cf(op, cf),
             KnownOp::Func(func) => return self.func(op, func),
+            KnownOp::Device(device) => return self.device_op(op, device),
+            KnownOp::Gpu(gpu) => return self.gpu(op, gpu),
             KnownOp::Lw(lw) => return self.lw(op, lw),
             KnownOp::MemRef(memref) => return self.memref_op(op, memref),
             KnownOp::Scf(scf) => return self.scf(op, scf),
@@ -95,7 +102,7 @@ impl Printer<'_> {
         Ok(())
     }
 
-    fn unsupported(&self, op: Op) -> Diagnostic {
+    pub fn unsupported(&self, op: Op) -> Diagnostic {
         unsupported(self.module, op)
     }
 }

@@ -3,8 +3,7 @@
 use std::rc::Rc;
 
 use loopwright_dialects::bufferization;
-use loopwright_dialects::lw::TryAlloc;
-use loopwright_dialects::memref::{AtomicRmw, Copy, Mixed, Realloc};
+use loopwright_dialects::memref::{AtomicRmw, Mixed, Realloc};
 use loopwright_dialects::scalar::Scalar;
 use loopwright_ir::{self as ir, Dim, Layout, MemRefType, Op, OpView, Strided};
 
@@ -47,15 +46,13 @@ impl Machine<'_> {
     }
 
     /// A failure gives a memref over an empty buffer, which can only be freed.
-    pub(super) fn try_alloc(&mut self, alloc: TryAlloc) -> Outcome {
-        let (module, op) = (self.module, alloc.op());
-        let ty = self.result_memref(op);
-        let sizes = self.sizes(&Mixed::sizes(&ty.shape, alloc.dynamic_sizes(module)), op)?;
-        let view = self.memory.allocate(Request::new(Storage::Heap, ty, sizes.clone(), op));
-        self.set(alloc.succeeded(module), Value::Number(Scalar::bool(view.is_ok())));
+    pub(super) fn try_alloc(&mut self, storage: Storage, sizes: &[Mixed], succeeded: ir::Value, op: Op) -> Outcome {
+        let (ty, sizes) = (self.result_memref(op), self.sizes(sizes, op)?);
+        let view = self.memory.allocate(Request::new(storage, ty, sizes.clone(), op));
+        self.set(succeeded, Value::Number(Scalar::bool(view.is_ok())));
         let view = view.or_else(|_| {
             let empty = MemRefType { shape: vec![Some(0)], layout: Layout::Identity, ..ty.clone() };
-            let view = self.memory.allocate(Request::new(Storage::Heap, &empty, [0].into_iter().collect(), op));
+            let view = self.memory.allocate(Request::new(storage, &empty, [0].into_iter().collect(), op));
             view.map(|view| view.reshaped(crate::memory::Shape::dense(sizes), op))
         })?;
         self.give(op, Value::MemRef(view.into()))
@@ -106,9 +103,8 @@ impl Machine<'_> {
         owned.iter().zip(is_kept).filter(|(_, is_kept)| !is_kept).try_for_each(|(view, _)| self.memory.free(view, op))
     }
 
-    pub(super) fn copy(&self, copy: Copy) -> Outcome {
-        let (module, op) = (self.module, copy.op());
-        let (source, target) = (self.memref(copy.source(module), op)?, self.memref(copy.target(module), op)?);
+    pub(super) fn copy(&self, source: ir::Value, target: ir::Value, op: Op) -> Outcome {
+        let (module, source, target) = (self.module, self.memref(source, op)?, self.memref(target, op)?);
         if source.shape.sizes != target.shape.sizes {
             let error = (module
                 .error(op, format!("copy from the shape {:?} to {:?}", source.shape.sizes, target.shape.sizes)))

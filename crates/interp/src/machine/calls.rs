@@ -17,7 +17,7 @@ const MAX_SLOTS: usize = 1 << 25;
 
 pub(super) struct Frame {
     pub function: Rc<Function>,
-    /// The `func.func`.
+    /// The function or kernel.
     pub definition: Op,
     /// The instruction to go on with, and where the frame's slots start.
     pub next: usize,
@@ -64,7 +64,7 @@ impl Machine<'_> {
                 },
             )?)
         } else {
-            Target::Defined(Rc::new(prepare(module, &mut self.symbols, function)))
+            Target::Defined(Rc::new(prepare(module, &mut self.symbols, definition, function.arguments(module))))
         };
         self.targets.insert(definition, target.clone());
         Ok(target)

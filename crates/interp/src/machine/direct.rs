@@ -5,7 +5,7 @@ use loopwright_dialects::affine::AffineOp;
 use loopwright_dialects::bufferization::BufferizationOp;
 use loopwright_dialects::cf::CfOp;
 use loopwright_dialects::lw::LwOp;
-use loopwright_dialects::memref::MemRefOp;
+use loopwright_dialects::memref::{MemRefOp, Mixed};
 use loopwright_dialects::scalar::Scalar;
 use loopwright_dialects::ub::UbOp;
 use loopwright_ir::Op;
@@ -58,7 +58,12 @@ impl Machine<'_> {
                     _ => Ok(()),
                 }
             }
-            KnownOp::Lw(LwOp::TryAlloc(alloc)) => self.try_alloc(alloc),
+            KnownOp::Lw(LwOp::TryAlloc(alloc)) => {
+                let sizes = Mixed::sizes(&self.result_memref(op).shape, alloc.dynamic_sizes(module));
+                self.try_alloc(Storage::Heap, &sizes, alloc.succeeded(module), op)
+            }
+            KnownOp::Gpu(gpu) => self.gpu_operation(gpu, op),
+            KnownOp::Device(device) => self.device_operation(device, op),
             _ => Err(self.meaningless(op)),
         }
     }
@@ -88,7 +93,7 @@ impl Machine<'_> {
             MemRefOp::GetGlobal(get) => {
                 return self.global(get.name(module), op).and_then(|view| self.give(op, Value::MemRef(view)));
             }
-            MemRefOp::Copy(copy) => return self.copy(copy),
+            MemRefOp::Copy(copy) => return self.copy(copy.source(module), copy.target(module), op),
             MemRefOp::AtomicRmw(update) => return self.atomic_update(update),
             MemRefOp::DmaStart(start) => return self.memref_dma(start),
             MemRefOp::DmaWait(wait) => {

@@ -36,7 +36,7 @@ pub(crate) fn run(
         let message = format!("@{name} takes {} arguments, but is given {}", signature.inputs.len(), arguments.len());
         return Err(unsupported(module.error(definition, message)));
     }
-    let function = Rc::new(prepare(module, &mut symbols, entry));
+    let function = Rc::new(prepare(module, &mut symbols, definition, entry.arguments(module)));
     let mut machine = Machine {
         module,
         options,
@@ -49,6 +49,7 @@ pub(crate) fn run(
         frame: Frame { function: function.clone(), definition, next: 0, base: 0, stack_height: 0 },
         callers: Vec::new(),
         passed: Vec::new(),
+        coordinates: None,
         steps_left: options.max_steps.unwrap_or(u64::MAX),
     };
     let given = arguments.iter().zip(&signature.inputs).map(|(datum, &ty)| machine.import(datum, ty, definition));

@@ -6,6 +6,7 @@ mod buffers;
 mod calls;
 mod direct;
 mod entry;
+mod kernels;
 mod operands;
 mod pointers;
 mod transfers;
@@ -45,6 +46,8 @@ struct Machine<'a> {
     /// Values on their way from slots to slots.
     passed: Vec<Value>,
     steps_left: u64,
+    /// Set while a thread of a kernel runs.
+    coordinates: Option<kernels::Coordinates>,
 }
 
 /// Why the running function stopped.
@@ -53,15 +56,27 @@ enum Transfer {
     Switched,
     /// The entry returned at this operation, and left its results in `passed`.
     Finished(Op),
+    /// A thread has come to this barrier.
+    Waiting(Op),
 }
 
 impl Machine<'_> {
     /// Runs until the entry returns, and gives the operation that returned.
     fn execute(&mut self) -> Outcome<Op> {
+        match self.run_on()? {
+            Transfer::Finished(exit) => Ok(exit),
+            Transfer::Waiting(barrier) => Err(self.meaningless(barrier)),
+            Transfer::Switched => unreachable!("the other frame has run"),
+        }
+    }
+
+    /// Runs until the outermost frame returns, or a barrier is reached.
+    fn run_on(&mut self) -> Outcome<Transfer> {
         loop {
             let function = self.frame.function.clone();
-            if let Transfer::Finished(exit) = self.resume(&function)? {
-                return Ok(exit);
+            match self.resume(&function)? {
+                Transfer::Switched => {}
+                stop => return Ok(stop),
             }
         }
     }
@@ -78,6 +93,10 @@ impl Machine<'_> {
                     return self.call(callee, arguments, results, op);
                 }
                 Instruction::Return(values) => return Ok(self.leave(values, op)),
+                Instruction::Barrier => {
+                    self.frame.next = next;
+                    return Ok(Transfer::Waiting(op));
+                }
                 _ => self.step(instruction, op)?,
             };
             if let Some(Label(label)) = jump {
@@ -144,7 +163,9 @@ impl Machine<'_> {
             }
             Instruction::Direct(known) => self.direct(known, op)?,
             Instruction::Unsupported(ref reason) => return Err(unsupported(self.module.error(op, &**reason))),
-            Instruction::Call { .. } | Instruction::Return(_) => unreachable!("`resume` runs these"),
+            Instruction::Call { .. } | Instruction::Return(_) | Instruction::Barrier => {
+                unreachable!("`resume` runs these")
+            }
         }
         Ok(None)
     }

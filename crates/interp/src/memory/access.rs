@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use loopwright_dialects::lw;
-use loopwright_ir::{Diagnostic, Op};
+use loopwright_ir::{Diagnostic, Op, Traits};
 
 use super::races::Conflict;
 use super::{Access, Buffer, Memory, Storage, View, count, for_each_index};
@@ -98,6 +98,9 @@ impl Memory<'_> {
         if buffer.storage == Storage::Constant {
             return if access == Access::Read { Ok(bytes) } else { Err(self.constant_write(buffer, op)) };
         }
+        if buffer.storage == Storage::Device && !self.is_on_device {
+            return Err(self.device_access(buffer, op));
+        }
         if self.clock.is_parallel() {
             let recorded =
                 buffer.history.borrow_mut().record(&self.clock, bytes.clone(), view.element.size, access, op);
@@ -164,8 +167,23 @@ impl Memory<'_> {
     }
 
     #[cold]
+    fn device_access(&self, buffer: &Buffer, op: Op) -> Box<Error> {
+        let error = self.module.error(op, "the host touches memory of the device");
+        let error = error.with_help("copy it with `gpu.memcpy`, or allocate it as `host_shared`");
+        FaultKind::DeviceAccess.with(self.with_site(error, buffer))
+    }
+
+    #[cold]
     pub(super) fn race(&self, buffer: &Buffer, verb: &str, op: Op, conflict: Conflict) -> Box<Error> {
-        let other = conflict.access.verb();
+        let (module, other) = (self.module, conflict.access.verb());
+        if self.is_on_device && !module.has(conflict.parallel_loop, Traits::PARALLEL) {
+            let error = module
+                .error(op, format!("race in a kernel: this {verb} memory that another thread {other}"))
+                .with_note(module.position(conflict.op), format!("the other thread {other} it here"))
+                .with_note(module.position(conflict.parallel_loop), "the kernel was launched here")
+                .with_help("within a group, put a `gpu.barrier` between them; between groups, use two launches");
+            return FaultKind::Race.with(self.with_site(error, buffer));
+        }
         let error = (self
             .module
             .error(op, format!("race in a parallel loop: this {verb} memory that another iteration {other}")))

@@ -35,6 +35,15 @@ pub(crate) enum Storage {
     Constant,
     /// An argument of the entry function.
     Borrowed,
+    /// From `gpu.alloc`: for kernels and copies alone, or for the host too.
+    Device,
+    Shared,
+}
+
+impl Storage {
+    fn is_of_device(self) -> bool {
+        matches!(self, Self::Device | Self::Shared)
+    }
 }
 
 pub(crate) struct Buffer {
@@ -68,6 +77,8 @@ impl<'a> Request<'a> {
 pub(crate) struct Memory<'m> {
     module: &'m Module,
     pub clock: Clock,
+    /// Whether a kernel or a copy of the `gpu` dialect is running.
+    pub is_on_device: bool,
     limit: u64,
     used: u64,
     /// The bytes of the live heap buffers.
@@ -85,6 +96,7 @@ impl<'m> Memory<'m> {
         Self {
             module,
             clock: Clock::default(),
+            is_on_device: false,
             limit,
             used: 0,
             heap_bytes,
@@ -145,27 +157,38 @@ impl<'m> Memory<'m> {
         Ok(())
     }
 
+    pub(crate) fn free_on_device(&mut self, view: &View, op: Op) -> Outcome {
+        let buffer = &*view.buffer;
+        if !buffer.storage.is_of_device() {
+            let error = self.module.error(op, "free of a buffer that is not the device's");
+            return Err(FaultKind::InvalidFree.with(self.with_site(error, buffer)));
+        }
+        self.check_unfreed(buffer, op)?;
+        self.live.remove(&buffer.address);
+        self.end(buffer, op);
+        Ok(())
+    }
+
+    fn check_unfreed(&self, buffer: &Buffer, op: Op) -> Outcome {
+        if let Some(first) = buffer.ended.get() {
+            let error =
+                self.module.error(op, "double free").with_note(self.module.position(first), "it was first freed here");
+            return Err(FaultKind::DoubleFree.with(self.with_site(error, buffer)));
+        }
+        if !self.clock.is_parallel() {
+            return Ok(());
+        }
+        buffer.history.borrow().check_free(&self.clock).map_err(|conflict| self.race(buffer, "frees", op, conflict))
+    }
+
     pub(crate) fn check_freeable(&self, view: &View, op: Op) -> Outcome {
         let buffer = &*view.buffer;
-        let what = match (buffer.storage, buffer.ended.get()) {
-            (Storage::Heap, None) if !self.clock.is_parallel() => return Ok(()),
-            (Storage::Heap, None) => {
-                return buffer
-                    .history
-                    .borrow()
-                    .check_free(&self.clock)
-                    .map_err(|conflict| self.race(buffer, "frees", op, conflict));
-            }
-            (Storage::Heap, Some(first)) => {
-                let error = self
-                    .module
-                    .error(op, "double free")
-                    .with_note(self.module.position(first), "it was first freed here");
-                return Err(FaultKind::DoubleFree.with(self.with_site(error, buffer)));
-            }
-            (Storage::Stack, _) => "a stack buffer",
-            (Storage::Global | Storage::Constant, _) => "a global",
-            (Storage::Borrowed, _) => "an argument that the entry function only borrows",
+        let what = match buffer.storage {
+            Storage::Heap => return self.check_unfreed(buffer, op),
+            Storage::Device | Storage::Shared => "a buffer that `gpu.dealloc` must free",
+            Storage::Stack => "a stack buffer",
+            Storage::Global | Storage::Constant => "a global",
+            Storage::Borrowed => "an argument that the entry function only borrows",
         };
         let error = self.module.error(op, format!("free of {what}")).with_help("free only what `memref.alloc` made");
         Err(FaultKind::InvalidFree.with(self.with_site(error, buffer)))
@@ -174,6 +197,11 @@ impl<'m> Memory<'m> {
     /// Marks the start of an allocation scope, for [`Self::end_scope`].
     pub(crate) fn stack_height(&self) -> usize {
         self.stack.len()
+    }
+
+    /// Each thread of a kernel has a stack of its own.
+    pub(crate) fn exchange_stack(&mut self, other: &mut Vec<Rc<Buffer>>) {
+        std::mem::swap(&mut self.stack, other);
     }
 
     pub(crate) fn end_scope(&mut self, height: usize, scope: Op) {
@@ -193,7 +221,8 @@ impl<'m> Memory<'m> {
     /// Finds the heap buffers that the entry's `results` do not hand to the caller, and no global or argument holds.
     pub(crate) fn check_leaks(&self, results: &[Value], exit: Op) -> Outcome {
         let buffer_of = |value: &Value| if let Value::MemRef(view) = value { Some(view.buffer.clone()) } else { None };
-        let lasting = self.live.values().filter(|buffer| buffer.storage != Storage::Heap).cloned();
+        let must_be_freed = |storage: Storage| storage == Storage::Heap || storage.is_of_device();
+        let lasting = self.live.values().filter(|buffer| !must_be_freed(buffer.storage)).cloned();
         let mut pending: Vec<Rc<Buffer>> = results.iter().filter_map(buffer_of).chain(lasting).collect();
         let mut reached = FxHashSet::default();
         while let Some(buffer) = pending.pop() {
@@ -214,7 +243,7 @@ impl<'m> Memory<'m> {
 
     fn with_site(&self, error: Diagnostic, buffer: &Buffer) -> Diagnostic {
         let note = match buffer.storage {
-            Storage::Heap | Storage::Stack => "the buffer was allocated here",
+            Storage::Heap | Storage::Stack | Storage::Device | Storage::Shared => "the buffer was allocated here",
             Storage::Global | Storage::Constant => "the global is defined here",
             Storage::Borrowed => "the buffer is an argument of this function",
         };

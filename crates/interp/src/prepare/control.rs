@@ -2,6 +2,7 @@
 
 use loopwright_dialects::cf::CfOp;
 use loopwright_dialects::func::FuncOp;
+use loopwright_dialects::gpu::GpuOp;
 use loopwright_dialects::memref::{AllocaScope, GenericAtomicRmw};
 use loopwright_dialects::scalar::Scalar;
 use loopwright_dialects::scf::ScfOp;
@@ -26,8 +27,8 @@ impl<'a> Preparer<'a> {
                 (Some(KnownOp::Cf(CfOp::Br(br))), _) => self.branch(end, br.target(module), br.arguments(module)),
                 (Some(KnownOp::Cf(CfOp::CondBr(br))), _) => self.conditional_branch(br),
                 (Some(KnownOp::Cf(CfOp::Switch(switch))), _) => self.switch(switch),
-                (Some(KnownOp::Func(FuncOp::Return(exit))), _) => {
-                    let values = self.slots(exit.values(module));
+                (Some(KnownOp::Func(FuncOp::Return(_)) | KnownOp::Gpu(GpuOp::Return(_) | GpuOp::Terminator(_))), _) => {
+                    let values = self.slots(module.operands(end));
                     self.emit(end, Instruction::Return(values));
                 }
                 (Some(KnownOp::Scf(ScfOp::Yield(values))), Some((results, label))) => {

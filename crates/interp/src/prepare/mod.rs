@@ -5,28 +5,27 @@ mod expressions;
 mod loops;
 mod operations;
 
-use loopwright_dialects::func::Func;
 use loopwright_dialects::memref::Alloca;
-use loopwright_ir::{self as ir, Block, Module, Op, OpView, SymbolTables, Traits};
+use loopwright_ir::{self as ir, Block, Module, Op, SymbolTables, Traits};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::code::{Function, Instruction, Label, Slot, Slots};
 use crate::value::Value;
 
-/// `function` must have a body.
-pub(crate) fn prepare(module: &Module, symbols: &mut SymbolTables, function: Func) -> Function {
-    let allocas = module.descendants(function.op()).into_iter().filter(|&op| module.cast::<Alloca>(op).is_some());
+/// The body of a function or kernel, whose first slots hold `arguments`.
+pub(crate) fn prepare(module: &Module, symbols: &mut SymbolTables, function: Op, arguments: &[ir::Value]) -> Function {
+    let allocas = module.descendants(function).into_iter().filter(|&op| module.cast::<Alloca>(op).is_some());
     let scope_of = |alloca| module.ancestors(alloca).find(|&outer| module.has(outer, Traits::ALLOCATION_SCOPE));
     let mut preparer = Preparer {
         module,
         symbols,
         function: Function::default(),
-        root: function.op(),
+        root: function,
         blocks: FxHashMap::default(),
         used_scopes: allocas.filter_map(scope_of).collect(),
     };
-    preparer.slots(function.arguments(module));
-    preparer.graph(function.body(module), None);
+    preparer.slots(arguments);
+    preparer.graph(module.regions(function)[0], None);
     preparer.function
 }
 

@@ -5,6 +5,7 @@ use loopwright_dialects::affine::{AffineOp, MinMaxKind};
 use loopwright_dialects::arith::{ArithOp, Select};
 use loopwright_dialects::builtin::{BuiltinOp, UnrealizedConversionCast};
 use loopwright_dialects::func::{Func, FuncOp};
+use loopwright_dialects::gpu::GpuOp;
 use loopwright_dialects::llvm::LlvmOp;
 use loopwright_dialects::lw::LwOp;
 use loopwright_dialects::memref::MemRefOp;
@@ -104,6 +105,7 @@ impl Preparer<'_> {
                 self.emit(op, Instruction::Affine { expressions, kind: extreme.kind(module), result: results[0] });
             }
             KnownOp::MemRef(MemRefOp::Prefetch(_)) | KnownOp::Affine(AffineOp::Prefetch(_)) => {}
+            KnownOp::Gpu(GpuOp::Barrier(_)) => self.emit(op, Instruction::Barrier),
             // A definition does nothing where it stands.
             _ if module.has(op, Traits::SYMBOL) || module.has(op, Traits::SYMBOL_TABLE) => {}
             _ => self.emit(op, Instruction::Direct(known)),

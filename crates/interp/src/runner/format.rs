@@ -1,18 +1,45 @@
 //! Numbers as C's `printf` writes them.
 
-/// `%g`: six significant digits without trailing zeros, with an exponent only if it is below -4 or above 5.
+use loopwright_dialects::gpu::Conversion;
+use loopwright_dialects::scalar::Scalar;
+
+const DEFAULT_PRECISION: usize = 6;
+
+/// `%g`
 pub(crate) fn general(value: f64) -> String {
+    float(value, 'g', DEFAULT_PRECISION)
+}
+
+pub(crate) fn converted(&Conversion { flag, width, precision, letter, .. }: &Conversion, number: Scalar) -> String {
+    let text = match letter {
+        'd' | 'i' => number.signed().to_string(),
+        'u' => number.bits().to_string(),
+        'x' => format!("{:x}", number.bits()),
+        _ => float(number.to_f64(), letter, precision.unwrap_or(DEFAULT_PRECISION)),
+    };
+    let (sign, digits) = text.split_at(text.starts_with('-').into());
+    match flag {
+        Some('-') => format!("{text:<width$}"),
+        Some(_) if !matches!(digits, "inf" | "nan") => format!("{sign}{digits:0>0$}", width.saturating_sub(sign.len())),
+        _ => format!("{text:>width$}"),
+    }
+}
+
+/// `%f`, `%e` or `%g`. The last has no trailing zeros, and an exponent only if that is below -4 or too large.
+fn float(value: f64, letter: char, precision: usize) -> String {
     if !value.is_finite() {
         let sign = if value.is_sign_negative() { "-" } else { "" };
         return format!("{sign}{}", if value.is_nan() { "nan" } else { "inf" });
     }
-    let scientific = format!("{value:.5e}");
+    let decimals = if letter == 'g' { precision.saturating_sub(1) } else { precision };
+    let scientific = format!("{value:.decimals$e}");
     let (digits, exponent) = scientific.split_once('e').expect("the format has an exponent");
-    let exponent: i32 = exponent.parse().expect("an exponent is an integer");
-    if (-4..6).contains(&exponent) {
-        without_trailing_zeros(&format!("{value:.*}", (5 - exponent) as usize)).to_owned()
-    } else {
-        format!("{}e{exponent:+03}", without_trailing_zeros(digits))
+    let exponent: isize = exponent.parse().expect("an exponent is an integer");
+    match (letter, decimals.checked_add_signed(-exponent)) {
+        ('f', _) => format!("{value:.decimals$}"),
+        ('e', _) => format!("{digits}e{exponent:+03}"),
+        (_, Some(decimals)) if exponent >= -4 => without_trailing_zeros(&format!("{value:.decimals$}")).to_owned(),
+        _ => format!("{}e{exponent:+03}", without_trailing_zeros(digits)),
     }
 }
 

@@ -1,6 +1,6 @@
 //! The functions that a program may declare and call: those of mlir-runner's libraries, and C's mathematics.
 
-mod format;
+pub(crate) mod format;
 mod mathematics;
 mod memrefs;
 

@@ -17,9 +17,9 @@ mod panels;
 mod plan;
 mod registers;
 mod sizes;
-mod space;
 mod tasks;
 mod writer;
 
-pub use plan::{Axes, Block};
+pub use formula::{Formula, Operand, Source};
+pub use plan::{Axes, Block, contractions};
 pub use tasks::{Nest, Tasks, try_blocks};

@@ -10,9 +10,9 @@ use loopwright_ir::{Builder, Layout, OpView, Type, Value};
 use super::formula::{Operand, Source};
 use super::registers::Tile;
 use super::sizes::rounded_up;
-use super::space::{Space, Variable};
 use super::writer::{Result, Writer, below, span};
 use crate::arithmetic::reduce;
+use crate::model::space::{Space, Variable};
 use crate::model::{Condition, Index, Range};
 use crate::rewrite::vectorise_whole;
 

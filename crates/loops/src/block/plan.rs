@@ -46,28 +46,37 @@ pub struct Block {
     pub(super) formula: Formula,
 }
 
-impl Block {
-    /// Plans blocks over some of the `free` counters of a statement, if it is a contraction along them. The caller
-    /// must still prove that its rows and columns are independent.
-    pub fn plan(module: &Module, model: &Model, id: StatementId, free: &[usize], options: &Options) -> Option<Self> {
-        let statement = &model.statements[id];
-        let write = Self::write(statement)?;
+/// The ways in which a statement is a contraction along some of its `free` counters, the most promising first.
+pub fn contractions(
+    module: &Module,
+    model: &Model,
+    id: StatementId,
+    free: &[usize],
+) -> impl Iterator<Item = (Axes, Formula)> {
+    let statement = &model.statements[id];
+    let is_certain = statement.accesses.iter().all(|access| access.is_certain);
+    Block::write(statement).filter(|_| is_certain && !statement.hides_loop).into_iter().flat_map(move |write| {
         let (outputs, depth): (Vec<_>, Vec<_>) = free.iter().partition(|&&level| write.uses_counter(level));
-        let is_certain = statement.accesses.iter().all(|access| access.is_certain);
-        if depth.is_empty() || !is_certain || statement.hides_loop {
-            return None;
-        }
         let ranges = model.counter_ranges(id);
         // A size that is not known is taken to be large.
         let length = |level: usize| ranges[level].count().as_constant().unwrap_or(i128::MAX).min(256);
         let mut pairs: Vec<_> =
             outputs.iter().flat_map(|&column| outputs.iter().map(move |&row| (row, column))).collect();
+        pairs.retain(|(row, column)| row != column && !depth.is_empty());
         pairs.sort_by_key(|&(row, column)| (length(column) >= 8, write.runs_along(column), length(row), column, row));
-        pairs.into_iter().rev().filter(|(row, column)| row != column).find_map(|(row, column)| {
+        pairs.into_iter().rev().filter_map(move |(row, column)| {
             let axes = Axes { row, column, depth: depth.clone() };
-            let formula = Formula::of(module, model, statement, write, &axes)?;
-            Self::sized(module, id, axes, formula, options)
+            Formula::of(module, model, statement, write, &axes).map(|formula| (axes, formula))
         })
+    })
+}
+
+impl Block {
+    /// Plans blocks over some of the `free` counters of a statement, if it is a contraction along them. The caller
+    /// must still prove that its rows and columns are independent.
+    pub fn plan(module: &Module, model: &Model, id: StatementId, free: &[usize], options: &Options) -> Option<Self> {
+        contractions(module, model, id, free)
+            .find_map(|(axes, formula)| Self::sized(module, id, axes, formula, options))
     }
 
     /// The store of a statement that has just one, to an element that is known.

@@ -13,8 +13,8 @@ use rustc_hash::FxHashMap;
 use super::Block;
 use super::formula::{Operand, Source};
 use super::panels::{Panels, Strip};
-use super::space::Space;
 use super::writer::{Result, Writer, either};
+use crate::model::space::Space;
 use crate::model::{Condition, Index, Range};
 use crate::rewrite::zeros;
 

@@ -8,9 +8,9 @@ use loopwright_ir::{Builder, Mapping, Value};
 use super::Block;
 use super::panels::Panels;
 use super::sizes::rounded_up;
-use super::space::Space;
 use super::writer::{Result, Writer, below, either};
 use crate::arithmetic::{Scope, is_several, reduce};
+use crate::model::space::Space;
 use crate::model::{Atom, Condition, Estimate, Index, Model, Range};
 
 /// With fewer, a packed column is used too seldom.

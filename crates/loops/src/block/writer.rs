@@ -5,10 +5,10 @@ use loopwright_dialects::{lw, scf};
 use loopwright_ir::{Builder, Mapping, Op, OpView, Type, Value};
 
 use super::Block;
-use super::space::{Space, Variable};
 use crate::Obstacle;
 use crate::arithmetic::{self, Scope};
 use crate::generate::instantiate;
+use crate::model::space::{Space, Variable};
 use crate::model::{Condition, Index, Model, Range, Statement};
 
 pub type Result<T> = std::result::Result<T, Obstacle>;

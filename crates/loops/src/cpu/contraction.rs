@@ -7,7 +7,8 @@ use loopwright_isl::Result;
 use super::Mapper;
 use crate::Options;
 use crate::block::Block;
-use crate::model::{Atom, Distance, Index, Model, StatementId};
+use crate::locality::free_counters;
+use crate::model::{Distance, Index};
 use crate::schedule::{Member, Tree, can_promote};
 
 /// Loops that are known to be shorter than this do better without blocks.
@@ -49,25 +50,5 @@ impl Mapper<'_> {
         let plain = Mapper { options: &serial, ..inside }.enter(std::slice::from_mut(&mut row))?.enter(&mut depth)?;
         row.role.block = Some(Rc::new(block));
         Ok(Some(plain.points(vec![last, column])?.inside(depth).inside(vec![row]).inside(batches)))
-    }
-}
-
-/// The counters of a statement that the loops around leave open, if each of those fixes at most one.
-pub(super) fn free_counters(model: &Model, statement: StatementId, outer: &[Member]) -> Option<Vec<usize>> {
-    let mut free: Vec<_> = (0..model.statements[statement].loops.len()).collect();
-    for row in outer.iter().filter(|member| member.role.tile.is_none()).map(|member| &member.rows[&statement]) {
-        if free.iter().any(|&level| row.uses_counter(level)) {
-            let level = only_counter(row)?;
-            free.retain(|&other| other != level);
-        }
-    }
-    Some(free)
-}
-
-/// The counter that `row` is, up to a shift.
-pub(super) fn only_counter(row: &Index) -> Option<usize> {
-    match row.terms().iter().filter(|(atom, _)| !matches!(atom, Atom::Parameter(_))).collect::<Vec<_>>()[..] {
-        [&(Atom::Counter(level), 1)] => Some(level),
-        _ => None,
     }
 }

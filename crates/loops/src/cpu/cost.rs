@@ -1,6 +1,6 @@
 //! Compares two mapped schedules of one kernel, by their inner loops and their threads.
 
-use super::locality::{Nest, Stride};
+use crate::locality::{Nest, Stride};
 use crate::model::{Model, StatementId};
 use crate::schedule::{Member, Tree};
 

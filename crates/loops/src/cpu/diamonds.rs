@@ -7,7 +7,7 @@
 use loopwright_isl::Result;
 
 use super::Mapper;
-use super::contraction::only_counter;
+use crate::locality::only_counter;
 use crate::model::{Atom, Distance};
 use crate::schedule::Member;
 

@@ -5,7 +5,7 @@
 use loopwright_isl::Result;
 
 use super::Mapper;
-use super::locality::{Nest, Stride};
+use crate::locality::{Nest, Stride};
 use crate::model::{Model, StatementId};
 use crate::schedule::{Member, Tree};
 

@@ -13,7 +13,6 @@ mod cost;
 mod demands;
 mod diamonds;
 mod fuse;
-mod locality;
 mod panels;
 mod points;
 mod reductions;

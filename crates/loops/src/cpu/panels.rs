@@ -12,7 +12,7 @@
 use loopwright_isl::Result;
 
 use super::Mapper;
-use super::contraction::only_counter;
+use crate::locality::only_counter;
 use crate::model::{ArrayId, Distance, Rows};
 use crate::schedule::{Member, Pattern, Tree};
 

@@ -3,7 +3,7 @@
 use loopwright_isl::{Map, Result, Set};
 
 use super::Mapper;
-use super::locality::{Direction, Nest, Stride};
+use crate::locality::{Direction, Nest, Stride};
 use crate::model::notation::{FIRST, join};
 use crate::model::{Access, Distance, Statement, StatementId};
 use crate::schedule::{Member, Pattern, Tree, can_promote};

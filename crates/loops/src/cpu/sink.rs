@@ -11,7 +11,7 @@ use loopwright_isl::Result;
 
 use super::Mapper;
 use super::fuse::STRIP_ROWS;
-use super::locality::{Nest, Stride};
+use crate::locality::{Nest, Stride};
 use crate::model::{Distance, StatementId};
 use crate::schedule::{Member, Tree};
 

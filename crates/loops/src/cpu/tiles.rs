@@ -6,7 +6,7 @@ use loopwright_isl::Result;
 
 use super::Mapper;
 use super::fuse::STRIP_ROWS;
-use super::locality::{Nest, Stride};
+use crate::locality::{Nest, Stride};
 use crate::schedule::{Member, Pattern, Role, Tree};
 
 const LARGEST_SIDE: u32 = 64;

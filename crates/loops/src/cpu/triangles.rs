@@ -13,9 +13,9 @@
 use loopwright_isl::Result;
 
 use super::Mapper;
-use super::contraction::{free_counters, only_counter};
 use super::fuse::STRIP_ROWS;
 use crate::block::{Axes, Block};
+use crate::locality::{free_counters, only_counter};
 use crate::model::{Atom, Condition, Distance, Index, Model, Part, StatementId};
 use crate::schedule::{Member, Tree};
 

@@ -5,6 +5,7 @@
 //!   if there is enough work, and no parameter is huge:
 //!     if subscripts are in range, nothing wraps, and no written array overlaps:
 //!       if the same is true of the windows, which are made here:
+//!         if there is a version for a device, and it runs: done
 //!         if the scratch arrays can be allocated: call @kernel
 //! ```
 //!
@@ -20,7 +21,7 @@ use loopwright_dialects::arith::{CmpI, Constant, IntBinary, IntPredicate};
 use loopwright_dialects::{func, lw, memref, scf, ub};
 use loopwright_ir::{Builder, InsertionPoint, Mapping, Module, Op, OpView, Type, Value};
 
-pub use survey::{Reach, survey};
+pub use survey::{Reach, Survey, survey};
 
 use crate::Obstacle;
 use crate::arithmetic::{Scope, Variable, reduce};
@@ -31,13 +32,15 @@ use crate::model::{Array, ArrayId, Estimate, Extent, Model, PARAMETER_LIMIT, Sto
 use crate::outline::private_function;
 use crate::prepare::{Arrangement, Pointers, Windows};
 use footprint::Footprint;
-use survey::Survey;
 use windows::{Claim, claim};
 
 pub struct Guard<'a> {
     pub model: &'a Model,
     /// The function that the model describes. Its type is still that of the captures.
     pub source: func::Func,
+    /// What it calls. There is at least one.
+    pub on_device: Option<func::Func>,
+    pub on_cpu: Option<func::Func>,
     pub arrangements: &'a [Arrangement],
     pub violations: &'a [Violation],
     /// The work, and the length of the inner loops, for which the kernel pays. `None` if that need not be tested.
@@ -53,14 +56,14 @@ pub struct Guard<'a> {
 type Values = Result<Vec<Value>, Obstacle>;
 
 impl<'a> Guard<'a> {
-    pub fn build(&self, module: &mut Module, kernel: func::Func) -> Result<func::Func, Obstacle> {
+    pub fn build(&self, module: &mut Module) -> Result<func::Func, Obstacle> {
         let ty = self.source.function_type(module);
-        let (name, outcome) = ([kernel.name(module), b".try"].concat(), [&[Type::i1()], &ty.results[..]].concat());
+        let (name, outcome) = ([self.source.name(module), b".try"].concat(), [&[Type::i1()], &ty.results[..]].concat());
         let inputs = ty.inputs[..self.captures(module).len()].to_vec();
         let entry =
             private_function(&mut Builder::before(module, self.source.op()), &name, inputs, outcome.clone(), false);
         let body = entry.entry_block(module).expect("it was built with a body");
-        let builder = &mut Builder::at_end(module, body, module.location(kernel.op()).clone());
+        let builder = &mut Builder::at_end(module, body, module.location(self.source.op()).clone());
 
         let mut mapping = Mapping::default();
         for (position, arrangement) in self.arrangements.iter().enumerate().take(entry.arguments(builder).len()) {
@@ -75,7 +78,7 @@ impl<'a> Guard<'a> {
         let (safe, claims) = self.safety_tests(builder, &scope, &mapping)?;
         require(builder, safe, &outcome);
         let origins = self.open_windows(builder, &scope, &mut mapping, claims, &outcome)?;
-        let results = self.call(builder, &scope, &mapping, kernel, &origins, &outcome)?;
+        let results = self.call(builder, &scope, &mapping, &origins, &outcome)?;
         leave(builder, &results);
         Ok(entry)
     }
@@ -143,10 +146,8 @@ impl<'a> Guard<'a> {
     }
 
     fn cheap_tests(&self, builder: &mut Builder, scope: &Scope) -> Result<Value, Obstacle> {
-        let mut tests = Vec::new();
-        for Demand { amount, least } in self.size_test.iter().chain(&self.shape_test) {
-            tests.push(scope.is_at_least(builder, amount, &Estimate::number(*least))?);
-        }
+        let demands = self.size_test.iter().chain(self.shape_test.iter().filter(|_| self.on_device.is_none()));
+        let mut tests = demands.map(|demand| is_met(builder, scope, demand)).collect::<Values>()?;
         for parameter in scope.parameters.iter().filter(|parameter| parameter.magnitude == PARAMETER_LIMIT) {
             tests.push(is_small(builder, parameter.value));
         }
@@ -202,7 +203,6 @@ impl<'a> Guard<'a> {
         builder: &mut Builder,
         scope: &Scope,
         mapping: &Mapping,
-        kernel: func::Func,
         origins: &[Value],
         outcome: &[Type],
     ) -> Values {
@@ -212,6 +212,23 @@ impl<'a> Guard<'a> {
             arguments.push(if builder.ty(passed) == ty { passed } else { memref::Cast::build(builder, passed, ty) });
         }
         arguments.extend(origins);
+        if let Some(on_device) = self.on_device {
+            let name = on_device.name(builder).to_vec();
+            let results = func::Call::build(builder, &name, &arguments, outcome).results(builder).to_vec();
+            if self.on_cpu.is_none() {
+                return Ok(results);
+            }
+            let branch = scf::If::build(builder, results[0], outcome, true);
+            scf::Yield::build(&mut builder.inside(branch.then_block(builder)), &results);
+            let results = branch.results(builder).to_vec();
+            leave(builder, &results);
+            builder.point =
+                InsertionPoint { block: branch.else_block(builder).expect("it was built with one"), before: None };
+            if let Some(demand) = &self.shape_test {
+                let has_long_runs = is_met(builder, scope, demand)?;
+                require(builder, has_long_runs, outcome);
+            }
+        }
         let mut scratch = Vec::new();
         for array in &self.model.arrays {
             if let (Storage::Scratch(sizes), Some(ty)) = (&array.storage, scratch_type(array)) {
@@ -228,7 +245,7 @@ impl<'a> Guard<'a> {
                 memref::Dealloc::build(builder, each.memref(builder));
             }
         }
-        let name = kernel.name(builder).to_vec();
+        let name = self.on_cpu.expect("there is a kernel").name(builder).to_vec();
         let call = func::Call::build(builder, &name, &arguments, &outcome[1..]);
         Ok([&[Constant::bool(builder, true)], call.results(builder)].concat())
     }
@@ -268,6 +285,10 @@ fn listed<'n>(names: impl Iterator<Item = &'n str>) -> String {
         }
     }
     different.join(", ")
+}
+
+fn is_met(builder: &mut Builder, scope: &Scope, Demand { amount, least }: &Demand) -> Result<Value, Obstacle> {
+    scope.is_at_least(builder, amount, &Estimate::number(*least))
 }
 
 fn all(builder: &mut Builder, tests: Vec<Value>) -> Value {

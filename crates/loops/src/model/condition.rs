@@ -1,6 +1,6 @@
 //! Conditions on loop counters and parameters.
 
-use super::Index;
+use super::{Atom, Index};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Condition {
@@ -71,6 +71,17 @@ impl Condition {
             Self::Zero(index) => Self::Zero(change(index)),
             Self::All(parts) => Self::all(parts.iter().map(|part| part.map(change))),
             Self::Any(parts) => Self::any(parts.iter().map(|part| part.map(change))),
+        }
+    }
+
+    /// Whether it has no alternatives, quotients or extremes. What holds at two points then holds between them.
+    pub fn is_linear(&self) -> bool {
+        match self {
+            Self::All(parts) => parts.iter().all(Self::is_linear),
+            Self::Any(_) => false,
+            Self::NonNegative(index) | Self::Zero(index) => {
+                index.terms().iter().all(|(atom, _)| matches!(atom, Atom::Counter(_) | Atom::Parameter(_)))
+            }
         }
     }
 

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use loopwright_isl::{Context, Map, Result, UnionMap};
+use loopwright_isl::{Context, Expr, Map, Result, Set, UnionMap};
 
 use super::notation::{FIRST, SECOND, join, number_in};
-use super::{Access, Index, Model, StatementId};
+use super::{Access, ArrayId, Index, Model, StatementId};
 
 const STENCIL_RADIUS: u32 = 4;
 
@@ -39,13 +39,9 @@ struct Edge<'a> {
 impl<'a> Dependences<'a> {
     /// Exact flow, anti and output dependences, without those that follow from others through a certain write.
     pub fn compute(model: &'a Model, context: &'a Context) -> Result<Self> {
-        let accesses = |wanted: fn(&Access) -> bool| {
-            let parts = model.accesses().filter(|(_, access)| wanted(access));
-            UnionMap::parse(context, &model.braces(parts.map(|(id, access)| model.elements(id, access))))?.coalesce()
-        };
-        let reads = accesses(|access| !access.is_write)?;
-        let kills = accesses(|access| access.is_write && access.is_certain && access.subscripts.is_some())?;
-        let may_writes = accesses(|access| access.is_write && !(access.is_certain && access.subscripts.is_some()))?;
+        let accesses = |wanted: fn(&Access) -> bool| model.relation(context, wanted);
+        let (reads, kills) = (accesses(|access| !access.is_write)?, accesses(is_kill)?);
+        let may_writes = accesses(|access| access.is_write && !is_kill(access))?;
         let order = UnionMap::parse(context, &source_order(model))?;
 
         let flow = reads.sources(&kills, &may_writes, &order)?;
@@ -176,6 +172,28 @@ impl<'a> Dependences<'a> {
         }
         groups
     }
+}
+
+impl Model {
+    /// The test of the parameters under which a value that the array had before the kernel may be read, if there is one.
+    pub fn reads_first_values(&self, context: &Context, array: ArrayId) -> Result<Option<Expr>> {
+        let reads = self.relation(context, |access| access.array == array && !access.is_write)?;
+        let kills = self.relation(context, |access| access.array == array && is_kill(access))?;
+        let when = reads.without_source(&kills, &UnionMap::parse(context, &source_order(self))?)?.parameters()?;
+        let always = Set::parse(context, &self.braces([":".into()]))?;
+        (!when.is_empty()?).then(|| always.generate_test(&when.coalesce()?)).transpose()
+    }
+
+    /// From instances to the elements of the `wanted` accesses.
+    fn relation<'c>(&self, context: &'c Context, wanted: impl Fn(&Access) -> bool) -> Result<UnionMap<'c>> {
+        let parts = self.accesses().filter(|(_, access)| wanted(access));
+        UnionMap::parse(context, &self.braces(parts.map(|(id, access)| self.elements(id, access))))?.coalesce()
+    }
+}
+
+/// Whether the access is certain to overwrite the element that the model says.
+fn is_kill(access: &Access) -> bool {
+    access.is_write && access.is_certain && access.subscripts.is_some()
 }
 
 /// Maps each instance to its time in the source: places in the text, alternating with counters.

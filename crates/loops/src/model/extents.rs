@@ -1,9 +1,9 @@
-//! The part of an array that a kernel's bounded accesses reach, for an array whose size no type or descriptor gives.
+//! The boxes around the elements that a kernel's bounded accesses reach, and around the iterations of its loops.
 
-use loopwright_isl::{Context, Expr, Result, Set};
+use loopwright_isl::{Context, Expr, Map, Result, Set};
 
-use super::notation::{FIRST, counters};
-use super::{Access, ArrayId, Atom, Condition, Model};
+use super::notation::{FIRST, counters, join};
+use super::{Access, ArrayId, Atom, Condition, Index, Model, Range, Rows, StatementId};
 
 const SMALL_DIVISOR: i128 = 4;
 
@@ -17,11 +17,62 @@ pub struct Extent {
 impl Model {
     /// `None` if no bounded access to the array ever runs. The ranges may be too wide, but for the first if `has_exact_rows`.
     pub fn extent(&self, context: &Context, array: ArrayId, has_exact_rows: bool) -> Result<Option<Extent>> {
+        self.extent_of_accesses(context, array, has_exact_rows, |_| true)
+    }
+
+    /// The same for some of the accesses.
+    pub fn extent_of_accesses(
+        &self,
+        context: &Context,
+        array: ArrayId,
+        has_exact_rows: bool,
+        wanted: fn(&Access) -> bool,
+    ) -> Result<Option<Extent>> {
+        if self.arrays[array].rank == 0 {
+            return Ok(Some(Extent { is_used: Expr::Integer(1), ranges: Vec::new() }));
+        }
         let reached = |dimension| {
             let is_exact = dimension == 0 && has_exact_rows || !self.is_scattered(array, dimension);
-            self.subscripts(context, array, dimension, is_exact, |_| true)
+            self.subscripts(context, array, dimension, is_exact, wanted)
         };
-        let sets = (0..self.arrays[array].rank).map(reached).collect::<Result<Vec<_>>>()?;
+        self.extent_of(context, &(0..self.arrays[array].rank).map(reached).collect::<Result<Vec<_>>>()?)
+    }
+
+    /// The iterations of some loops around the same statements. The ranges may be too wide.
+    pub fn extent_of_rows(&self, context: &Context, loops: &[&Rows]) -> Result<Option<Extent>> {
+        let reached = |rows: &&Rows| {
+            let part = |(&id, row): (&StatementId, &Index)| {
+                (id, Range::of_length(row.clone(), 1), &self.statements[id].domain)
+            };
+            self.values(context, rows.iter().map(part), false)
+        };
+        self.extent_of(context, &loops.iter().map(reached).collect::<Result<Vec<_>>>()?)
+    }
+
+    /// Whether the `wanted` accesses are certain to touch every element of a box, if that `is_used`.
+    pub fn certainly_fills(
+        &self,
+        context: &Context,
+        array: ArrayId,
+        (is_used, ranges): (&Condition, &[Range]),
+        wanted: fn(&Access) -> bool,
+    ) -> Result<bool> {
+        let element = format!("A{array}{}", counters(ranges.len(), 'e'));
+        let side = |(at, Range { first, last }): (_, &Range)| {
+            format!(" and {} <= e{at} and e{at} <= {}", first.notation(FIRST), last.notation(FIRST))
+        };
+        let all = format!("{element} : {}{}", is_used.notation(FIRST), join(ranges.iter().enumerate().map(side), ""));
+        let mut touched = Set::parse(context, &self.braces([format!("{element} : 0 = 1")]))?;
+        for (id, access) in self.accesses().filter(|(_, access)| access.array == array && wanted(access)) {
+            if access.is_certain && access.subscripts.is_some() {
+                touched = touched.union(&Map::parse(context, &self.braces([self.elements(id, access)]))?.sinks()?)?;
+            }
+        }
+        Set::parse(context, &self.braces([all]))?.is_subset(&touched)
+    }
+
+    /// `sets` have the values along each dimension.
+    fn extent_of(&self, context: &Context, sets: &[Set]) -> Result<Option<Extent>> {
         if sets[0].is_empty()? {
             return Ok(None);
         }
@@ -70,13 +121,28 @@ impl Model {
         is_exact: bool,
         wanted: fn(&Access) -> bool,
     ) -> Result<Set<'c>> {
+        let accesses =
+            self.accesses().filter(|(_, access)| access.array == array && wanted(access) && access.is_bounded());
+        self.values(
+            context,
+            accesses.filter_map(|(id, access)| Some((id, access.bounds(dimension)?, &access.domain))),
+            is_exact,
+        )
+    }
+
+    /// All that lies within a range for some instance, among those of a statement that meet a condition.
+    fn values<'c, 'd>(
+        &self,
+        context: &'c Context,
+        ranges: impl Iterator<Item = (StatementId, Range, &'d Condition)>,
+        is_exact: bool,
+    ) -> Result<Set<'c>> {
         let mut parts = Vec::new();
-        for (id, access) in self.accesses().filter(|(_, access)| access.array == array && wanted(access)) {
-            let Some(bounds) = access.bounds(dimension).filter(|_| access.is_bounded()) else { continue };
+        for (id, bounds, domain) in ranges {
             let [first, last] = [bounds.first, bounds.last].map(|end| end.notation(FIRST));
             let within = if first == last { format!("e = {first}") } else { format!("{first} <= e <= {last}") };
             let names = counters(self.statements[id].loops.len(), FIRST);
-            let body = format!("{within} and {}", access.domain.notation(FIRST));
+            let body = format!("{within} and {}", domain.notation(FIRST));
             let part = match &names[1..names.len() - 1] {
                 "" => format!("[e] : {body}"),
                 names => format!("[e] : exists ({names} : {body})"),

@@ -222,6 +222,15 @@ pub struct Range {
 }
 
 impl Range {
+    pub fn of_length(first: Index, length: i128) -> Self {
+        Self { last: first.clone() + (length - 1), first }
+    }
+
+    /// The numbers of the tiles that cover it, where tile zero starts at zero.
+    pub fn tiles(&self, size: i128) -> Self {
+        Self { first: self.first.floor(size), last: self.last.floor(size) }
+    }
+
     /// Not positive if the range is empty.
     pub fn count(&self) -> Index {
         self.last.clone() - self.first.clone() + 1

@@ -13,6 +13,7 @@ mod privatise;
 mod raise;
 mod readable;
 mod residue;
+pub mod space;
 mod split;
 mod statements;
 mod strips;

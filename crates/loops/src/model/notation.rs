@@ -8,11 +8,7 @@ pub const SECOND: char = 'j';
 
 impl Index {
     pub fn notation(&self, letter: char) -> String {
-        self.spell(&|atom| match atom {
-            Atom::Counter(depth) => format!("{letter}{depth}"),
-            Atom::Parameter(number) => parameter_name(*number),
-            _ => unreachable!("only leaves are named"),
-        })
+        self.spell(&|atom| leaf_name(atom, letter))
     }
 
     /// The function as text that both isl and people read, with `name` for the counters and parameters.
@@ -35,7 +31,9 @@ impl Index {
                 Atom::Floor(dividend, divisor) => format!("floor(({})/{divisor})", dividend.spell(name)),
                 Atom::Min(parts) => format!("(min({}))", list(parts)),
                 Atom::Max(parts) => format!("(max({}))", list(parts)),
-                Atom::Select(_) => unreachable!("only generated loops hold a selection"),
+                Atom::Select(parts) => {
+                    format!("({} ? {} : {})", parts.0.spell(name), parts.1.spell(name), parts.2.spell(name))
+                }
             };
             append(*by, factor + &atom);
         }
@@ -48,15 +46,27 @@ impl Index {
 
 impl Condition {
     pub fn notation(&self, letter: char) -> String {
-        let list = |parts: &[Self], word| format!("({})", join(parts.iter().map(|part| part.notation(letter)), word));
+        self.spell(&|atom| leaf_name(atom, letter))
+    }
+
+    fn spell(&self, name: &impl Fn(&Atom) -> String) -> String {
+        let list = |parts: &[Self], word| format!("({})", join(parts.iter().map(|part| part.spell(name)), word));
         match self {
-            Self::NonNegative(index) => format!("0 <= {}", index.notation(letter)),
-            Self::Zero(index) => format!("0 = {}", index.notation(letter)),
+            Self::NonNegative(index) => format!("0 <= {}", index.spell(name)),
+            Self::Zero(index) => format!("0 = {}", index.spell(name)),
             Self::All(parts) if parts.is_empty() => "0 = 0".into(),
             Self::Any(parts) if parts.is_empty() => "0 = 1".into(),
             Self::All(parts) => list(parts, " and "),
             Self::Any(parts) => list(parts, " or "),
         }
+    }
+}
+
+fn leaf_name(atom: &Atom, letter: char) -> String {
+    match atom {
+        Atom::Counter(depth) => format!("{letter}{depth}"),
+        Atom::Parameter(number) => parameter_name(*number),
+        _ => unreachable!("only leaves are named"),
     }
 }
 
@@ -69,6 +79,22 @@ impl Model {
     /// `[p0, p1] -> `
     pub fn parameter_prefix(&self) -> String {
         parameter_prefix(self.parameters.len())
+    }
+
+    /// A row by its source loops, without shifts and the division into tiles.
+    pub fn name_of_row(&self, statement: StatementId, row: &Index) -> String {
+        let mut counters = Index::default();
+        let inside_tiles =
+            row.terms().iter().find_map(|(atom, _)| if let Atom::Floor(inner, _) = atom { Some(inner) } else { None });
+        for (atom, by) in
+            inside_tiles.unwrap_or(row).terms().iter().filter(|(atom, _)| matches!(atom, Atom::Counter(_)))
+        {
+            counters = counters + Index::from(atom.clone()) * *by;
+        }
+        counters.spell(&|atom| match atom {
+            Atom::Counter(depth) => self.loops[self.statements[statement].loops[*depth]].name.clone(),
+            _ => unreachable!("only counters were kept"),
+        })
     }
 
     /// `S3[i0, i1]`

@@ -266,5 +266,5 @@ pub fn zeros(builder: &mut Builder, ty: Type) -> Value {
     } else {
         Constant::integer(builder, 0, element)
     };
-    vector::Broadcast::build(builder, zero, ty)
+    if ty == element { zero } else { vector::Broadcast::build(builder, zero, ty) }
 }

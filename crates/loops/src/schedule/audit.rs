@@ -5,8 +5,8 @@
 
 use loopwright_isl::{Context, Expr, Node, Operator, Result, Set};
 
+use crate::model::Model;
 use crate::model::notation::{FIRST, join, number_in};
-use crate::model::{Atom, Condition, Model};
 
 pub(super) fn stays_in_domains(root: &Node, model: &Model, context: &Context) -> Result<bool> {
     Auditor { model, context }.node(root, &[], "0 = 0")
@@ -38,7 +38,7 @@ impl Auditor<'_> {
             }
             Node::Statement(name, coordinates) => {
                 let domain = &self.model.statements[number_in(name)].domain;
-                if is_plain(domain) {
+                if domain.is_linear() {
                     return Ok(true);
                 }
                 let counters = coordinates.iter().enumerate().map(|(at, each)| format!("{FIRST}{at} = {}", text(each)));
@@ -46,16 +46,6 @@ impl Auditor<'_> {
                 let outside = format!("[{point}] : {known} and {}", domain.negated().notation(FIRST));
                 Set::parse(self.context, &self.model.braces([outside]))?.is_empty()
             }
-        }
-    }
-}
-
-fn is_plain(condition: &Condition) -> bool {
-    match condition {
-        Condition::All(parts) => parts.iter().all(is_plain),
-        Condition::Any(_) => false,
-        Condition::NonNegative(index) | Condition::Zero(index) => {
-            index.terms().iter().all(|(atom, _)| matches!(atom, Atom::Counter(_) | Atom::Parameter(_)))
         }
     }
 }

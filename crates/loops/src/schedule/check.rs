@@ -34,7 +34,7 @@ fn orders(tree: &Tree, outer: &[&Member], dependences: &Dependences) -> Result<b
         Tree::Band(members, child) => {
             let (mut unordered, mut outer) = (dependences.clone(), outer.to_vec());
             for (position, member) in members.iter().enumerate() {
-                let must_be_parallel = member.role.threads.is_some() || member.role.is_vector;
+                let must_be_parallel = member.role.threads.is_some() || member.role.is_on_grid || member.role.is_vector;
                 if unordered.any_at(Distance::Negative, &member.rows)?
                     || must_be_parallel && unordered.any_at(Distance::Positive, &member.rows)?
                     || member.role.promotes && !can_promote(member, &points(&outer), dependences)?

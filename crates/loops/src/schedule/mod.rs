@@ -39,6 +39,8 @@ pub struct Role {
     pub threads: Option<(Estimate, Estimate)>,
     /// The same, in shares with partial results, if the generated loop is found to do nothing but accumulate.
     pub shares: Option<(Estimate, Estimate)>,
+    /// Each iteration is run by other threads of a GPU.
+    pub is_on_grid: bool,
     pub is_vector: bool,
     /// Run this many iterations together, inside the loops that it holds.
     pub jam: Option<u32>,
@@ -61,6 +63,11 @@ impl Tree {
         let flat = |child| if let Self::Sequence(inner) = child { inner } else { vec![child] };
         let mut children: Vec<_> = children.into_iter().flat_map(flat).collect();
         if children.len() == 1 { children.remove(0) } else { Self::Sequence(children) }
+    }
+
+    /// Just `child` if there are no members.
+    pub fn band(members: Vec<Member>, child: Self) -> Self {
+        if members.is_empty() { child } else { Self::Band(members, Box::new(child)) }
     }
 
     /// Puts `self` inside one loop for each member.
@@ -137,6 +144,12 @@ impl Member {
     /// Whether it is known to have so few iterations that it would be all overhead as an inner loop.
     pub fn is_short(&self, model: &Model) -> bool {
         self.extent(model).known().is_some_and(|count| count < 4)
+    }
+
+    /// What remarks call it.
+    pub fn name(&self, model: &Model) -> String {
+        let statement = model.deepest(&self.statements())[0];
+        model.name_of_row(statement, &self.rows[&statement])
     }
 
     /// Roughly how many values the loop takes, over all iterations of the loops around it.

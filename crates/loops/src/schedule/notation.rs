@@ -18,7 +18,7 @@ pub struct Loops<'t> {
 }
 
 pub fn generate_loops<'t>(tree: &'t Tree, model: &Model, context: &Context) -> Result<Loops<'t>> {
-    let domains = model.braces(model.all_statements().into_iter().map(|statement| model.instances(statement)));
+    let domains = model.braces(tree.statements().into_iter().map(|statement| model.instances(statement)));
     let schedule = Schedule::parse(context, &format!("{{ domain: \"{domains}\"{} }}", child(tree, model)))?;
     let paths = tree.paths();
     let depth = paths.iter().map(|(_, members)| members.len()).max().unwrap_or(0);

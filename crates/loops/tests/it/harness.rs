@@ -1,12 +1,13 @@
 //! Runs a function `@f` as written and as optimised, on three filled matrices.
 
 use loopwright_dialects::arith::Constant;
-use loopwright_dialects::{ParseOptions, func, vector};
-use loopwright_ir::{Builder, Module, OpView};
+use loopwright_dialects::{ParseOptions, func, gpu, vector};
+use loopwright_ir::{Builder, Module};
 use loopwright_loops::{Cpu, FloatingPoint, NestReport, Options, Outcome, optimise};
 
 /// What each kernel is made to print when it starts.
 const MARK: i64 = -987_654_321;
+const DEVICE_MARK: i64 = -876_543_210;
 
 /// `@main` has the 40 by 40 matrices `%a`, `%b` and `%c`, and the index constants `%c0`, `%c1`, `%c20` and `%c40`.
 const PROGRAM: &str = "
@@ -62,6 +63,7 @@ pub fn defaults() -> Options {
     let cpu = Cpu { vector_bytes: 32, vector_registers: 16, has_fma: true, l1_bytes: 32 << 10, l2_bytes: 512 << 10 };
     Options {
         cpu,
+        device: None,
         floating_point: FloatingPoint::Strict,
         threads: true,
         always: false,
@@ -78,6 +80,7 @@ pub struct Trial {
     /// On the nests of `@f`.
     pub reports: Vec<NestReport>,
     pub kernel_ran: bool,
+    pub device_ran: bool,
     pub output: String,
     /// The optimised module.
     pub text: String,
@@ -101,11 +104,12 @@ impl Trial {
             }
         }
         loopwright_ir::verify(&module).unwrap();
-        let (marked, mark) = (interpret(&module), format!("{MARK}\n"));
+        let (marked, [on_cpu, on_device]) = (interpret(&module), [MARK, DEVICE_MARK].map(|mark| format!("{mark}\n")));
         Self {
             reports,
-            kernel_ran: marked.contains(&mark),
-            output: marked.replace(&mark, ""),
+            kernel_ran: marked.contains(&on_cpu) || marked.contains(&on_device),
+            device_ran: marked.contains(&on_device),
+            output: marked.replace(&on_cpu, "").replace(&on_device, ""),
             text: loopwright_ir::print(&module, &Default::default()),
         }
     }
@@ -134,14 +138,23 @@ fn parse(function: &str, call: &str) -> Module {
     loopwright_dialects::parse(&text, "test.mlir", &ParseOptions::default()).unwrap()
 }
 
+/// At the start of the kernel for the CPU, and at each launch of those for a device.
 fn mark(module: &mut Module, kernel: &str) {
-    let mut functions = module.children(module.root()).filter_map(|op| module.cast::<func::Func>(op));
-    let kernel = functions.find(|function| function.name(module) == kernel.as_bytes()).unwrap();
-    drop(functions);
-    let builder =
-        &mut Builder::at_start(module, kernel.entry_block(module).unwrap(), module.location(kernel.op()).clone());
-    let mark = Constant::integer(builder, MARK, loopwright_ir::Type::i64());
-    vector::Print::build(builder, mark);
+    let start = |op| module.cast::<func::Func>(op).filter(|function| function.name(module) == kernel.as_bytes());
+    let start = |op| Some((module.first_op(start(op)?.entry_block(module)?)?, MARK));
+    let is_own = |op| {
+        module
+            .ancestors(op)
+            .any(|outer| module.symbol_name(outer).is_some_and(|name| name.starts_with(kernel.as_bytes())))
+    };
+    let launch = |op| (module.cast::<gpu::LaunchFunc>(op).is_some() && is_own(op)).then_some((op, DEVICE_MARK));
+    let places: Vec<_> =
+        module.descendants(module.root()).into_iter().filter_map(|op| start(op).or(launch(op))).collect();
+    for (op, mark) in places {
+        let builder = &mut Builder::before(module, op);
+        let mark = Constant::integer(builder, mark, loopwright_ir::Type::i64());
+        vector::Print::build(builder, mark);
+    }
 }
 
 pub fn interpret(module: &Module) -> String {

@@ -3,6 +3,7 @@
 mod blocks;
 mod branches;
 mod c_harness;
+mod gpu;
 mod guards;
 mod harness;
 mod nests;

@@ -74,6 +74,8 @@ pub fn merged<'g>(all: impl Iterator<Item = &'g Guarded>) -> Result<Module> {
     for guarded in all {
         append(&mut module, &guarded.module);
     }
+    let root = module.root();
+    loopwright_dialects::gpu::mark_container(&mut module, root);
     verify_after("the loop optimiser", &module)?;
     Ok(module)
 }

@@ -110,7 +110,10 @@ impl Job {
                 Ok(options)
             }
         };
-        let may_add_avx2 = !self.options.has_cpu && meaning::leaves_avx2_open(&self.effective, &macros);
+        // A second version would hold every kernel for the device again.
+        let may_add_avx2 = compilation.target.api().is_none()
+            && !self.options.has_cpu
+            && meaning::leaves_avx2_open(&self.effective, &macros);
         let without_avx2 = optimiser.as_mut().ok().filter(|_| may_add_avx2).map(|options| {
             let plain = options.clone();
             options.cpu = with_avx2(&macros);

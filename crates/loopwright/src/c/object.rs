@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use loopwright_emit::{C_FLAGS, KERNEL_RUNTIME, Version};
+use loopwright_emit::{C_FLAGS, DEVICE_RUNTIME, KERNEL_RUNTIME, Version};
 use rayon::prelude::*;
 
 use super::command_line::{Role, matching};
@@ -79,6 +79,7 @@ impl Job {
         let common: &[&str] = if setting.is_clang { &["-fno-addrsig"] } else { &[] };
         let mut own = [&GENERATED_FLAGS, C_FLAGS, common].concat();
         let mut inherited = setting.kernel_flags.clone();
+        let runtime = [KERNEL_RUNTIME, self.options.compilation.target.api().map_or("", |_| DEVICE_RUNTIME)].concat();
         let (code, key) = match *part {
             Part::Text(text) => return self.compile_preprocessed(setting, text, common, object),
             Part::Kernels(version, code) => {
@@ -99,7 +100,7 @@ impl Job {
                 own.extend(if setting.is_x86 { &["-march=x86-64", "-mno-sse3"][..] } else { &["-march=armv8-a"] });
                 let is_among = |flags, flag: &OsString| matching(flags, &flag.to_string_lossy()).is_some();
                 inherited.retain(|flag| is_among(CONVENTIONS, flag) || !is_among(NOTHING_TO_THE_RUNTIME, flag));
-                (KERNEL_RUNTIME, Key::for_this_build().with(self.compiler.identity()))
+                (&runtime[..], Key::for_this_build().with(self.compiler.identity()))
             }
         };
         let contents = setting.cache.get_or_make(&key.with(format!("{inherited:?} {own:?}")).with(code), || {

@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use loopwright_ir::{Module, PrintOptions};
+use loopwright_ir::Module;
 use tempfile::TempDir;
 
 use super::command_line::Argument;
@@ -13,7 +13,7 @@ use super::remarks::Reports;
 use super::{Improved, Job, Packaging, Setting, improve};
 use crate::cache::Cache;
 use crate::cc::blocks::{Plain, make_plain};
-use crate::cli::{Compilation, Fp, Level};
+use crate::cli::{Compilation, Fp, Level, Target};
 use crate::failure::{BAD_INPUT, Failure, Result, cannot, error};
 use crate::host::{Compiler, Processor};
 use crate::render::{say, wants_colour};
@@ -37,13 +37,15 @@ impl CFile {
         let is_odd = matches!(path.as_os_str().as_encoded_bytes(), [b'-' | b'@', ..]);
         let path = if is_odd { Path::new(".").join(path) } else { path.into() };
 
-        let Compilation { level, fp, no_threads, remarks, always, tile, .. } = *compilation;
+        let Compilation { level, target, fp, no_threads, remarks, always, tile, .. } = *compilation;
         let switches = [
             (level == Level::AsWritten, "-O0"),
             (level == Level::Optimised, "-O3"),
             (matches!(fp, Fp::Strict), "-ffp-contract=off"),
             (!matches!(fp, Fp::Strict), "-ffp-contract=fast"),
             (matches!(fp, Fp::Fast), "--lw-fp=fast"),
+            (target == Target::Opencl, "--lw-target=opencl"),
+            (target == Target::Cuda, "--lw-target=cuda"),
             (no_threads, "--lw-no-threads"),
             (remarks, "--lw-remarks"),
             (always, "--lw-always"),
@@ -83,8 +85,9 @@ impl CFile {
         Ok((job, all))
     }
 
-    pub fn mlir(&self) -> Result<Vec<u8>, Failure> {
-        Ok(loopwright_ir::print(&self.with_remarks(module)?, &PrintOptions::default()).into())
+    /// The IR of the file's kernels.
+    pub fn module(&self) -> Result<Module, Failure> {
+        self.with_remarks(module)
     }
 
     /// The preprocessed text with its calls of kernels, and then the kernels.

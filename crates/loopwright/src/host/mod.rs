@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::Output;
 
 use loopwright_dialects::func::Func;
-use loopwright_emit::{C_FLAGS, KERNEL_RUNTIME, LINK_FLAGS, RUNTIME};
+use loopwright_emit::{C_FLAGS, DEVICE_RUNTIME, KERNEL_RUNTIME, LINK_FLAGS, RUNTIME, uses_devices};
 use loopwright_ir::{Diagnostic, Module, OpView};
 use loopwright_loops::Cpu;
 use tempfile::TempDir;
@@ -66,7 +66,8 @@ impl Host {
     /// Compiles `code`, which was printed from `module`, and returns the contents of the linked file.
     pub fn link(&self, code: &str, module: &Module, level: Level, artifact: Artifact) -> Result<Vec<u8>> {
         let workspace = self.cache.workspace()?;
-        let mut inputs = vec![put(&workspace, "program.c", code)?, put(&workspace, "runtime.o", self.runtime()?)?];
+        let runtime = if uses_devices(module) { self.runtime()? } else { self.support_object(RUNTIME)? };
+        let mut inputs = vec![put(&workspace, "program.c", code)?, put(&workspace, "runtime.o", runtime)?];
         if let Artifact::ExecutableWith(main) = artifact {
             inputs.push(put(&workspace, "main.o", self.support_object(main)?)?);
         }
@@ -90,9 +91,9 @@ impl Host {
         self.collect(&output, &linked)
     }
 
-    /// The run time as an object file.
+    /// The whole run time as an object file.
     pub fn runtime(&self) -> Result<Vec<u8>> {
-        self.support_object(RUNTIME)
+        self.support_object(&[RUNTIME, DEVICE_RUNTIME].concat())
     }
 
     /// The part of it that the kernels of a C or LLVM IR file need.

@@ -87,6 +87,13 @@ static GENERAL: &[Pass] = &[
         run: |on| on.on_each(transforms::cse),
     },
     Pass {
+        name: "gpu-kernel-outlining",
+        summary: "Move the body of each gpu.launch into a gpu.func",
+        scope: Scope::SymbolTable,
+        options: &[],
+        run: |on| on.on_each(transforms::outline_kernels),
+    },
+    Pass {
         name: "inline",
         summary: "Replace calls by the bodies of their callees",
         scope: Scope::SymbolTable,
@@ -174,6 +181,7 @@ pub fn optimize_loops(Invocation { module, settings, remarks, .. }: Invocation) 
     let fp = settings.text("fp").and_then(|mode| Fp::from_str(mode, false).ok());
     let options = loopwright_loops::Options {
         rival: Default::default(),
+        device: None,
         cpu: Host::new(settings.text("cpu").unwrap_or(NATIVE))?.cpu().clone(),
         floating_point: fp.map(Into::into).unwrap_or_default(),
         threads: settings.switch("threads").unwrap_or(true),

@@ -5,10 +5,11 @@ mod remarks;
 use std::io;
 
 use loopwright_dialects::func::{Func, Visibility};
+use loopwright_dialects::gpu::GpuModule;
 use loopwright_emit::Entry;
 use loopwright_ir::{Diagnostic, Module, OpView, ParseOptions};
 use loopwright_ownership::{FreeOptions, allocate_less, expand_clones, free_buffers, make_variables};
-use loopwright_transforms::{CanonicalizeOptions, InlineOptions, canonicalize, cse, inline};
+use loopwright_transforms::{CanonicalizeOptions, InlineOptions, canonicalize, cse, inline, outline_kernels};
 
 use crate::cli::Compilation;
 use crate::failure::{Result, error, nearest};
@@ -60,6 +61,7 @@ impl<'a> Program<'a> {
 
     /// Runs the passes that the options ask for. Buffers are accounted for only if `wants_remarks`.
     pub fn optimise(&mut self, host: &Host, wants_remarks: bool) -> Result<Account> {
+        self.aim_kernels()?;
         let mut remarks = self.optimise_loops(host)?;
         let (root, mut warnings) = (self.module.root(), Vec::new());
         if !self.compilation.no_dealloc {
@@ -75,6 +77,16 @@ impl<'a> Program<'a> {
         remarks.sort_by_key(Remark::position);
         remarks.dedup();
         Ok(Account { remarks, warnings })
+    }
+
+    /// Outlines the kernels that the program has already, and gives them the target.
+    fn aim_kernels(&mut self) -> Result<()> {
+        let (root, module) = (self.module.root(), &mut self.module);
+        outline_kernels(module, root)?;
+        for holder in module.children(root).filter_map(|op| module.cast::<GpuModule>(op)).collect::<Vec<_>>() {
+            holder.set_api(module, self.compilation.target.api());
+        }
+        Ok(())
     }
 
     fn optimise_loops(&mut self, host: &Host) -> Result<Vec<Remark>> {
@@ -122,9 +134,11 @@ impl<'a> Program<'a> {
 
     /// The contents of the linked file. If the cache has it, neither the optimiser nor the C compiler runs.
     pub fn link(mut self, host: &Host, entry: Entry, artifact: Artifact) -> Result<Vec<u8>> {
-        let Compilation { level, remarks, no_dealloc, .. } = *self.compilation;
-        let settings =
-            format!("{:?} {entry:?} {artifact:?} {no_dealloc}", self.compilation.optimiser_options(host.cpu()));
+        let Compilation { level, target, remarks, no_dealloc, .. } = *self.compilation;
+        let settings = format!(
+            "{:?} {entry:?} {artifact:?} {no_dealloc} {target:?}",
+            self.compilation.optimiser_options(host.cpu())
+        );
         let key = host.key().with(loopwright_loops::isl_version()).with(settings);
         // The file's name is in the messages that the program can end with.
         let key = key.with(self.source.name.as_str()).with(&self.source.text);

@@ -49,7 +49,7 @@ fn check_options(options: &Arguments, language: &str) -> Result<(), Failure> {
 
 fn start(program: &Path, options: &Arguments, launched: Instant) -> Result<(), Failure> {
     let started = Instant::now();
-    let status = Command::new(program).args(&options.values).status().map_err(|cause| {
+    let status = Command::new(program).args(&options.values).envs(options.environment()).status().map_err(|cause| {
         cannot("run", program, &cause).with_help("set LOOPWRIGHT_CACHE_DIR to a folder where programs may run")
     })?;
     if options.time {

@@ -43,11 +43,18 @@ pub struct Arguments {
     /// Interpret the file as it is written, and exit with status 70 at a fault
     #[arg(long)]
     check: bool,
-    /// Print the time to compile and to run, the allocations and the peak bytes to standard error
+    /// Print the time to compile and to run, the allocations, the peak bytes and what a device did to standard error
     #[arg(long)]
     time: bool,
     #[command(flatten)]
     compilation: Compilation,
+}
+
+impl Arguments {
+    /// What has the program itself say how long its kernels and transfers took.
+    fn environment(&self) -> Option<(&'static str, &'static str)> {
+        (self.time && self.compilation.target.api().is_some()).then_some(("LOOPWRIGHT_PROFILE", "1"))
+    }
 }
 
 /// A function and what it is to be given.
@@ -57,6 +64,7 @@ struct Call<'a> {
     arguments: Vec<Datum>,
     wants_arrays: bool,
     wants_heap_use: bool,
+    environment: Option<(&'static str, &'static str)>,
 }
 
 /// What came of a call. Arrays are there only if the call wants them.
@@ -84,7 +92,8 @@ pub fn run(options: &Arguments) -> Result<(), Failure> {
         let wants_arrays = options.save.is_some();
         let signature = Signature::of(&program.module, program.function(entry)?, wants_arrays)?;
         let arguments = signature.read_arguments(&options.values)?;
-        let call = Call { entry, arguments, signature, wants_arrays, wants_heap_use: options.time };
+        let (wants_heap_use, environment) = (options.time, options.environment());
+        let call = Call { entry, arguments, signature, wants_arrays, wants_heap_use, environment };
         if let Some(folder) = &options.save {
             fs::create_dir_all(folder).map_err(|cause| cannot("make the folder", folder, &cause))?;
         }

@@ -46,7 +46,7 @@ pub fn run(program: Program, call: Call) -> Result<Finished, Failure> {
     // It is opened first because the launcher removes its name.
     let answer = File::create_new(&reply).map_err(|cause| cannot("write", &reply, &cause))?;
     let status = fs::set_permissions(&executable, Permissions::from_mode(0o700))
-        .and_then(|()| Command::new(&executable).arg(&request).arg(&reply).status())
+        .and_then(|()| Command::new(&executable).arg(&request).arg(&reply).envs(call.environment).status())
         .map_err(|cause| {
             cannot("run", &executable, &cause).with_help("set LOOPWRIGHT_CACHE_DIR to a folder where programs may run")
         })?;

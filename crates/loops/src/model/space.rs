@@ -1,8 +1,8 @@
-//! The points of a block: inequalities that each tie at most two of its variables together, with coefficients of one.
+//! The points of a contraction: inequalities that each tie at most two of its variables together, with coefficients of one.
 //!
 //! That form is closed under projection, which is exact for integers.
 
-use crate::model::{Atom, Condition, Index, Range};
+use super::{Atom, Condition, Index, Range};
 
 /// The position of a variable among a scope's counters.
 pub type Variable = usize;

@@ -1,4 +1,4 @@
-//! How accesses move through memory when one loop of a schedule takes a step. It guides choices and proves nothing.
+//! How counters and accesses move when one loop of a schedule takes a step. Strides guide choices and prove nothing.
 
 use std::collections::BTreeMap;
 
@@ -181,5 +181,25 @@ impl<'a> Nest<'a> {
     /// The bytes in the widest element that the band's statements access.
     pub fn element_bytes(&self) -> u32 {
         self.strides(0).iter().map(|(access, _)| self.model.arrays[access.array].element_bytes()).max().unwrap_or(8)
+    }
+}
+
+/// The counters of a statement that the loops around leave open, if each of those fixes at most one.
+pub fn free_counters(model: &Model, statement: StatementId, outer: &[Member]) -> Option<Vec<usize>> {
+    let mut free: Vec<_> = (0..model.statements[statement].loops.len()).collect();
+    for row in outer.iter().filter(|member| member.role.tile.is_none()).map(|member| &member.rows[&statement]) {
+        if free.iter().any(|&level| row.uses_counter(level)) {
+            let level = only_counter(row)?;
+            free.retain(|&other| other != level);
+        }
+    }
+    Some(free)
+}
+
+/// The counter that `row` is, up to a shift.
+pub fn only_counter(row: &Index) -> Option<usize> {
+    match row.terms().iter().filter(|(atom, _)| !matches!(atom, Atom::Parameter(_))).collect::<Vec<_>>()[..] {
+        [&(Atom::Counter(level), 1)] => Some(level),
+        _ => None,
     }
 }

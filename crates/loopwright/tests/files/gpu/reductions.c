@@ -1,0 +1,43 @@
+// loopwright run
+#include "arrays.h"
+
+KERNEL long total(int n, const int *x) {
+  long sum = 5;
+  for (int i = 0; i < n; i++) sum += x[i] * (long)i;
+  return sum;
+}
+
+KERNEL void greatest_and_count(int n, int m, int A[n][m], int *results) {
+  int most = -1, count = 0;
+  for (int i = 0; i < n; i++)
+    for (int j = i; j < m; j++) {
+      most = A[i][j] * i > most ? A[i][j] * i : most;
+      count += A[i][j] > 150;
+    }
+  results[0] = most, results[1] = count;
+}
+
+KERNEL void row_sums(int n, int m, int A[n][m], int *sums) {
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < m; j++) sums[i] += A[i][j];
+}
+
+/* Floats are added in the source's order, by one thread for each row. */
+KERNEL void times_vector(int n, int m, double A[n][m], const double *x, double *y) {
+  for (int i = 0; i < n; i++) {
+    y[i] = 0;
+    for (int j = 0; j < m; j++) y[i] += A[i][j] * x[j];
+  }
+}
+
+int main(void) {
+  int *numbers = ints(30 * 300), *sums = ints(30), results[2];
+  printf("%ld %ld\n", total(30 * 300, numbers), total(0, numbers));
+  greatest_and_count(30, 300, (void *)numbers, results);
+  printf("%d %d\n", results[0], results[1]);
+  row_sums(30, 300, (void *)numbers, sums);
+  show("rows", sums, 30 * 4);
+  void *A = doubles(100 * 77), *x = doubles(77), *y = doubles(100);
+  times_vector(100, 77, A, x, y);
+  show("product", y, 100 * 8);
+}
