@@ -11,6 +11,7 @@ mod random;
 mod random_arc;
 mod random_c;
 mod references;
+mod tensors;
 mod upstream;
 
 use std::path::PathBuf;
@@ -42,6 +43,8 @@ enum Task {
     Random(random::Arguments),
     /// Place the frees of random programs, and check that none leaks, faults or changes its output
     Buffers(buffers::Arguments),
+    /// Bufferise random tensor programs, and check that none leaks, faults or changes its output
+    Tensors(tensors::Arguments),
     /// Compare `loopwright cc` with gcc -O0 on random C nests
     RandomC(random_c::Arguments),
     /// Compare `loopwright cc -fobjc-arc` with clang on random programs with blocks
@@ -83,6 +86,8 @@ fn run(line: CommandLine) -> Result {
         Task::Random(arguments) => random::run(&project(false)?, arguments),
         Task::Buffers(arguments) if let Some(seed) = arguments.seeds.show => buffers::show(seed),
         Task::Buffers(arguments) => buffers::run(&project(false)?, arguments),
+        Task::Tensors(arguments) if let Some(seed) = arguments.seeds.show => tensors::show(seed),
+        Task::Tensors(arguments) => tensors::run(&project(false)?, arguments),
         Task::RandomC(arguments) if let Some(seed) = arguments.seeds.show => random_c::show(seed),
         Task::RandomC(arguments) => random_c::run(&project(false)?, arguments),
         Task::RandomArc(arguments) if let Some(seed) = arguments.seeds.show => random_arc::show(seed),

@@ -12,7 +12,9 @@ const LLVM: &str = "/usr/lib/llvm-22";
 pub const CLANG: &str = "clang-22";
 
 /// The passes that take our dialects to `llvm`, without optimising.
-const LOWERING: &str = "--convert-bufferization-to-memref --expand-realloc --convert-vector-to-scf \
+const LOWERING: &str = "--convert-elementwise-to-linalg --one-shot-bufferize=bufferize-function-boundaries \
+    --convert-linalg-to-loops --convert-bufferization-to-memref --expand-realloc --lower-vector-mask \
+    --lower-vector-multi-reduction --convert-vector-to-scf --convert-complex-to-standard --convert-complex-to-llvm \
     --expand-strided-metadata --lower-affine \
     --convert-scf-to-cf --arith-expand --convert-vector-to-llvm --convert-math-to-llvm --convert-math-to-libm \
     --finalize-memref-to-llvm --convert-func-to-llvm --convert-arith-to-llvm --convert-index-to-llvm \

@@ -4,20 +4,25 @@
 mod table;
 mod structured;
 
+pub mod advice;
 pub mod affine;
 pub mod arith;
 pub mod bufferization;
 pub mod builtin;
 pub mod cf;
+pub mod complex;
 pub mod func;
 pub mod gpu;
 pub mod index;
+pub mod indexing;
+pub mod linalg;
 pub mod llvm;
 pub mod lw;
 pub mod math;
 pub mod memref;
 pub mod scalar;
 pub mod scf;
+pub mod shaped;
 pub mod tensor;
 pub mod ub;
 pub mod vector;
@@ -35,10 +40,12 @@ dialects! {
     Bufferization(bufferization::BufferizationOp),
     Builtin(builtin::BuiltinOp),
     Cf(cf::CfOp),
+    Complex(complex::ComplexOp),
     Device(lw::devices::DeviceOp),
     Func(func::FuncOp),
     Gpu(gpu::GpuOp),
     Index(index::IndexOp),
+    Linalg(linalg::LinalgOp),
     Llvm(llvm::LlvmOp),
     Lw(lw::LwOp),
     Math(math::MathOp),
@@ -72,7 +79,7 @@ pub fn registry() -> &'static Registry {
 
 /// Reads and verifies `text`, the contents of `file`. Its operations are put in a `builtin.module`, unless they are one.
 pub fn parse(text: &str, file: &str, options: &ParseOptions) -> Result<Module, Diagnostic> {
-    let module = loopwright_ir::parse(text, file, registry(), options)?;
+    let module = loopwright_ir::parse(text, file, registry(), options).map_err(advice::for_unreadable)?;
     loopwright_ir::verify(&module).map(|()| module)
 }
 

@@ -6,8 +6,8 @@
 use loopwright_dialects::func::Func;
 use loopwright_dialects::gpu::{self, Api, GpuModule};
 use loopwright_dialects::memref::Global;
-use loopwright_dialects::scalar::elements;
-use loopwright_ir::{Attribute, FunctionType, Module, Op, OpView, SymbolTable, Type};
+use loopwright_dialects::scalar::dense_elements;
+use loopwright_ir::{Attribute, DenseElements, FunctionType, Module, Op, OpView, SymbolTable, Type};
 
 use crate::names;
 use crate::printer::{Parts, Printer, Result, declarator, parameter_list};
@@ -22,6 +22,8 @@ const LARGEST_ALIGNMENT: i64 = 1 << 28;
 
 /// A larger global that repeats one element is filled when the program starts, to keep it out of the text.
 const LARGEST_WRITTEN_SPLAT: usize = 4096;
+
+const LARGEST_SMALL_VARIABLE: usize = 128;
 
 impl Printer<'_> {
     /// The function that `user` refers to by `name`.
@@ -142,9 +144,33 @@ impl Printer<'_> {
         if let Some(name) = self.symbols.get(&global.op()) {
             return Ok(name.clone());
         }
+        if is_small_variable(self.module, global) {
+            self.small_variables()?;
+            return Ok(self.symbols[&global.op()].clone());
+        }
         let symbol = self.new_symbol(global.op(), name);
         let definition = self.global_definition(global, &symbol)?;
         Ok(self.declarations.once(symbol, |_| definition))
+    }
+
+    /// Defines all small variables as one object, in the order of the text, which is how upstream's runner lays them out.
+    fn small_variables(&mut self) -> Result {
+        let (module, mut all) = (self.module, Vec::new());
+        for global in module.children(module.root()).filter_map(|op| module.cast::<Global>(op)) {
+            let Some(memref) = global.ty(module).as_memref().filter(|_| is_small_variable(module, global)) else {
+                continue;
+            };
+            let (data, _) =
+                initial_bytes(module, global.op(), global.initial_value(module).expect("it has one"), memref.element)?;
+            all.resize(all.len().next_multiple_of(16), 0);
+            self.symbols.insert(global.op(), format!("(lw_variables + {})", all.len()));
+            all.extend(data.iter().cycle().take(crate::types::static_bytes(memref).expect("it is small")));
+        }
+        let (size, text) = (all.len() + 1, names::string(&all));
+        self.declarations.once("lw_variables".into(), |name| {
+            format!("static unsigned char {name}[{size}] __attribute__((aligned(64))) =\n{text};")
+        });
+        Ok(())
     }
 
     fn global_definition(&mut self, global: Global, symbol: &str) -> Result<String> {
@@ -240,13 +266,26 @@ impl Contents {
 
 /// The bytes of a global's elements, or of the one that is repeated, and which of the two.
 fn initial_bytes(module: &Module, op: Op, value: &Attribute, element: Type) -> Result<(Vec<u8>, bool)> {
-    let Some((values, scalar)) = elements(value).zip(Scalar::of(element)) else {
-        let error = module.error(op, "cannot compile this kind of initial value");
-        return Err(error.with_help("write it as `dense<...>` integers or floats"));
-    };
-    let is_splat = matches!(value, Attribute::Dense(dense) if dense.is_splat);
-    let values = values.take(if is_splat { 1 } else { usize::MAX });
-    Ok((values.flat_map(|value| value.bits().to_le_bytes().into_iter().take(scalar.bytes())).collect(), is_splat))
+    let refuse = |why: String| module.error(op, format!("cannot compile this initial value: {why}"));
+    let dense = dense_elements(module, value).map_err(refuse)?;
+    let scalar = Scalar::of(element).ok_or_else(|| refuse("its elements are not integers or floats".into()))?;
+    let stored = DenseElements::scalar_bytes(element);
+    if stored == scalar.bytes() {
+        return Ok((dense.data.clone(), dense.is_splat));
+    }
+    let widened = |number: &[u8]| [number, &vec![0; scalar.bytes() - stored]].concat();
+    Ok((dense.data.chunks(stored).flat_map(widened).collect(), dense.is_splat))
+}
+
+/// Whether a global is written, holds a few given numbers, and asks for no layout or alignment.
+fn is_small_variable(module: &Module, global: Global) -> bool {
+    let memref = global.ty(module).as_memref().expect("the verifier checked it");
+    matches!(global.initial_value(module), Some(Attribute::Dense(_)))
+        && !global.is_constant(module)
+        && global.alignment(module).is_none()
+        && memref.layout == loopwright_ir::Layout::Identity
+        && Scalar::of(memref.element).is_some()
+        && crate::types::static_bytes(memref).is_some_and(|bytes| bytes <= LARGEST_SMALL_VARIABLE)
 }
 
 /// The results that the object `name` holds.

@@ -79,7 +79,7 @@ pub fn check(ty: Type) -> Result<(), (Type, &'static str)> {
             return check(vector.element).and(Err((ty, "use a fixed size of at most 16384 lanes")));
         }
         TypeKind::Tensor { .. } | TypeKind::UnrankedTensor { .. } => {
-            "turn tensors into memrefs with `mlir-opt --one-shot-bufferize=bufferize-function-boundaries`"
+            "turn tensors into memrefs with `loopwright opt --one-shot-bufferize=bufferize-function-boundaries`"
         }
         TypeKind::Integer { .. } => "use integers of 1 to 128 bits",
         TypeKind::Float(_) => "use f16, bf16, f32 or f64",

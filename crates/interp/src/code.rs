@@ -61,6 +61,25 @@ pub(crate) enum Instruction {
         access: Access,
         value: Slot,
     },
+    /// A computation on each element of tensors.
+    ComputeTensor(Computation),
+    /// The size of a dimension of a tensor or a memref.
+    Size {
+        array: Slot,
+        dimension: usize,
+        result: Slot,
+    },
+    Extract {
+        tensor: Slot,
+        subscripts: Box<[Expression]>,
+        result: Slot,
+    },
+    /// Makes the slot hold a tensor with one element changed.
+    Replace {
+        tensor: Slot,
+        subscripts: Box<[Expression]>,
+        value: Slot,
+    },
     /// Reads all of `from` before it writes any of `to`.
     Move {
         from: Slots,
@@ -108,6 +127,8 @@ pub(crate) enum Instruction {
     Barrier,
     /// An operation without regions that is rare or heavy enough to be run through its view.
     Direct(KnownOp),
+    /// An operation that has no table entry.
+    Unknown,
     /// Says why the program cannot go on, if it gets here.
     Unsupported(Box<str>),
 }

@@ -7,6 +7,6 @@ use loopwright_ir::Type;
 pub enum Datum {
     /// An integer, an index or a float.
     Scalar { ty: Type, bytes: Vec<u8> },
-    /// The elements of a memref or a vector in row-major order. An element that was never set reads as zero.
+    /// The elements of a memref, a tensor or a vector in row-major order. An element that was never set reads as zero.
     Array { element: Type, shape: Vec<i64>, bytes: Vec<u8> },
 }

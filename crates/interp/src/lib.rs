@@ -10,6 +10,7 @@ mod machine;
 mod memory;
 mod prepare;
 mod runner;
+mod tensor;
 mod value;
 
 use std::io::Write;

@@ -2,13 +2,14 @@
 
 use std::rc::Rc;
 
-use loopwright_dialects::scalar::{self, Scalar};
+use loopwright_dialects::scalar::{self, Scalar, ScalarType};
 use loopwright_dialects::ub;
-use loopwright_ir::{Attribute, Op, Type, TypeKind};
+use loopwright_ir::{Attribute, DenseElements, Module, Op, Type, TypeKind};
 
-use crate::memory::View;
+use crate::memory::{View, count};
+use crate::tensor::Tensor;
 
-/// The most elements in one vector or tensor value.
+/// The most elements in one vector.
 pub(crate) const MAX_LANES: usize = 1 << 20;
 
 #[derive(Clone)]
@@ -17,8 +18,9 @@ pub(crate) enum Value {
     Number(Scalar),
     /// Poison or an undefined value of any type, with the operation where it began.
     Poison(Op),
-    /// The elements of a vector or tensor in row-major order: numbers and poison.
+    /// The elements of a vector in row-major order, or the parts of a complex number: numbers and poison.
     Lanes(Rc<[Value]>),
+    Tensor(Rc<Tensor>),
     MemRef(Rc<View>),
     Function(Op),
 }
@@ -35,30 +37,55 @@ impl Value {
         if scalar.is_poison() { Self::Poison(op) } else { Self::Number(scalar) }
     }
 
-    /// The constant that `op` gives, unless it is of a kind that has no meaning here.
-    pub(crate) fn constant(attribute: &Attribute, op: Op) -> Option<Self> {
-        if ub::is_poison(attribute) {
-            return Some(Self::Poison(op));
-        }
-        let mut numbers: Vec<Self> = scalar::elements(attribute)?.map(Self::Number).collect();
-        if numbers.len() == 1 { numbers.pop() } else { Some(Self::Lanes(numbers.into())) }
+    /// The constant that `op` gives. The error says why it has no meaning here.
+    pub(crate) fn constant(module: &Module, attribute: &Attribute, ty: Type, op: Op) -> Result<Self, String> {
+        let elements = match attribute {
+            _ if ub::is_poison(attribute) => vec![Self::Poison(op)],
+            _ if ty.element().is_some() => Self::elements(module, attribute)?,
+            _ => vec![Self::Number(
+                Scalar::from_attribute(attribute).ok_or("it is no number that can be computed with")?,
+            )],
+        };
+        let sizes = ty.shape().and_then(|shape| shape.into_iter().collect::<Option<crate::memory::Extents>>());
+        Ok(match (sizes.filter(|sizes| ty.is_tensor() && count(sizes).is_some()), &elements[..]) {
+            (Some(sizes), _) => Tensor::new(sizes, elements).into(),
+            (None, [only]) => only.clone(),
+            (None, _) => Self::Lanes(elements.into()),
+        })
+    }
+
+    /// The elements that an attribute holds. A single one stands for all.
+    pub(crate) fn elements(module: &Module, attribute: &Attribute) -> Result<Vec<Self>, String> {
+        let dense = scalar::dense_elements(module, attribute)?;
+        let stored = DenseElements::scalar_type(dense.ty)
+            .and_then(|ty| Some((ScalarType::of(ty)?, DenseElements::scalar_bytes(ty))));
+        let (ty, bytes) = stored.ok_or("its elements cannot be computed with")?;
+        let number = |bytes| Self::Number(Scalar::from_bytes(bytes, ty));
+        Ok(match dense.ty.element_or_self().complex_part() {
+            Some(_) => {
+                dense.data.chunks(2 * bytes).map(|pair| Self::Lanes(pair.chunks(bytes).map(number).collect())).collect()
+            }
+            None => dense.data.chunks(bytes).map(number).collect(),
+        })
     }
 
     /// One element. A scalar, or poison as a whole, stands for each.
     #[inline]
     pub(crate) fn lane(&self, lane: usize) -> &Self {
-        if let Self::Lanes(lanes) = self { &lanes[lane] } else { self }
+        match self {
+            Self::Lanes(lanes) => &lanes[lane],
+            Self::Tensor(tensor) => tensor.get(lane),
+            _ => self,
+        }
     }
 }
 
-/// The number of elements in a vector or tensor type, saturated. An unknown number counts as too many.
+/// The number of elements in a vector type, saturated. An unknown number counts as too many.
 pub(crate) fn lanes(ty: Type) -> Option<usize> {
     let size = |size: Option<i64>| size.and_then(|size| usize::try_from(size).ok()).unwrap_or(usize::MAX);
     match ty.kind() {
         TypeKind::Vector(vector) if vector.scalable.contains(&true) => Some(usize::MAX),
         TypeKind::Vector(vector) => Some(vector.shape.iter().map(|&n| size(Some(n))).fold(1, usize::saturating_mul)),
-        TypeKind::Tensor { shape, .. } => Some(shape.iter().copied().map(size).fold(1, usize::saturating_mul)),
-        TypeKind::UnrankedTensor { .. } => Some(usize::MAX),
         _ => None,
     }
 }

@@ -160,6 +160,25 @@ impl Type {
         Self::new(TypeKind::MemRef(MemRefType { shape, element, layout, memory_space: None }))
     }
 
+    pub fn tensor(shape: Vec<Dim>, element: Type) -> Self {
+        Self::new(TypeKind::Tensor { shape, element, encoding: None })
+    }
+
+    /// A vector of fixed size and any rank.
+    pub fn shaped_vector(shape: &[i64], element: Type) -> Self {
+        Self::new(TypeKind::Vector(VectorType { shape: shape.to_vec(), scalable: vec![false; shape.len()], element }))
+    }
+
+    /// Ranked or not.
+    pub fn is_tensor(self) -> bool {
+        matches!(self.0, TypeKind::Tensor { .. } | TypeKind::UnrankedTensor { .. })
+    }
+
+    /// The type of the two parts of a complex number.
+    pub fn complex_part(self) -> Option<Type> {
+        if let TypeKind::Complex(part) = self.0 { Some(*part) } else { None }
+    }
+
     pub fn kind(self) -> &'static TypeKind {
         self.0
     }

@@ -170,7 +170,7 @@ fn compile_llvm(file: &LlvmFile, flags: &[OsString], emit: Emit) -> Result<Vec<u
 
 /// The contents of the output, and the header that goes beside it.
 fn compile(mut program: Program, emit: Emit, path: &Path, is_file: bool) -> Result<(Vec<u8>, Option<String>)> {
-    let header = || loopwright_emit::header(&program.module, &path.file_stem().unwrap_or_default().to_string_lossy());
+    let header = || program.header(&path.file_stem().unwrap_or_default().to_string_lossy());
     let beside = (is_file && matches!(emit, Emit::Shared | Emit::Object)).then(header).transpose()?;
     let host = || Host::new(&program.compilation.cpu);
     let contents = match emit {

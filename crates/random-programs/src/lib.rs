@@ -26,6 +26,7 @@ mod number;
 pub mod passes;
 mod print;
 mod random;
+pub mod tensors;
 
 pub use random::Random;
 

@@ -58,7 +58,7 @@ impl<'d> Available<'d> {
             // An unknown operation may be isolated too.
             if module.def(op).is_none() || module.has(op, Traits::ISOLATED) {
                 Self::new(self.dominance).simplify_regions(module, op);
-            } else {
+            } else if !module.has(op, Traits::OPAQUE_BODY) {
                 self.simplify_regions(module, op);
             }
             if is_trivially_dead(module, op) {
@@ -106,7 +106,7 @@ enum Operand {
 
 /// `None` if `op` cannot stand for another.
 fn signature(module: &Module, op: Op, memory: Token) -> Option<Vec<Token>> {
-    let mut reads = false;
+    let mut reads = module.has(op, Traits::BOUND_TO_PARENT);
     let is_repeatable = all_effects(module, op, |effect| {
         reads = true;
         effect.kind == EffectKind::Read && effect.on.is_some()

@@ -1,13 +1,16 @@
 //! Loopwright's general passes over the IR.
 
+mod bufferize;
 mod canonicalize;
 mod cse;
 mod inline;
 mod kernels;
 mod lower;
 mod regions;
+mod retype;
 mod symbol_dce;
 
+pub use bufferize::{Boundaries, BufferizeOptions, buffer_type, bufferize, has_tensors};
 pub use canonicalize::{
     CanonicalizeOptions, RegionSimplify, canonical_bound, canonical_map, canonicalize, deallocation_patterns,
     simplify_affine, take_branch,
@@ -16,7 +19,8 @@ pub use cse::cse;
 pub use inline::{InlineOptions, inline};
 pub use kernels::{outline_kernel, outline_kernels};
 pub use lower::{
-    Expand, convert_scf_to_cf, expand_affine_expression, expand_condition, expand_extremum, expand_index_op,
-    expand_map, lower_affine, make_loop_sequential, make_loops_sequential,
+    Expand, LoopKind, convert_elementwise_to_linalg, convert_linalg_to_loops, convert_scf_to_cf,
+    expand_affine_expression, expand_condition, expand_extremum, expand_index_op, expand_map, generalize_named_ops,
+    lower_affine, lower_complex, lower_vectors, make_loop_sequential, make_loops_sequential,
 };
 pub use symbol_dce::symbol_dce;

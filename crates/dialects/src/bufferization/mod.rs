@@ -1,10 +1,14 @@
-//! The part of the `bufferization` dialect that deals with memrefs alone: conditional frees and copies.
+//! The `bufferization` dialect: conditional frees and copies of memrefs, and in `tensors` the bridges to tensors.
+
+mod tensors;
+
+pub use tensors::{AllocTensor, DeallocTensor, MaterializeInDestination, ToBuffer, ToTensor};
 
 use loopwright_ir::definition::types::{ANY_MEMREF, I1};
 use loopwright_ir::definition::{EffectKind, Effects, Syntax};
 use loopwright_ir::{Builder, Module, Op, OpState, OpView, ParseResult, Parser, Printer, Traits, Type, Value, op};
 
-dialect! { BufferizationOp { Clone, Dealloc } }
+dialect! { BufferizationOp { AllocTensor, Clone, Dealloc, DeallocTensor, MaterializeInDestination, ToBuffer, ToTensor } }
 
 op! {
     /// A new heap buffer with the sizes and the elements of `input`.

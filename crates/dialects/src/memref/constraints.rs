@@ -68,11 +68,11 @@ pub(super) fn memory_space(ty: Type) -> Option<&'static Attribute> {
 }
 
 /// Whether the two could be equal when the program runs.
-pub(super) fn may_agree(a: Dim, b: Dim) -> bool {
+pub(crate) fn may_agree(a: Dim, b: Dim) -> bool {
     a.is_none() || b.is_none() || a == b
 }
 
-pub(crate) fn shapes_may_agree(a: &[Dim], b: &[Dim]) -> bool {
+pub fn shapes_may_agree(a: &[Dim], b: &[Dim]) -> bool {
     a.len() == b.len() && a.iter().zip(b).all(|(&a, &b)| may_agree(a, b))
 }
 
@@ -85,7 +85,7 @@ pub(super) fn spell(size: Dim) -> String {
     size.map_or_else(|| "?".into(), |size| size.to_string())
 }
 
-pub(super) fn spell_list(sizes: &[Dim]) -> String {
+pub(crate) fn spell_list(sizes: &[Dim]) -> String {
     format!("[{}]", sizes.iter().map(|&size| spell(size)).collect::<Vec<_>>().join(", "))
 }
 

@@ -82,11 +82,31 @@ pub struct Slice {
 }
 
 impl Slice {
-    /// Gives `state` the operands and attributes that take this slice of `source`.
-    pub(super) fn apply(&self, state: OpState, source: Value) -> OpState {
+    /// The elements from `offsets` on, without gaps.
+    pub fn contiguous(offsets: Vec<Mixed>, sizes: Vec<Mixed>) -> Self {
+        Self { strides: vec![Mixed::Static(1); sizes.len()], offsets, sizes }
+    }
+
+    /// Checks the constant parts against the `shape` that is sliced.
+    pub(crate) fn check_bounds(&self, shape: &[Dim]) -> Result<(), String> {
+        for (dimension, &extent) in shape.iter().enumerate() {
+            let [offset, size, stride] =
+                [&self.offsets, &self.sizes, &self.strides].map(|list| list[dimension].as_static().map(i128::from));
+            let (Some(extent), Some(first)) = (extent, offset) else { continue };
+            let last = size.zip(stride).filter(|pair| pair.0 > 0).map(|(size, stride)| first + (size - 1) * stride);
+            if let Some(outside) = [first].into_iter().chain(last).find(|index| !(0..extent.into()).contains(index)) {
+                return Err(format!("reaches index {outside} of dimension {dimension}, whose size is {extent}"));
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives `state` the `leading` operands, and then the operands and attributes that hold this slice.
+    pub(crate) fn apply(&self, state: OpState, leading: &[Value]) -> OpState {
         let [offsets, sizes, strides] = [&self.offsets, &self.sizes, &self.strides].map(|list| Mixed::split(list));
+        let groups: Vec<&[Value]> = leading.chunks(1).chain([&offsets.1[..], &sizes.1, &strides.1]).collect();
         state
-            .operand_groups(&[&[source], &offsets.1, &sizes.1, &strides.1])
+            .operand_groups(&groups)
             .attribute("static_offsets", offsets.0)
             .attribute("static_sizes", sizes.0)
             .attribute("static_strides", strides.0)

@@ -20,14 +20,19 @@ pub use allocation::{
 };
 pub use atomic::{AtomicRmw, AtomicYield, GenericAtomicRmw};
 pub use casts::{AssumeAlignment, Cast, DistinctObjects, MemorySpaceCast};
-pub(crate) use constraints::shapes_may_agree;
+pub use constraints::shapes_may_agree;
 pub use constraints::{AlignmentAttr, ReassociationAttr};
+pub(crate) use constraints::{may_agree, spell_list};
 pub use dma::{DmaPlace, DmaStart, DmaTransfer, DmaWait};
 pub use global::{GetGlobal, Global};
 pub use metadata::{Dim, ExtractAlignedPointerAsIndex, ExtractStridedMetadata, Rank};
 pub use mixed::{Mixed, Slice};
 pub use reshapes::{CollapseShape, ExpandShape, Reshape};
+pub(crate) use reshapes::{check_groups, group_size};
 pub use slices::{ReinterpretCast, SubView, Transpose, View};
+pub(crate) use syntax::{
+    EXPAND_SHAPE, STATIC_LISTS, SUBVIEW, parse_conversion, parse_lists, print_conversion, print_lists,
+};
 
 dialect! {
     MemRefOp {

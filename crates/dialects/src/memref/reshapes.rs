@@ -169,6 +169,19 @@ impl CollapseShape {
         builder.create_value(state.attribute("reassociation", ReassociationAttr::attribute(groups)))
     }
 
+    /// Whether the type alone shows that the dimensions of each group follow each other in memory.
+    pub fn is_always_possible(source: &MemRefType, groups: &[Vec<usize>]) -> bool {
+        let is_contiguous = |strides: &[Dim], group: &Vec<usize>| {
+            let long: Vec<usize> = group.iter().copied().filter(|&at| source.shape[at] != Some(1)).collect();
+            long.windows(2).all(|pair| {
+                strides[pair[0]].is_some() && strides[pair[0]] == product(strides[pair[1]], source.shape[pair[1]])
+            })
+        };
+        let strided = source.strided().filter(|_| Self::layout(source, groups).is_some());
+        has_identity_layout(source)
+            || strided.is_some_and(|layout| groups.iter().all(|group| is_contiguous(&layout.strides, group)))
+    }
+
     /// `None` if a group is known not to be contiguous.
     fn layout(source: &MemRefType, groups: &[Vec<usize>]) -> Option<Layout> {
         if has_identity_layout(source) {
@@ -210,11 +223,11 @@ fn first_of_type(module: &Module, candidates: [Option<Value>; 2], like: Value) -
     Some(vec![Folded::Value(found)])
 }
 
-fn group_size(expanded: &[Dim], group: &[usize]) -> Dim {
+pub(crate) fn group_size(expanded: &[Dim], group: &[usize]) -> Dim {
     group.iter().try_fold(1_i64, |size, &dimension| size.checked_mul(expanded[dimension]?))
 }
 
-fn check_groups(collapsed: &[Dim], expanded: &[Dim], groups: &[Vec<usize>]) -> Result<(), String> {
+pub(crate) fn check_groups(collapsed: &[Dim], expanded: &[Dim], groups: &[Vec<usize>]) -> Result<(), String> {
     if groups.len() != collapsed.len() {
         return Err(format!("needs one group for each collapsed dimension: {}, not {}", collapsed.len(), groups.len()));
     }

@@ -47,7 +47,7 @@ macro_rules! sliced {
 
         impl $view {
             pub fn build_with_type(builder: &mut Builder, source: Value, slice: &Slice, ty: Type) -> Value {
-                builder.create_value(slice.apply(OpState::new(Self::DEF), source).results(&[ty]))
+                builder.create_value(slice.apply(OpState::new(Self::DEF), &[source]).results(&[ty]))
             }
 
             pub fn slice(self, module: &Module) -> Slice {
@@ -152,16 +152,7 @@ impl SubView {
                 spell(layout.offset)
             ));
         }
-        for (dimension, &extent) in source.shape.iter().enumerate() {
-            let [offset, size, stride] =
-                [&slice.offsets, &slice.sizes, &slice.strides].map(|list| list[dimension].as_static().map(i128::from));
-            let (Some(extent), Some(first)) = (extent, offset) else { continue };
-            let last = size.zip(stride).filter(|pair| pair.0 > 0).map(|(size, stride)| first + (size - 1) * stride);
-            if let Some(outside) = [first].into_iter().chain(last).find(|index| !(0..extent.into()).contains(index)) {
-                return Err(format!("reaches index {outside} of dimension {dimension}, whose size is {extent}"));
-            }
-        }
-        Ok(())
+        slice.check_bounds(&source.shape)
     }
 
     /// The whole of the source, under the same type.

@@ -1,14 +1,12 @@
 //! The custom forms that a format cannot describe.
 
-use loopwright_ir::definition::{OPERAND_SEGMENT_SIZES, Syntax};
+use loopwright_ir::definition::attributes::I64ArrayAttr;
+use loopwright_ir::definition::{AttributeKind, OPERAND_SEGMENT_SIZES, Syntax};
 use loopwright_ir::{Attribute, Module, Op, OpState, OpView, Operand, ParseResult, Parser, Printer, Type, Value};
 
-use super::{
-    AllocaScope, DmaPlace, DmaStart, ExpandShape, GenericAtomicRmw, Global, Prefetch, ReinterpretCast, SubView,
-    Transpose,
-};
+use super::{AllocaScope, DmaPlace, DmaStart, ExpandShape, GenericAtomicRmw, Global, Prefetch, Transpose};
 
-const STATIC_LISTS: [&str; 3] = ["static_offsets", "static_sizes", "static_strides"];
+pub(crate) const STATIC_LISTS: [&str; 3] = ["static_offsets", "static_sizes", "static_strides"];
 
 /// Upstream names most results after their operation.
 pub(super) fn result_name(module: &Module, op: Op, number: usize) -> Option<String> {
@@ -45,7 +43,12 @@ fn print_place(printer: &mut Printer, memref: Value, indices: &[Value]) {
 }
 
 /// `attr-dict : source-type keyword result-type`
-fn parse_conversion(parser: &mut Parser, state: &mut OpState, source: Operand, keyword: &str) -> ParseResult<()> {
+pub(crate) fn parse_conversion(
+    parser: &mut Parser,
+    state: &mut OpState,
+    source: Operand,
+    keyword: &str,
+) -> ParseResult<()> {
     parser.attr_dict(state)?;
     let ty = parser.colon_type()?;
     parser.add_operands(state, &[source], ty)?;
@@ -54,7 +57,7 @@ fn parse_conversion(parser: &mut Parser, state: &mut OpState, source: Operand, k
     Ok(())
 }
 
-fn print_conversion(printer: &mut Printer, op: Op, elided: &[&str], keyword: &str) {
+pub(crate) fn print_conversion(printer: &mut Printer, op: Op, elided: &[&str], keyword: &str) {
     let module = printer.module();
     printer.attr_dict(op, elided);
     printer.colon_type_of(module.operands(op)[0]);
@@ -62,10 +65,15 @@ fn print_conversion(printer: &mut Printer, op: Op, elided: &[&str], keyword: &st
     printer.types_of(module.results(op));
 }
 
-/// `%source`, three lists that each follow their `labels`, and the types.
-fn parse_slice(parser: &mut Parser, state: &mut OpState, labels: [&[&str]; 3]) -> ParseResult<()> {
-    let source = parser.operand()?;
-    let (mut sizes, mut dynamic) = (vec![1], Vec::new());
+/// The offsets, sizes and strides, each behind its `labels`, of an operation with `before` operands in front of them.
+/// It returns the dynamic ones.
+pub(crate) fn parse_lists(
+    parser: &mut Parser,
+    state: &mut OpState,
+    before: usize,
+    labels: [&[&str]; 3],
+) -> ParseResult<Vec<Operand>> {
+    let (mut sizes, mut dynamic) = (vec![1; before], Vec::new());
     for (name, tokens) in STATIC_LISTS.into_iter().zip(labels) {
         tokens.iter().try_for_each(|token| parser.expect(token))?;
         let (statics, operands) = parser.mixed_list("[", "]")?;
@@ -74,20 +82,29 @@ fn parse_slice(parser: &mut Parser, state: &mut OpState, labels: [&[&str]; 3]) -
         dynamic.extend(operands);
     }
     state.attributes.set(OPERAND_SEGMENT_SIZES, Attribute::dense_array(Type::i32(), sizes));
-    parse_conversion(parser, state, source, "to")?;
-    parser.add_operands(state, &dynamic, Type::index())
+    Ok(dynamic)
+}
+
+pub(crate) fn print_lists(printer: &mut Printer, op: Op, before: usize, openings: [&str; 3]) {
+    let module = printer.module();
+    for (at, (name, opening)) in STATIC_LISTS.into_iter().zip(openings).enumerate() {
+        let statics = module.attributes(op).get(name).and_then(I64ArrayAttr::read).expect("the verifier checked it");
+        printer.mixed_list(opening, statics, module.operand_group(op, before + at), "]");
+    }
 }
 
 macro_rules! slice_syntax {
-    ($view:ident, $labels:expr, [$offsets:literal, $sizes:literal, $strides:literal]) => {
+    ($labels:expr, $openings:expr) => {
         Syntax::Custom {
-            parse: |parser, state| parse_slice(parser, state, $labels),
+            parse: |parser, state| {
+                let source = parser.operand()?;
+                let dynamic = parse_lists(parser, state, 1, $labels)?;
+                parse_conversion(parser, state, source, "to")?;
+                parser.add_operands(state, &dynamic, Type::index())
+            },
             print: |printer, op| {
-                let (module, view) = (printer.module(), $view::wrap(op));
-                printer.values_in(" ", &[view.source(module)], "");
-                printer.mixed_list($offsets, view.static_offsets(module), view.dynamic_offsets(module), "]");
-                printer.mixed_list($sizes, view.static_sizes(module), view.dynamic_sizes(module), "]");
-                printer.mixed_list($strides, view.static_strides(module), view.dynamic_strides(module), "]");
+                printer.values_in(" ", &printer.module().operands(op)[..1], "");
+                print_lists(printer, op, 1, $openings);
                 print_conversion(printer, op, &STATIC_LISTS, " to ");
             },
         }
@@ -95,17 +112,16 @@ macro_rules! slice_syntax {
 }
 
 /// `%source[offsets] [sizes] [strides] attr-dict : type to type`
-pub(super) const SUBVIEW: Syntax = slice_syntax!(SubView, [&[]; 3], ["[", " [", " ["]);
+pub(crate) const SUBVIEW: Syntax = slice_syntax!([&[]; 3], ["[", " [", " ["]);
 
 /// `%source to offset: [offset], sizes: [sizes], strides: [strides] attr-dict : type to type`
 pub(super) const REINTERPRET_CAST: Syntax = slice_syntax!(
-    ReinterpretCast,
     [&["to", "offset", ":"], &[",", "sizes", ":"], &[",", "strides", ":"]],
     [" to offset: [", ", sizes: [", ", strides: ["]
 );
 
 /// `%source [[groups]] output_shape [sizes] attr-dict : type into type`
-pub(super) const EXPAND_SHAPE: Syntax = Syntax::Custom {
+pub(crate) const EXPAND_SHAPE: Syntax = Syntax::Custom {
     parse: |parser, state| {
         let source = parser.operand()?;
         state.attributes.set("reassociation", parser.attribute()?);
@@ -116,6 +132,7 @@ pub(super) const EXPAND_SHAPE: Syntax = Syntax::Custom {
         parser.add_operands(state, &sizes, Type::index())
     },
     print: |printer, op| {
+        // `tensor.expand_shape` has the same operands and attributes.
         let (module, expand) = (printer.module(), ExpandShape::wrap(op));
         printer.values_in(" ", &[expand.source(module)], " ");
         printer.attribute(&super::ReassociationAttr::attribute(&expand.reassociation(module)));

@@ -11,7 +11,7 @@ mod operation;
 mod rounding;
 mod value;
 
-pub use constants::{elements, elements_attribute};
+pub use constants::{dense_elements, elements, elements_attribute};
 pub(crate) use fold::{fold, has_constants, lanes, small_count};
 pub use operation::{ScalarOp, UndefinedBehaviour};
 pub use value::{Scalar, ScalarType};

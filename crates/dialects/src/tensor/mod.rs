@@ -1,49 +1,39 @@
-//! The part of the `tensor` dialect that gives loops their sizes. It is read and written, and cannot be run.
+//! The `tensor` dialect: arrays that are values, so that changing one makes another.
 
-use loopwright_ir::definition::types::INDEX;
-use loopwright_ir::definition::{Effects, Syntax, TypeConstraint};
-use loopwright_ir::{Module, Op, Traits, TypeKind, op};
+mod creation;
+mod elements;
+mod shapes;
+mod slices;
 
-dialect! { TensorOp { Dim, Empty } }
+pub use creation::{Concat, Empty, FromElements, Generate, Pad, Splat, Yield};
+pub use elements::{Bitcast, Extract, Gather, Insert, Scatter};
+pub use shapes::{Cast, CollapseShape, Dim, ExpandShape, Rank, Reshape};
+pub use slices::{ExtractSlice, InsertSlice, ParallelInsertSlice, kept_dimensions};
 
-const RANKED: TypeConstraint =
-    TypeConstraint::new("a ranked tensor", |ty| matches!(ty.kind(), TypeKind::Tensor { .. }));
-
-const WITH_DIMENSIONS: TypeConstraint =
-    TypeConstraint::new("a tensor that may have a dimension", |ty| match ty.kind() {
-        TypeKind::Tensor { shape, .. } => !shape.is_empty(),
-        kind => matches!(kind, TypeKind::UnrankedTensor { .. }),
-    });
-
-op! {
-    /// The size of one dimension.
-    Dim = "tensor.dim"
-    operands { source: One(WITH_DIMENSIONS), index: One(INDEX) }
-    results { result: One(INDEX) }
-    where {
-        result_name: Some(|_, _, _| Some("dim".into())),
-        traits: Traits::MAY_TRAP,
-        syntax: Syntax::Format("attr-dict $source `,` $index `:` type($source)"),
-        effects: Effects::None,
+dialect! {
+    TensorOp {
+        Bitcast, Cast, CollapseShape, Concat, Dim, Empty, ExpandShape, Extract, ExtractSlice, FromElements, Gather,
+        Generate, Insert, InsertSlice, Pad, ParallelInsertSlice, Rank, Reshape, Scatter, Splat, Yield,
     }
 }
 
-op! {
-    /// A tensor whose elements are unset.
-    Empty = "tensor.empty"
-    operands { dynamic_sizes: Many(INDEX) }
-    results { result: One(RANKED) }
-    where {
-        syntax: Syntax::Format("`(` $dynamic_sizes `)` attr-dict `:` type($result)"),
-        verify: Some(Empty::verify),
-        effects: Effects::None,
-    }
+/// Upstream names most results after their operation.
+fn result_name(module: &loopwright_ir::Module, op: loopwright_ir::Op, _: usize) -> Option<String> {
+    let name = match module.name(op).as_str().strip_prefix("tensor.")? {
+        "collapse_shape" => "collapsed",
+        "expand_shape" => "expanded",
+        "extract" => "extracted",
+        "extract_slice" => "extracted_slice",
+        "generate" => "generated",
+        "insert" => "inserted",
+        "insert_slice" => "inserted_slice",
+        "pad" => "padded",
+        name => name,
+    };
+    Some(name.into())
 }
 
-impl Empty {
-    fn verify(module: &Module, op: Op) -> Result<(), String> {
-        let shape = module.ty(Self(op).result(module)).shape().unwrap_or_default();
-        let (wanted, given) = (shape.iter().filter(|size| size.is_none()).count(), module.operands(op).len());
-        if wanted == given { Ok(()) } else { Err(format!("needs one operand for each `?`: {wanted}, not {given}")) }
-    }
+fn check_same_element(module: &loopwright_ir::Module, tensors: &[loopwright_ir::Value]) -> Result<(), String> {
+    let is_same = tensors.windows(2).all(|pair| module.ty(pair[0]).element() == module.ty(pair[1]).element());
+    crate::shaped::require(is_same, "needs tensors of one element type")
 }

@@ -5,7 +5,7 @@ use loopwright_ir::definition::types::{ANY, INDEX, VECTOR};
 use loopwright_ir::definition::{Effects, Syntax, TypeConstraint, TypeRule};
 use loopwright_ir::{Attribute, Builder, DYNAMIC, Module, Op, OpState, Type, TypeKind, Value, VectorType, op};
 
-use super::{element_count, fold, is_fixed, require, syntax, vector_type};
+use super::{dimensions, element_count, fold, is_fixed, require, syntax, vector_type};
 
 /// The index, in a position or in the mask of a shuffle, that selects poison.
 pub const POISON_INDEX: i64 = -1;
@@ -40,11 +40,6 @@ impl Broadcast {
         let fits = dimensions(from).rev().zip(dimensions(to).rev()).all(|(from, to)| from == to || from == (1, false));
         require(fits, "needs each dimension of its source to be 1, or the same as in its result")
     }
-}
-
-/// Each size, and whether it is scalable.
-fn dimensions(vector: &VectorType) -> impl DoubleEndedIterator<Item = (i64, bool)> {
-    vector.shape.iter().copied().zip(vector.scalable.iter().copied())
 }
 
 /// One index of the place that is extracted or inserted.

@@ -3,19 +3,22 @@
 use loopwright_ir::definition::attributes::{BoolAttr, I64Attr};
 use loopwright_ir::definition::types::{INDEX, MEMREF, VECTOR};
 use loopwright_ir::definition::{Effect, EffectKind, Effects, Syntax, TypeConstraint, TypeRule};
-use loopwright_ir::{Builder, Module, Op, OpState, Traits, Type, TypeKind, Value, op};
+use loopwright_ir::{Builder, Module, Op, OpState, Traits, Type, Value, op};
 
 use super::mask::MASK;
 use super::{element_count, fold, is_fixed, require, vector_type};
+use crate::shaped::{ARRAY, RANKED_TENSOR};
 
-const ARRAY: TypeConstraint = TypeConstraint::new("a ranked memref or tensor", |ty| {
-    matches!(ty.kind(), TypeKind::MemRef(_) | TypeKind::Tensor { .. })
-});
-const TENSOR: TypeConstraint =
-    TypeConstraint::new("a ranked tensor", |ty| matches!(ty.kind(), TypeKind::Tensor { .. }));
 const INDICES: TypeConstraint = TypeConstraint::new("a vector of integers or index", |ty| {
     ty.as_vector().is_some_and(|vector| vector.element.is_integer() || vector.element.is_index())
 });
+const MASKED_LOAD: Syntax = Syntax::Format(
+    "$base `[` $indices `]` `,` $mask `,` $pass_thru attr-dict \
+     `:` type($base) `,` type($mask) `,` type($pass_thru) `into` type($result)",
+);
+const MASKED_STORE: Syntax = Syntax::Format(
+    "$base `[` $indices `]` `,` $mask `,` $value attr-dict `:` type($base) `,` type($mask) `,` type($value)",
+);
 
 op! {
     /// Reads the elements that start at `indices`, or one element of a memref of vectors.
@@ -74,10 +77,7 @@ op! {
     attributes { alignment: Optional(I64Attr) }
     where {
         type_rules: &[TypeRule::Same(&["pass_thru", "result"])],
-        syntax: Syntax::Format(
-            "$base `[` $indices `]` `,` $mask `,` $pass_thru attr-dict \
-             `:` type($base) `,` type($mask) `,` type($pass_thru) `into` type($result)",
-        ),
+        syntax: MASKED_LOAD,
         verify: Some(MaskedLoad::verify),
         effects: Effects::Listed(|module, op| access(module, EffectKind::Read, MaskedLoad(op).base(module))),
         fold: Some(|module, op, _| fold::masked_read(module, MaskedLoad(op).mask(module), MaskedLoad(op).pass_thru(module))),
@@ -104,9 +104,7 @@ op! {
     operands { base: One(MEMREF), indices: Many(INDEX), mask: One(MASK), value: One(VECTOR) }
     attributes { alignment: Optional(I64Attr) }
     where {
-        syntax: Syntax::Format(
-            "$base `[` $indices `]` `,` $mask `,` $value attr-dict `:` type($base) `,` type($mask) `,` type($value)",
-        ),
+        syntax: MASKED_STORE,
         verify: Some(MaskedStore::verify),
         effects: Effects::Listed(|module, op| access(module, EffectKind::Write, MaskedStore(op).base(module))),
     }
@@ -168,7 +166,7 @@ op! {
     /// Writes the elements that [`Gather`] would read. For a tensor, the result is the changed tensor.
     Scatter = "vector.scatter"
     operands { base: One(ARRAY), offsets: Many(INDEX), indices: One(INDICES), mask: One(MASK), value: One(VECTOR) }
-    results { result: Optional(TENSOR) }
+    results { result: Optional(RANKED_TENSOR) }
     attributes { alignment: Optional(I64Attr) }
     where {
         traits: Traits::MAY_TRAP,
@@ -202,8 +200,70 @@ impl Scatter {
     }
 }
 
+op! {
+    /// Reads consecutive elements into the lanes where the mask is true. The others are those of `pass_thru`.
+    ExpandLoad = "vector.expandload"
+    operands { base: One(MEMREF), indices: Many(INDEX), mask: One(MASK), pass_thru: One(VECTOR) }
+    results { result: One(VECTOR) }
+    attributes { alignment: Optional(I64Attr) }
+    where {
+        type_rules: &[TypeRule::Same(&["pass_thru", "result"])],
+        syntax: MASKED_LOAD,
+        verify: Some(MaskedLoad::verify),
+        effects: Effects::Listed(|module, op| access(module, EffectKind::Read, ExpandLoad(op).base(module))),
+    }
+}
+
+op! {
+    /// Writes the lanes where the mask is true to consecutive elements.
+    CompressStore = "vector.compressstore"
+    operands { base: One(MEMREF), indices: Many(INDEX), mask: One(MASK), value: One(VECTOR) }
+    attributes { alignment: Optional(I64Attr) }
+    where {
+        syntax: MASKED_STORE,
+        verify: Some(MaskedStore::verify),
+        effects: Effects::Listed(|module, op| access(module, EffectKind::Write, CompressStore(op).base(module))),
+    }
+}
+
+op! {
+    /// A dense memref of static shape, seen as one whose last dimensions are vectors.
+    TypeCast = "vector.type_cast"
+    operands { source: One(MEMREF) }
+    results { result: One(MEMREF) }
+    where {
+        syntax: Syntax::Format("$source attr-dict `:` type($source) `to` type($result)"),
+        verify: Some(TypeCast::verify),
+        effects: Effects::None,
+        view_source: Some(|module, op| TypeCast(op).source(module)),
+    }
+}
+
+impl TypeCast {
+    /// Whether each number lies at the same byte in both views. A vector is padded to a power of two of lanes.
+    pub fn keeps_addresses(self, module: &Module) -> bool {
+        let is_unpadded = |value| {
+            let vector = module.ty(value).element_or_self().as_vector();
+            vector.is_none_or(|vector| element_count(vector).is_some_and(usize::is_power_of_two))
+        };
+        is_unpadded(self.source(module)) && is_unpadded(self.result(module))
+    }
+
+    fn verify(module: &Module, op: Op) -> Result<(), String> {
+        let flattened = |value| {
+            let memref = module.ty(value).as_memref().expect("the constraint holds");
+            let is_dense = memref.strided() == Some(loopwright_ir::Strided::row_major(&memref.shape));
+            let shape = [memref.shape.clone(), memref.element.shape().unwrap_or_default()].concat();
+            (is_dense && !shape.contains(&None))
+                .then(|| (shape, memref.element.element_or_self(), &memref.memory_space))
+        };
+        let (source, result) = (flattened(Self(op).source(module)), flattened(Self(op).result(module)));
+        require(source.is_some() && source == result, "needs two dense memrefs of the same numbers and static shape")
+    }
+}
+
 /// A tensor is a value, so using one has no effect.
-fn access(module: &Module, kind: EffectKind, base: Value) -> Vec<Effect> {
+pub(super) fn access(module: &Module, kind: EffectKind, base: Value) -> Vec<Effect> {
     if module.ty(base).is_memref() { vec![kind.on(base)] } else { Vec::new() }
 }
 

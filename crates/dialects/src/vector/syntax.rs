@@ -8,7 +8,7 @@ use super::{Extract, FromElements, Insert, Print, Punctuation, Shuffle, ToElemen
 /// A type of a few bytes could otherwise ask for any number of results.
 const MOST_RESULTS: usize = 1 << 16;
 
-fn vector_type(parser: &mut Parser) -> ParseResult<(Type, &'static VectorType)> {
+pub(super) fn vector_type(parser: &mut Parser) -> ParseResult<(Type, &'static VectorType)> {
     let start = parser.offset();
     let ty = parser.ty()?;
     Ok((ty, ty.as_vector().ok_or_else(|| parser.error_at(start, "expected a vector type"))?))

@@ -48,7 +48,7 @@ fn roles_follow_from_definitions() {
         ("affine.apply affine_map<(d0) -> (d0)>(%i)", Role::Dimension),
         ("affine.linearize_index [%i, %n] by (4) : index", Role::Dimension),
         ("arith.addi %i, %n : index", Role::Neither),
-        ("\"tensor.rank\"() : () -> index", Role::Neither),
+        ("\"shape.rank\"() : () -> index", Role::Neither),
     ];
     for (definition, role) in cases {
         let module = function(&format!(
@@ -64,7 +64,7 @@ fn roles_follow_from_definitions() {
 
 #[test]
 fn a_size_from_an_unknown_upstream_operation_may_be_a_bound() {
-    function(r#"affine.for %i = 0 to 4 { %size = "tensor.rank"() : () -> index  affine.for %j = 0 to %size {} }"#)
+    function(r#"affine.for %i = 0 to 4 { %size = "shape.rank"() : () -> index  affine.for %j = 0 to %size {} }"#)
         .unwrap();
 }
 

@@ -43,7 +43,7 @@ fn a_file_has_one_module_around_it() {
 fn the_other_dialects_of_mlir_need_no_flag() {
     let error = |text| parse(text, "", &ParseOptions::default()).err().map(|error| error.message);
     assert_eq!(error("\"linalg.x\"() {a = #gpu.thread<x>} : () -> !llvm.ptr"), None);
-    assert_eq!(error("tensor.from_elements : tensor<f32>").unwrap(), "unknown operation `tensor.from_elements`");
+    assert_eq!(error("tosa.abs : tensor<f32>").unwrap(), "unknown operation `tosa.abs`");
     assert!(error("\"arith.x\"() : () -> ()").unwrap().contains("--allow-unregistered-dialect"));
 }
 

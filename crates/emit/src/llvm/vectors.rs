@@ -31,6 +31,10 @@ impl Writer<'_> {
         let result = || module.ty(module.results(op)[0]);
         Ok(vec![match vector {
             VectorOp::Broadcast(broadcast) => self.broadcast(broadcast),
+            VectorOp::ShapeCast(cast) => self.get(cast.source(module)),
+            VectorOp::TypeCast(cast) if cast.keeps_addresses(module) => {
+                return Ok(self.type_cast(cast.source(module), cast.result(module)));
+            }
             VectorOp::Step(_) => indices(0..shape(result()).iter().product()),
             VectorOp::FromElements(from) => self.vector(&self.flatten(from.elements(module))),
             VectorOp::ToElements(to) => return Ok(self.lanes(&self.get(to.source(module)))),

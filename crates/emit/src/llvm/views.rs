@@ -98,6 +98,12 @@ impl Writer<'_> {
         MemRef { ty, allocated, aligned, offset: index(0), strides: self.row_major(ty, &sizes), sizes }.into_parts()
     }
 
+    /// A view, with the static shape of `result`, of the dense memref `source`.
+    pub fn type_cast(&self, source: Value, result: Value) -> Parts {
+        let (source, sizes) = (self.memref(source), self.module.ty(result).shape().into_iter().flatten().flatten());
+        self.dense(result, source.allocated, source.aligned, sizes.map(index).collect())
+    }
+
     /// An unranked memref, whose sizes and strides `fill` writes at the address that it is given.
     fn unranked(&self, result: Value, rank: Val, head: &[Val], fill: impl FnOnce(&Val)) -> Parts {
         let ty = self.held(self.module.ty(result));

@@ -8,6 +8,7 @@ use std::ops::Deref;
 use loopwright_dialects::KnownOp;
 use loopwright_dialects::arith::Select;
 use loopwright_dialects::bufferization::BufferizationOp;
+use loopwright_dialects::builtin::BuiltinOp;
 use loopwright_dialects::func::Func;
 use loopwright_dialects::index::IndexOp;
 use loopwright_dialects::memref::Mixed;
@@ -20,6 +21,7 @@ use super::allocation::Frame;
 use super::code::{BYTE, Code, Label, Ty, Val, index, joined, quoted};
 use super::types::Parts;
 use super::{Addition, Target};
+use crate::ops::is_relabelling;
 use crate::printer::{Result, check_type};
 
 pub struct Writer<'m> {
@@ -217,6 +219,9 @@ impl<'m> Writer<'m> {
         }
         Ok(match known {
             KnownOp::Bufferization(BufferizationOp::Dealloc(dealloc)) => self.free_unless_retained(dealloc),
+            KnownOp::Builtin(BuiltinOp::UnrealizedConversionCast(cast)) if is_relabelling(module, cast) => {
+                self.flatten(cast.inputs(module))
+            }
             KnownOp::Cf(cf) => self.cf(op, cf),
             KnownOp::Func(func) => self.func(op, func)?,
             KnownOp::Lw(lw) => self.lw(lw)?,

@@ -28,6 +28,7 @@ pub use layout::array;
 use loopwright_dialects::KnownOp;
 use loopwright_dialects::arith::ArithOp;
 use loopwright_dialects::bufferization::BufferizationOp;
+use loopwright_dialects::builtin::{BuiltinOp, UnrealizedConversionCast};
 use loopwright_dialects::scalar::ScalarOp;
 use loopwright_dialects::ub::UbOp;
 use loopwright_ir::{Block, Diagnostic, Module, Op};
@@ -35,20 +36,6 @@ pub use memory::{Place, read, written};
 pub use vector::{is_printed_unsigned, shape};
 
 use crate::printer::{Printer, Result};
-
-/// For each of upstream's other dialects, the passes that turn its operations into ones that we print.
-const LOWERINGS: &[(&str, &str)] = &[
-    ("async", "--async-to-async-runtime"),
-    ("bufferization", "--one-shot-bufferize=bufferize-function-boundaries --canonicalize"),
-    ("builtin", "--reconcile-unrealized-casts"),
-    ("complex", "--convert-complex-to-standard"),
-    ("linalg", "--one-shot-bufferize=bufferize-function-boundaries --convert-linalg-to-loops"),
-    ("shape", "--shape-to-shape-lowering --convert-shape-to-std"),
-    ("sparse_tensor", "--sparsification-and-bufferization"),
-    ("tensor", "--one-shot-bufferize=bufferize-function-boundaries"),
-    ("tosa", "--pass-pipeline='builtin.module(func.func(tosa-to-linalg-named,tosa-to-linalg,tosa-to-arith))'"),
-    ("vector", "--lower-vector-mask --lower-vector-multi-reduction --convert-vector-to-scf"),
-];
 
 impl Printer<'_> {
     /// Prints all of a block but its terminator, which it returns.
@@ -80,6 +67,9 @@ impl Printer<'_> {
         match known {
             KnownOp::Affine(affine) => return self.affine(op, affine),
             KnownOp::Bufferization(BufferizationOp::Dealloc(dealloc)) => self.free_unless_retained(dealloc),
+            KnownOp::Builtin(BuiltinOp::UnrealizedConversionCast(cast)) if is_relabelling(module, cast) => {
+                self.define(cast.outputs(module)[0], self.get(cast.inputs(module)[0]));
+            }
             KnownOp::Cf(cf) => self.cf(op, cf),
             KnownOp::Func(func) => return self.func(op, func),
             KnownOp::Device(device) => return self.device_op(op, device),
@@ -108,10 +98,11 @@ impl Printer<'_> {
 }
 
 pub fn unsupported(module: &Module, op: Op) -> Diagnostic {
-    let name = module.name(op);
-    let help = match LOWERINGS.iter().find(|(dialect, _)| *dialect == name.dialect()) {
-        Some((_, passes)) => format!("lower it first, starting with `mlir-opt {passes}`"),
-        None => "express it with func, arith, math, index, cf, scf, memref and affine".into(),
-    };
-    module.error(op, format!("cannot compile `{name}`")).with_help(help)
+    loopwright_dialects::advice::cannot("compile", module, op)
+}
+
+/// Whether a conversion only changes the sign of an integer, which no back end's type for it shows.
+pub fn is_relabelling(module: &Module, cast: UnrealizedConversionCast) -> bool {
+    let types = (module.types(cast.inputs(module)), module.types(cast.outputs(module)));
+    matches!((&types.0[..], &types.1[..]), ([from], [to]) if from.is_integer() && to.is_integer() && from.width() == to.width())
 }

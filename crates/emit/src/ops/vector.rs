@@ -84,7 +84,11 @@ impl Printer<'_> {
                 }
                 self.print_text(print.text(module));
             }
-            VectorOp::Fma(_) => unreachable!("it is elementwise"),
+            VectorOp::ShapeCast(cast) => self.define(cast.result(module), self.get(cast.source(module))),
+            VectorOp::TypeCast(cast) if cast.keeps_addresses(module) => {
+                self.type_cast(cast.source(module), cast.result(module))
+            }
+            _ => return Err(self.unsupported(op)),
         }
         Ok(())
     }

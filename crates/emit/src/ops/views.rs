@@ -50,6 +50,13 @@ impl Printer<'_> {
         self.lay_out_dense(view.result(module), source.allocated, &first, self.mixed(&view.sizes(module)));
     }
 
+    /// Makes `result`, which has a static shape, a view of the dense memref `source`.
+    pub(super) fn type_cast(&mut self, source: Value, result: Value) {
+        let Fields { allocated, aligned, .. } = self.fields(source);
+        let sizes = self.module.ty(result).shape().into_iter().flatten().flatten().map(index).collect();
+        self.lay_out_dense(result, allocated, &aligned, sizes);
+    }
+
     pub(super) fn cast(&mut self, cast: Cast) -> Result {
         let (module, source, result) = (self.module, cast.source(self.module), cast.result(self.module));
         let ranks = [source, result].map(|value| module.ty(value).as_memref().map(MemRefType::rank));

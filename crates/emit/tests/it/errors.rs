@@ -13,8 +13,8 @@ fn check(entry: Entry, text: &str, line: u32, message: &str, help: &str) {
 
 #[test]
 fn operations() {
-    let text = "func.func @f() {\n \"linalg.fill\"() : () -> ()\n return }";
-    check(Entry::Library, text, 2, "cannot compile `linalg.fill`", "--convert-linalg-to-loops");
+    let text = "func.func @f() {\n \"tosa.abs\"() : () -> ()\n return }";
+    check(Entry::Library, text, 2, "cannot compile `tosa.abs`", "tosa-to-linalg");
 }
 
 #[test]

@@ -106,11 +106,16 @@ impl Machine<'_> {
     #[inline(always)]
     pub(super) fn element(&self, memref: Slot, subscripts: &[Expression], op: Op) -> Outcome<(&View, i64)> {
         let view = self.view(self.at(memref), op)?;
+        Ok((view, self.memory.locate(view, &self.indices(subscripts, op)?, op)?))
+    }
+
+    #[inline(always)]
+    pub(super) fn indices(&self, subscripts: &[Expression], op: Op) -> Outcome<Extents> {
         let mut indices = Extents::new();
         for subscript in subscripts {
             indices.push(self.evaluate(subscript).map_err(|stuck| self.stuck(stuck, Purpose::Index, op))?);
         }
-        Ok((view, self.memory.locate(view, &indices, op)?))
+        Ok(indices)
     }
 
     /// The subscripts of an operation that is run through its view.

@@ -1,12 +1,14 @@
 //! Applies scalar evaluation to values, lane by lane, and keeps track of where poison began.
 
 use loopwright_dialects::arith::AtomicRmwKind;
-use loopwright_dialects::scalar::{Scalar, UndefinedBehaviour};
+use loopwright_dialects::scalar::{Scalar, ScalarOp, UndefinedBehaviour};
 use loopwright_ir::Op;
 
 use super::Machine;
-use crate::code::Computation;
+use crate::code::{Computation, Slot};
 use crate::error::{Error, FaultKind, Outcome};
+use crate::memory::Extents;
+use crate::tensor::Tensor;
 use crate::value::Value;
 
 impl Machine<'_> {
@@ -16,6 +18,22 @@ impl Machine<'_> {
             None => self.compute_lane(computation, 0, op),
             Some(count) => self.compute_lanes(computation, count, op),
         }
+    }
+
+    pub(super) fn compute_tensor(&self, computation: &Computation, op: Op) -> Outcome<Value> {
+        let shape = self.filled(
+            self.common_sizes(computation.operands.iter().map(|&(slot, _)| slot), op)?,
+            Value::Poison(op),
+            op,
+        )?;
+        let elements = (0..shape.len()).map(|at| self.compute_lane(computation, at, op)).collect::<Outcome<_>>()?;
+        Ok(Tensor::new(shape.sizes, elements).into())
+    }
+
+    /// The sizes that the tensors in `slots` must all have.
+    pub(super) fn common_sizes(&self, slots: impl Iterator<Item = Slot>, op: Op) -> Outcome<Extents> {
+        let all = slots.map(|slot| self.sizes_of(self.at(slot), op)).collect::<Outcome<Vec<_>>>()?;
+        all.iter().try_for_each(|sizes| self.check_same_sizes(all[0], sizes, op)).map(|()| all[0].clone())
     }
 
     fn compute_lanes(&self, computation: &Computation, count: usize, op: Op) -> Outcome<Value> {
@@ -58,7 +76,22 @@ pub(super) fn select(condition: &Value, if_true: &Value, if_false: &Value, lanes
             let lane = |lane| select(condition.lane(lane), if_true.lane(lane), if_false.lane(lane), None);
             Value::Lanes((0..count).map(lane).collect())
         }
+        (Value::Lanes(only), None) => select(&only[0], if_true, if_false, None),
+        (Value::Tensor(tensor), _) => {
+            let element = |at| select(tensor.get(at), if_true.lane(at), if_false.lane(at), None);
+            Tensor::new(tensor.sizes.clone(), (0..tensor.len()).map(element).collect()).into()
+        }
         (poison, _) => poison.clone(),
+    }
+}
+
+/// An operation on floats, or another that is defined for all numbers.
+pub(super) fn apply(operation: ScalarOp, operands: &[&Value], op: Op) -> Value {
+    let numbers =
+        operands.iter().map(|&operand| if let Value::Number(number) = operand { Ok(*number) } else { Err(operand) });
+    match numbers.collect::<Result<smallvec::SmallVec<[Scalar; 3]>, _>>() {
+        Ok(numbers) => operation.evaluate(0, &numbers).map_or(Value::Poison(op), |result| Value::computed(result, op)),
+        Err(poison) => poison.clone(),
     }
 }
 

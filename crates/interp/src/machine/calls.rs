@@ -40,7 +40,14 @@ impl Machine<'_> {
         match target {
             Target::Defined(function) => self.enter(function, definition, op)?,
             Target::External(external) => {
-                let values = std::mem::take(&mut self.passed);
+                let mut values = std::mem::take(&mut self.passed);
+                for (value, ty) in
+                    values.iter_mut().zip(&self.module.function_type(definition).expect("it is a function").inputs)
+                {
+                    if let Value::Tensor(tensor) = value {
+                        *value = Value::MemRef(self.buffer_with(tensor, ty.element_or_self(), op)?.into());
+                    }
+                }
                 let result = self.call_external(external, &values, op)?;
                 results.iter().zip(result).for_each(|(&slot, value)| self.put(slot, value));
             }

@@ -2,7 +2,6 @@
 
 use loopwright_dialects::KnownOp;
 use loopwright_dialects::affine::AffineOp;
-use loopwright_dialects::bufferization::BufferizationOp;
 use loopwright_dialects::cf::CfOp;
 use loopwright_dialects::lw::LwOp;
 use loopwright_dialects::memref::{MemRefOp, Mixed};
@@ -38,8 +37,10 @@ impl Machine<'_> {
                 let tag = wait.tag(module);
                 self.check_tag(tag.memref, &self.subscripts(&tag.subscripts, op)?, op)
             }
-            KnownOp::Bufferization(BufferizationOp::Clone(clone)) => self.clone_buffer(clone),
-            KnownOp::Bufferization(BufferizationOp::Dealloc(dealloc)) => self.free_unless_retained(dealloc),
+            KnownOp::Bufferization(bridge) => self.bridge_operation(bridge, op),
+            KnownOp::Tensor(tensor) => self.tensor_operation(tensor, op),
+            KnownOp::Linalg(linalg) => self.linalg_operation(linalg, op),
+            KnownOp::Complex(complex) => self.complex_operation(complex, op),
             KnownOp::Cf(CfOp::Assert(assert)) => {
                 if self.number(self.get(assert.condition(module)), Purpose::Branch, op)?.bits() != 0 {
                     return Ok(());
@@ -115,6 +116,6 @@ impl Machine<'_> {
     }
 
     pub(super) fn meaningless(&self, op: Op) -> Box<Error> {
-        unsupported(self.module.error(op, format!("cannot run `{}` here", self.module.name(op))))
+        unsupported(loopwright_dialects::advice::cannot("run", self.module, op))
     }
 }

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::rc::Rc;
 
 use loopwright_dialects::func::Func;
-use loopwright_dialects::memref::Global;
+use loopwright_dialects::memref::{Global, shapes_may_agree};
 use loopwright_dialects::scalar::{Scalar, ScalarType};
 use loopwright_ir::{Diagnostic, Layout, MemRefType, Module, Op, OpView, SymbolTables, Type};
 
@@ -14,6 +14,7 @@ use crate::error::{Outcome, unsupported};
 use crate::memory::{Element, Memory, Request, Storage, View, count, for_each_index, size_of_number};
 use crate::prepare::prepare;
 use crate::runner::Streams;
+use crate::tensor::Tensor;
 use crate::value::{Value, lanes};
 use crate::{Datum, HeapUse, Options};
 
@@ -89,6 +90,10 @@ impl Machine<'_> {
             bytes.chunks_exact(size_of_number(number)).map(|bytes| Value::Number(Scalar::from_bytes(bytes, number)));
         let Some(shape) = shape else { return numbers.next().ok_or_else(misfit) };
         let sizes: Vec<_> = shape.iter().copied().map(Some).collect();
+        if ty.is_tensor() {
+            let fits = ty.shape().is_none_or(|stated| shapes_may_agree(&stated, &sizes));
+            return if fits { Ok(Tensor::new(shape.into(), numbers.collect()).into()) } else { Err(misfit()) };
+        }
         if !ty.is_memref() {
             return if ty.shape() == Some(sizes) { Ok(Value::Lanes(numbers.collect())) } else { Err(misfit()) };
         }
@@ -134,6 +139,13 @@ impl Machine<'_> {
             });
         }
         let mut bytes = Vec::new();
+        if let Value::Tensor(tensor) = value {
+            for at in 0..tensor.len() {
+                let bits = if let Value::Number(number) = tensor.get(at) { number.bits() } else { 0 };
+                bytes.extend(&bits.to_le_bytes()[..size]);
+            }
+            return Ok(Datum::Array { element, shape: tensor.sizes.to_vec(), bytes });
+        }
         for lane in 0..lanes(ty).unwrap_or(1) {
             bytes.extend(&self.number(value.lane(lane), Purpose::Output, exit)?.bits().to_le_bytes()[..size]);
         }
@@ -157,17 +169,9 @@ impl Machine<'_> {
         let request = Request::new(storage, ty, ty.shape.iter().flatten().copied().collect(), global.op());
         let view = Rc::new(self.memory.allocate(Request { alignment: global.alignment(module), ..request })?);
         if *initial != loopwright_ir::Attribute::Unit {
-            let elements =
-                || loopwright_dialects::scalar::elements(initial).filter(|_| view.element.number().is_some());
-            let mut given = elements()
-                .ok_or_else(|| unsupported(module.error(global.op(), "cannot read this kind of initial value")))?;
-            // A splat gives one element, which stands for all.
-            let mut last = None;
-            let next = || {
-                last = given.next().or(last);
-                last.map(Value::Number)
-            };
-            self.fill(&view, std::iter::from_fn(next), op)?;
+            let unreadable =
+                |why| unsupported(module.error(global.op(), format!("cannot read this initial value: {why}")));
+            self.fill(&view, Value::elements(module, initial).map_err(unreadable)?.into_iter().cycle(), op)?;
         }
         self.globals.insert(global.op(), view.clone());
         Ok(view)

@@ -4,13 +4,18 @@ mod affine;
 mod arithmetic;
 mod buffers;
 mod calls;
+mod complex;
 mod direct;
 mod entry;
 mod kernels;
+mod linalg;
 mod operands;
 mod pointers;
+mod tensors;
 mod transfers;
 mod vector_memory;
+mod vector_sums;
+mod vector_transfers;
 mod vectors;
 mod views;
 
@@ -112,6 +117,9 @@ impl Machine<'_> {
         match *instruction {
             Instruction::Compute(ref computation) => self.put(computation.result, self.compute(computation, op)?),
             Instruction::Select { condition, if_true, if_false, result, lanes } => {
+                if let Value::Tensor(_) = self.at(condition) {
+                    self.common_sizes([condition, if_true, if_false].into_iter(), op)?;
+                }
                 self.put(result, arithmetic::select(self.at(condition), self.at(if_true), self.at(if_false), lanes));
             }
             Instruction::Combine { kind, total, value } => {
@@ -128,6 +136,16 @@ impl Machine<'_> {
                 let (view, position) = self.element(memref, subscripts, op)?;
                 self.memory.store(view, position, self.at(value), access, op)?;
             }
+            Instruction::ComputeTensor(ref computation) => {
+                self.put(computation.result, self.compute_tensor(computation, op)?)
+            }
+            Instruction::Size { array, dimension, result } => {
+                self.put(result, Value::index(self.sizes_of(self.at(array), op)?[dimension]))
+            }
+            Instruction::Extract { tensor, ref subscripts, result } => {
+                self.put(result, self.extract(tensor, subscripts, op)?)
+            }
+            Instruction::Replace { tensor, ref subscripts, value } => self.replace(tensor, subscripts, value, op)?,
             Instruction::Move { ref from, ref to } => {
                 if let ([from], [to]) = (&**from, &**to) {
                     self.put(*to, self.at(*from).clone());
@@ -162,6 +180,7 @@ impl Machine<'_> {
                 self.memory.end_scope(height.bits() as usize, op);
             }
             Instruction::Direct(known) => self.direct(known, op)?,
+            Instruction::Unknown => return Err(self.meaningless(op)),
             Instruction::Unsupported(ref reason) => return Err(unsupported(self.module.error(op, &**reason))),
             Instruction::Call { .. } | Instruction::Return(_) | Instruction::Barrier => {
                 unreachable!("`resume` runs these")

@@ -19,6 +19,7 @@ pub(super) enum Purpose {
     Size,
     Mask,
     MemRef,
+    Tensor,
     Callee,
     Output,
 }
@@ -32,6 +33,7 @@ impl Purpose {
             Self::Size => "is used as a size, an offset or a stride",
             Self::Mask => "masks an access to memory",
             Self::MemRef => "is used as a memref",
+            Self::Tensor => "is used as a tensor",
             Self::Callee => "is called",
             Self::Output => "is printed or leaves the program",
         }

@@ -1,12 +1,12 @@
 //! The operations that build, take apart and print vectors.
 
 use loopwright_dialects::scalar::{Scalar, ScalarType};
-use loopwright_dialects::vector::{BitCast, Broadcast, Position, Print, Shuffle, VectorOp};
+use loopwright_dialects::vector::{BitCast, Broadcast, Position, Print, Shuffle, VectorOp, picked_lanes};
 use loopwright_ir::{self as ir, Op, OpView};
 
 use super::{Machine, Purpose};
 use crate::error::Outcome;
-use crate::memory::{for_each_index, row_major};
+use crate::memory::{Element, Shape, View, for_each_index, row_major};
 use crate::runner::write_number;
 use crate::value::{Value, lanes};
 
@@ -83,15 +83,6 @@ impl Machine<'_> {
                 }
                 Err(poison) => poison,
             },
-            VectorOp::Reduction(reduction) => {
-                let mut all = reduction
-                    .acc(module)
-                    .map(|acc| self.get(acc))
-                    .into_iter()
-                    .chain(self.lanes_of(reduction.vector(module)));
-                let (first, step) = (all.next().cloned().unwrap_or(Value::Poison(op)), reduction.step(module));
-                all.fold(first, |total, lane| super::arithmetic::combine(step, &total, lane))
-            }
             VectorOp::ConstantMask(mask) => self.mask(mask.result(module), mask.sizes(module))?,
             VectorOp::CreateMask(mask) => {
                 let mut sizes = mask.sizes(module).iter().map(|&size| self.get(size));
@@ -100,7 +91,39 @@ impl Machine<'_> {
                     None => self.mask(mask.result(module), &indices(mask.sizes(module))?)?,
                 }
             }
-            VectorOp::Fma(_) => return Err(self.meaningless(op)),
+            VectorOp::Reduction(_)
+            | VectorOp::MultiReduction(_)
+            | VectorOp::OuterProduct(_)
+            | VectorOp::Contract(_) => self.accumulate(op)?,
+            VectorOp::Scan(scan) => {
+                self.scan(scan);
+                return Ok(());
+            }
+            VectorOp::TransferRead(read) => self.transfer_read(read)?,
+            VectorOp::TransferWrite(write) => return self.transfer_write(write),
+            VectorOp::ExpandLoad(load) => {
+                let positions = self.compressed(load.base(module), load.indices(module), load.mask(module), op)?;
+                self.read_elements(load.base(module), &positions, Some(load.pass_thru(module)), op)?
+            }
+            VectorOp::CompressStore(store) => {
+                let positions = self.compressed(store.base(module), store.indices(module), store.mask(module), op)?;
+                return self.write_elements(store.base(module), &positions, &self.get(store.value(module)).clone(), op);
+            }
+            VectorOp::TypeCast(cast) if cast.keeps_addresses(module) => {
+                let (source, ty) = (self.memref(cast.source(module), op)?, self.result_memref(op));
+                let shape = Shape::dense(ty.shape.iter().flatten().copied().collect());
+                Value::MemRef(View { element: Element::of(ty.element), ..source.reshaped(shape, op) }.into())
+            }
+            _ => {
+                let all: Vec<Value> =
+                    module.operands(op).iter().flat_map(|&operand| self.lanes_of(operand)).cloned().collect();
+                for (&result, picks) in
+                    module.results(op).iter().zip(picked_lanes(module, op).ok_or_else(|| self.meaningless(op))?)
+                {
+                    self.set(result, Value::Lanes(picks.into_iter().map(|lane| all[lane].clone()).collect()));
+                }
+                return Ok(());
+            }
         };
         self.give(op, result)
     }

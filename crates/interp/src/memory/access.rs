@@ -29,6 +29,11 @@ impl Memory<'_> {
         value.map_or_else(|| self.unset(view, bytes.start, op), Ok)
     }
 
+    pub(crate) fn load_if_set(&self, view: &View, position: i64, op: Op) -> Outcome<Option<Value>> {
+        let bytes = self.touch(view, position, 1, Access::Read, op)?;
+        Ok(view.buffer.contents.borrow().read(bytes.start, view.element, op))
+    }
+
     #[inline(always)]
     pub(crate) fn store(&self, view: &View, position: i64, value: &Value, access: Access, op: Op) -> Outcome {
         let bytes = self.touch(view, position, 1, access, op)?;

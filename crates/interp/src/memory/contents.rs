@@ -31,7 +31,7 @@ impl Element {
             match (ScalarType::of(ty), ty.as_vector().and_then(|vector| ScalarType::of(vector.element)), lanes(ty)) {
                 (Some(number), ..) => Form::Number(number),
                 (_, Some(number), Some(count @ ..=MAX_LANES)) => Form::Vector(number, count),
-                _ => Form::Object,
+                _ => ty.complex_part().and_then(ScalarType::of).map_or(Form::Object, |part| Form::Vector(part, 2)),
             };
         Self { ty, size: size_of_type(ty), form }
     }
@@ -51,6 +51,7 @@ fn size_of_type(ty: Type) -> usize {
         (Some(bytes), _) => bytes as usize,
         (None, TypeKind::Vector(_)) => usize::MAX,
         (None, TypeKind::UnrankedMemRef { .. }) => 16,
+        (None, TypeKind::Complex(part)) => 2 * size_of_type(*part),
         (None, _) => 8,
     }
 }

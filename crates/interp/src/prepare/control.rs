@@ -163,6 +163,18 @@ impl<'a> Preparer<'a> {
         self.place(end);
     }
 
+    /// The operation inside looks for its mask itself.
+    pub(super) fn masked(&mut self, masked: loopwright_dialects::vector::Mask) {
+        let (module, op) = (self.module, masked.op());
+        self.arm(op, masked.body(module));
+        if let Some(passthru) = masked.passthru(module) {
+            let values = [masked.mask(module), passthru, masked.results(module)[0]];
+            let ([condition, if_false, result], lanes) =
+                (values.map(|value| self.slot(value)), crate::value::lanes(module.ty(passthru)));
+            self.emit(op, Instruction::Select { condition, if_true: result, if_false, result, lanes });
+        }
+    }
+
     pub(super) fn alloca_scope(&mut self, scope: AllocaScope) {
         let height = self.begin_scope(scope.op());
         self.arm(scope.op(), scope.body(self.module));

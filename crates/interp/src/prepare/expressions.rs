@@ -36,7 +36,7 @@ impl Preparer<'_> {
     }
 }
 
-fn flatten(expression: &AffineExpr, dims: &[Slot], symbols: &[Slot]) -> Expression {
+pub(super) fn flatten(expression: &AffineExpr, dims: &[Slot], symbols: &[Slot]) -> Expression {
     let mut sum = Expression::default();
     let mut pending = vec![(1_i64, expression)];
     while let Some((factor, term)) = pending.pop() {

@@ -32,6 +32,15 @@ impl Preparer<'_> {
         self.place(exit);
     }
 
+    /// Runs `body` for all values of the counters below their sizes, in row-major order.
+    pub(super) fn over_box(&mut self, op: Op, counters: &[Slot], sizes: &[Slot], body: impl FnOnce(&mut Self)) {
+        let (zero, one) = (self.holding(Value::index(0)), self.holding(Value::index(1)));
+        let ranges = counters.iter().zip(sizes).map(|(&counter, &size)| index_counter([counter, zero, size, one]));
+        let loops: Vec<OpenLoop> = ranges.map(|(counter, lower)| self.open(op, counter, lower)).collect();
+        body(self);
+        loops.into_iter().rev().for_each(|open| self.close(op, open));
+    }
+
     pub(super) fn scf_for(&mut self, for_op: scf::For) {
         let (module, variable) = (self.module, for_op.induction_variable(self.module));
         let Some(ty) = ScalarType::of(module.ty(variable)) else {
@@ -84,6 +93,7 @@ impl Preparer<'_> {
         let iteration_scope = if keeps_allocas { None } else { self.begin_scope(op) };
         let yielded = self.straight(body);
         self.assign(op, yielded, carried);
+        self.forget_used(op, &yielded.iter().copied().filter(|value| !carried.contains(value)).collect::<Vec<_>>());
         self.end_scope(op, iteration_scope);
         self.close(op, open);
         self.end_scope(op, loop_scope);
@@ -143,16 +153,16 @@ impl Preparer<'_> {
 
     pub(super) fn forall(&mut self, forall: scf::Forall) {
         let (module, op) = (self.module, forall.op());
-        if !forall.outputs(module).is_empty() || module.children(forall.in_parallel(module).op()).next().is_some() {
-            return self.refuse(op, "cannot run an `scf.forall` that writes to tensors; bufferise it first".into());
-        }
         let (lower, upper, steps) = (forall.lower_bounds(module), forall.upper_bounds(module), forall.steps(module));
         let range = |(at, &variable): (usize, _)| {
             [self.slot(variable), self.mixed(lower[at]), self.mixed(upper[at]), self.mixed(steps[at])]
         };
         let ranges: Vec<Range> = forall.induction_variables(module).iter().enumerate().map(range).collect();
+        self.assign(op, forall.outputs(module), forall.results(module));
         self.parallel(op, &ranges, |this| {
+            this.assign(op, forall.outputs(module), forall.shared_outputs(module));
             this.straight(forall.body(module));
+            module.children(forall.in_parallel(module).op()).for_each(|insertion| this.operation(insertion));
         });
     }
 

@@ -3,6 +3,7 @@
 mod control;
 mod expressions;
 mod loops;
+mod nests;
 mod operations;
 
 use loopwright_dialects::memref::Alloca;

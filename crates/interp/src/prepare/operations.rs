@@ -6,11 +6,13 @@ use loopwright_dialects::arith::{ArithOp, Select};
 use loopwright_dialects::builtin::{BuiltinOp, UnrealizedConversionCast};
 use loopwright_dialects::func::{Func, FuncOp};
 use loopwright_dialects::gpu::GpuOp;
+use loopwright_dialects::linalg::{LinalgOp, Structured};
 use loopwright_dialects::llvm::LlvmOp;
 use loopwright_dialects::lw::LwOp;
 use loopwright_dialects::memref::MemRefOp;
 use loopwright_dialects::scalar::{ScalarOp, ScalarType};
 use loopwright_dialects::scf::ScfOp;
+use loopwright_dialects::tensor::TensorOp;
 use loopwright_dialects::vector::VectorOp;
 use loopwright_ir::{self as ir, Op, OpView, Traits, Type};
 use smallvec::SmallVec;
@@ -37,8 +39,14 @@ impl Preparer<'_> {
             Some(KnownOp::MemRef(MemRefOp::AllocaScope(scope))) => self.alloca_scope(scope),
             Some(KnownOp::MemRef(MemRefOp::GenericAtomicRmw(update))) => self.generic_atomic(update),
             Some(KnownOp::Lw(LwOp::Launch(launch))) => self.launch(launch),
-            Some(known) => self.simple(op, known),
-            None => self.refuse(op, format!("cannot run the unknown operation `{}`", self.module.name(op))),
+            Some(KnownOp::Tensor(TensorOp::Generate(generate))) => self.generate(generate),
+            Some(KnownOp::Tensor(TensorOp::Pad(pad))) => self.pad(pad),
+            Some(KnownOp::Vector(VectorOp::Mask(masked))) => self.masked(masked),
+            Some(known) => match Structured::of(self.module, op) {
+                Some(nest) => self.structured(nest),
+                None => self.simple(op, known),
+            },
+            None => self.emit(op, Instruction::Unknown),
         }
     }
 
@@ -56,9 +64,9 @@ impl Preparer<'_> {
             && !matches!(known, KnownOp::Func(_))
         {
             let ty = module.ty(module.results(op)[0]);
-            return match Value::constant(&attribute, op) {
-                Some(value) => self.function.frame[results[0] as usize] = value,
-                None => self.refuse(op, format!("cannot run with this constant of type `{ty}`")),
+            return match Value::constant(module, &attribute, ty, op) {
+                Ok(value) => self.function.frame[results[0] as usize] = value,
+                Err(why) => self.refuse(op, format!("cannot run with this constant of type `{ty}`: {why}")),
             };
         }
         match known {
@@ -104,6 +112,18 @@ impl Preparer<'_> {
                 let expressions = self.expressions(&extreme.applied(module));
                 self.emit(op, Instruction::Affine { expressions, kind: extreme.kind(module), result: results[0] });
             }
+            KnownOp::Tensor(TensorOp::Extract(extract)) => {
+                let subscripts = self.plain_subscripts(extract.indices(module));
+                self.extract(op, extract.tensor(module), subscripts, extract.result(module));
+            }
+            KnownOp::Tensor(TensorOp::Insert(insert)) => {
+                self.assign(op, &[insert.dest(module)], &[insert.result(module)]);
+                self.forget_used(op, &[insert.dest(module)]);
+                let subscripts = self.plain_subscripts(insert.indices(module));
+                self.write_element(op, insert.result(module), subscripts, insert.value(module));
+            }
+            // Its result shares the slot of a loop's counter.
+            KnownOp::Linalg(LinalgOp::Index(_)) => {}
             KnownOp::MemRef(MemRefOp::Prefetch(_)) | KnownOp::Affine(AffineOp::Prefetch(_)) => {}
             KnownOp::Gpu(GpuOp::Barrier(_)) => self.emit(op, Instruction::Barrier),
             // A definition does nothing where it stands.
@@ -121,7 +141,9 @@ impl Preparer<'_> {
         };
         for (result_number, &value) in module.results(op).iter().enumerate() {
             let (operands, result, lanes) = (operands.clone(), self.slot(value), lanes(module.ty(value)));
-            self.emit(op, Instruction::Compute(Computation { operation, operands, result_number, result, lanes }));
+            let instruction =
+                if module.ty(value).is_tensor() { Instruction::ComputeTensor } else { Instruction::Compute };
+            self.emit(op, instruction(Computation { operation, operands, result_number, result, lanes }));
         }
     }
 
@@ -196,6 +218,6 @@ impl Preparer<'_> {
 
 fn has_same_bits(a: Type, b: Type) -> bool {
     let number = |ty: Type| ScalarType::of(ty.element_or_self());
-    a == b
-        || (!a.is_memref() && !b.is_memref() && lanes(a) == lanes(b) && number(a).is_some() && number(a) == number(b))
+    let is_plain = |ty: Type| !ty.is_memref() && !ty.is_tensor();
+    a == b || (is_plain(a) && is_plain(b) && lanes(a) == lanes(b) && number(a).is_some() && number(a) == number(b))
 }

@@ -84,9 +84,9 @@ impl Parameter {
         match self {
             Self::Number(number) => ScalarType::of(ty) == Some(number),
             Self::MemRef(number, rank) => {
-                ty.is_memref()
+                (ty.is_memref() || ty.is_tensor())
                     && ScalarType::of(ty.element_or_self()) == Some(number)
-                    && ty.as_memref().map(|ty| ty.rank()) == rank
+                    && ty.shape().map(|shape| shape.len()) == rank
             }
         }
     }

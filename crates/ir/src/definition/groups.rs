@@ -38,6 +38,7 @@ impl OpDef {
 
     pub fn has_operand_segments(&self) -> bool {
         self.operands.iter().filter(|group| group.arity != Arity::One).count() > 1
+            && !self.traits.contains(crate::Traits::EVEN_OPERAND_GROUPS)
     }
 }
 

@@ -125,6 +125,12 @@ bitflags::bitflags! {
         /// Its listed effects go on until a wait for its tag, which is the memref of the last of them.
         const STARTS_TRANSFER = 1 << 19;
         const ENDS_TRANSFER = 1 << 20;
+        /// Gives the operations in its regions another meaning, so none of them may be folded, merged or rewritten.
+        const OPAQUE_BODY = 1 << 21;
+        /// What it computes depends on the operation around it, so it equals nothing in another block.
+        const BOUND_TO_PARENT = 1 << 22;
+        /// The groups of operands that vary all have the same size, so no attribute gives their sizes.
+        const EVEN_OPERAND_GROUPS = 1 << 23;
     }
 }
 

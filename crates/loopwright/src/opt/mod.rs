@@ -8,6 +8,7 @@ mod memory;
 mod options;
 mod passes;
 mod schedule;
+mod tensors;
 mod witness;
 
 use std::borrow::Cow;

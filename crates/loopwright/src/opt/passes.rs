@@ -60,7 +60,9 @@ pub const OPTIMISER_OPTIONS: &[PassOption] = &[
 
 /// Every pass, in the order of `--help`.
 pub fn all() -> impl Iterator<Item = &'static Pass> {
-    [GENERAL, super::affine::PASSES, super::memory::PASSES, super::buffers::PASSES].into_iter().flatten()
+    [GENERAL, super::affine::PASSES, super::memory::PASSES, super::buffers::PASSES, super::tensors::PASSES]
+        .into_iter()
+        .flatten()
 }
 
 static GENERAL: &[Pass] = &[

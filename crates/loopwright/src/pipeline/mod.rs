@@ -1,5 +1,6 @@
 //! The way from a source file to native code, which `run`, `build` and `explain` share.
 
+mod lowering;
 mod remarks;
 
 use std::io;
@@ -61,6 +62,7 @@ impl<'a> Program<'a> {
 
     /// Runs the passes that the options ask for. Buffers are accounted for only if `wants_remarks`.
     pub fn optimise(&mut self, host: &Host, wants_remarks: bool) -> Result<Account> {
+        lowering::lower_to_loops(&mut self.module)?;
         self.aim_kernels()?;
         let mut remarks = self.optimise_loops(host)?;
         let (root, mut warnings) = (self.module.root(), Vec::new());
@@ -122,6 +124,13 @@ impl<'a> Program<'a> {
 
         expand_clones(&mut self.module, root)?;
         Ok((self.module, warnings))
+    }
+
+    /// The C header, in which a tensor is the memref that it becomes.
+    pub fn header(&self, name: &str) -> Result<String> {
+        let mut module = self.module.clone();
+        lowering::lower_to_loops(&mut module)?;
+        loopwright_emit::header(&module, name)
     }
 
     /// Makes the entry function public, since the passes may erase a private one.

@@ -11,7 +11,7 @@ use loopwright_ir::{Diagnostic, Module, OpView, Position, Strided, Type};
 use super::{npy, scalars};
 use crate::failure::Result;
 
-/// The types of an entry. Each is a number or a memref.
+/// The types of an entry. Each is a number or a memref, which may stand for a tensor.
 pub struct Signature {
     pub inputs: &'static [Type],
     pub results: &'static [Type],
@@ -22,6 +22,8 @@ pub struct Signature {
 impl Signature {
     pub fn of(module: &Module, function: Func, will_save: bool) -> Result<Self> {
         let ty = function.function_type(module);
+        let [inputs, results] = [&ty.inputs, &ty.results].map(|types| types.iter().copied().map(as_passed).collect());
+        let ty = Type::function(inputs, results).as_function().expect("it is one");
         let name = String::from_utf8_lossy(function.name(module)).into();
         let signature =
             Self { inputs: &ty.inputs, results: &ty.results, name, position: module.position(function.op()) };
@@ -30,7 +32,7 @@ impl Signature {
                 let needs_file = if noun == "argument" { ty.is_memref() } else { will_save };
                 let is_strided = ty.as_memref().is_none_or(|memref| memref.strided().is_some());
                 let problem = if !ty.is_memref() && ScalarType::of(ty).is_none() {
-                    "only numbers and memrefs can be passed"
+                    "only numbers, tensors and memrefs can be passed"
                 } else if needs_file && npy::dtype(ty.element_or_self()).is_none() {
                     "NumPy has no such element type"
                 } else if needs_file && !is_strided {
@@ -50,7 +52,8 @@ impl Signature {
             let (name, wanted, given) = (&self.name, self.inputs.len(), values.len());
             let plural = if wanted == 1 { "" } else { "s" };
             let message = format!("@{name} takes {wanted} argument{plural}, but the command line gives {given}");
-            let help = "give one --arg for each, in order: a number for a scalar, and a .npy file for a memref";
+            let help =
+                "give one --arg for each, in order: a number for a scalar, and a .npy file for a tensor or memref";
             return Err(Diagnostic::error(self.position, message).with_help(help));
         }
         let read = |(number, (&ty, value)): (usize, (&Type, &OsString))| {
@@ -62,6 +65,10 @@ impl Signature {
     fn error(&self, noun: &str, number: usize, ty: Type, problem: &str) -> Diagnostic {
         Diagnostic::error(self.position, format!("{noun} {number} of @{} has type {ty}, but {problem}", self.name))
     }
+}
+
+fn as_passed(ty: Type) -> Type {
+    if ty.is_tensor() { loopwright_transforms::buffer_type(ty, false) } else { ty }
 }
 
 /// The error continues "the argument has this type, but".

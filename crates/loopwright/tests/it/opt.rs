@@ -132,6 +132,6 @@ fn only_close_flags_are_suggested() {
 
 #[test]
 fn an_unknown_custom_form_is_to_be_lowered() {
-    let folder = Folder::with(&[("a.mlir", "%t = tensor.splat %x : tensor<f32>")]);
+    let folder = Folder::with(&[("a.mlir", "%t = emitc.literal : f32")]);
     folder.run("run a.mlir").ends(1, &["lower it with `mlir-opt`"]);
 }

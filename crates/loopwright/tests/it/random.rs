@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use random_programs::{buffers, c, compare, generate};
+use random_programs::{buffers, c, compare, generate, tensors};
 
 use crate::harness::{Folder, loopwright};
 
@@ -52,6 +52,16 @@ fn random_buffer_programs_keep_their_output_and_leak_nothing() {
         let folder = Folder::with(&[("random.mlir", &buffers::generate(seed))]);
         if let Err(failure) = buffers::keeps_output(loopwright, &folder.path("random.mlir")) {
             panic!("{failure}\n`cargo xtask buffers --show {seed}` prints the program");
+        }
+    }
+}
+
+#[test]
+fn random_tensor_programs_keep_their_output_and_leak_nothing() {
+    for seed in 0..24 {
+        let folder = Folder::with(&[("random.mlir", &tensors::generate(seed))]);
+        if let Err(failure) = tensors::keeps_output(loopwright, &folder.path("random.mlir")) {
+            panic!("{failure}\n`cargo xtask tensors --show {seed}` prints the program");
         }
     }
 }

@@ -59,7 +59,7 @@ fn bad_scalars_are_refused() {
         ("ui8", "--arg -1", "does not fit"),
         ("f32", "--arg 1e39", "does not fit"),
         ("f32", "--arg 1,5", "'1,5' is not a number"),
-        ("vector<4xf32>", "--arg 1", "only numbers and memrefs"),
+        ("vector<4xf32>", "--arg 1", "only numbers, tensors and memrefs"),
         ("i7", "--arg 1 --save out", "NumPy has no such element type"),
     ] {
         identity(&[ty]).run(&format!("run a.mlir {arguments}")).ends(1, &["a.mlir:1:1: error", phrase]);

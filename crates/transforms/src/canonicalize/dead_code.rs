@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::edges::{edges, is_branch, set_edges};
 
-pub(super) fn erase_unreachable_blocks(module: &mut Module, root: Op) -> bool {
+pub(crate) fn erase_unreachable_blocks(module: &mut Module, root: Op) -> bool {
     let mut unreachable: Vec<Block> = Vec::new();
     for region in module.descendants(root).into_iter().flat_map(|op| module.regions(op)) {
         let reached = FxHashSet::from_iter(reverse_post_order(module, *region));

@@ -56,6 +56,7 @@ pub(super) fn rewrite(
 }
 
 fn simplify(module: &mut Module, op: Op, patterns: &Patterns, order: &FlowOrder) -> Rewritten {
+    require(!module.parent_op(op).is_some_and(|parent| module.has(parent, Traits::OPAQUE_BODY)))?;
     if is_trivially_dead(module, op) {
         module.erase_op(op);
         return Some(());

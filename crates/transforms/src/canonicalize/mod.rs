@@ -19,6 +19,7 @@ use loopwright_ir::{Diagnostic, Module, Op, Pattern};
 
 pub use affine::{canonical_bound, canonical_map, simplify_affine};
 pub use bufferization::deallocation_patterns;
+pub(crate) use dead_code::erase_unreachable_blocks;
 use flow_order::FlowOrder;
 use greedy::Patterns;
 pub use structured::take_branch;

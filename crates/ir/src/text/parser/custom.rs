@@ -247,6 +247,11 @@ impl Parser<'_> {
         Ok(region)
     }
 
+    /// The location of the operation that is being read, for the operations that its form implies.
+    pub fn implied_location(&self) -> crate::Location {
+        self.current.map(|(_, position)| position.into()).unwrap_or_default()
+    }
+
     /// Like [`Self::region`] if a `{` is next, and else a region without blocks.
     pub fn optional_region(&mut self, arguments: &[Argument]) -> ParseResult<Region> {
         if self.peek("{") { self.region(arguments) } else { Ok(self.module.create_region()) }

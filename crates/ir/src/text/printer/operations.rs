@@ -21,6 +21,11 @@ impl Printer<'_> {
             self.names.write_results(results, &mut self.writer);
             self.text(" = ");
         }
+        self.operation_without_results(op);
+    }
+
+    /// `op` from its name on, for a form that holds an operation whose results need no names.
+    pub fn operation_without_results(&mut self, op: Op) {
         let is_generic =
             |def: &OpDef| self.options.generic || def.needs_generic_form.is_some_and(|needs| needs(self.module, op));
         match self.module.def(op).filter(|def| !is_generic(def)) {

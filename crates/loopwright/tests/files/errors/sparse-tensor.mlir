@@ -1,0 +1,6 @@
+// loopwright run -O3
+#rows = #sparse_tensor.encoding<{map = (i) -> (i : compressed)}>
+func.func @main() {
+  %a = tensor.empty() : tensor<2xf32, #rows>
+  return
+}

@@ -1,0 +1,6 @@
+// loopwright run -O0
+func.func @main() {
+  %a = tensor.empty() : tensor<2xf32>
+  %b = "tosa.abs"(%a) : (tensor<2xf32>) -> tensor<2xf32>
+  return
+}

@@ -1,0 +1,255 @@
+//! Which tensors may share a buffer, and whether a write to one would be seen through another.
+//!
+//! A *root* stands for the buffers that one place makes, and a tensor has the roots that it may lie in. Its *origin* is
+//! the first tensor that is certainly the very same memref. A write conflicts with each later read of a tensor that was
+//! defined before it and shares a root, unless slices show that the two touch different elements.
+
+use std::ops::Range;
+
+use loopwright_dialects::linalg::Structured;
+use loopwright_dialects::memref::{Mixed, Slice};
+use loopwright_dialects::tensor::{Empty, ExtractSlice, InsertSlice, ParallelInsertSlice};
+use loopwright_dialects::{bufferization, indexing};
+use loopwright_ir::{Module, Op, Use, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::functions::Functions;
+use super::roles::{Role, Roles, value_of};
+
+pub(super) type Root = usize;
+
+pub(super) struct RootFacts {
+    pub is_writable: bool,
+    /// Whether a memref of it is about, whose uses are not followed.
+    pub is_exposed: bool,
+    /// The innermost block around its definition that may run again and again. Only there may it be written, since the
+    /// next iteration of a loop further in would see the change.
+    pub scope: usize,
+    /// The tensors that have this root and may yet be used.
+    holders: Vec<Value>,
+}
+
+/// What is known at one point of a function, which is gone through in an order that puts definitions before uses.
+pub(super) struct Sharing<'a> {
+    pub module: &'a Module,
+    pub roles: &'a Roles,
+    pub functions: &'a Functions,
+    /// Each operation's place in that order, and the place behind all that it holds.
+    pub places: FxHashMap<Op, Range<usize>>,
+    /// The places of the branches that do not run if the current one does.
+    pub other_branches: Vec<Range<usize>>,
+    pub scope: usize,
+    pub facts: Vec<RootFacts>,
+    roots: FxHashMap<Value, Vec<Root>>,
+    origins: FxHashMap<Value, Value>,
+    /// For a view or an update in place, the tensor that it lies within.
+    parents: FxHashMap<Value, Value>,
+    /// The tensors none of whose elements is set.
+    unset: FxHashSet<Value>,
+}
+
+/// Slices that a tensor lies within, each with the origin of what was sliced.
+type Bounds = Vec<(Value, Slice)>;
+
+impl<'a> Sharing<'a> {
+    pub(super) fn new(
+        module: &'a Module,
+        roles: &'a Roles,
+        functions: &'a Functions,
+        places: FxHashMap<Op, Range<usize>>,
+    ) -> Self {
+        let (roots, origins, parents, unset) = Default::default();
+        Self {
+            module,
+            roles,
+            functions,
+            places,
+            other_branches: Vec::new(),
+            scope: 0,
+            facts: Vec::new(),
+            roots,
+            origins,
+            parents,
+            unset,
+        }
+    }
+
+    pub(super) fn new_root(&mut self, is_writable: bool) -> Root {
+        self.facts.push(RootFacts { is_writable, is_exposed: false, scope: self.scope, holders: Vec::new() });
+        self.facts.len() - 1
+    }
+
+    pub(super) fn define(&mut self, tensor: Value, mut roots: Vec<Root>) {
+        roots.sort_unstable();
+        roots.dedup();
+        roots.iter().for_each(|&root| self.facts[root].holders.push(tensor));
+        self.roots.insert(tensor, roots);
+    }
+
+    pub(super) fn define_new(&mut self, tensor: Value, is_writable: bool) -> Root {
+        let root = self.new_root(is_writable);
+        self.define(tensor, vec![root]);
+        let is_allocated = |op| {
+            self.module.cast::<bufferization::AllocTensor>(op).is_some_and(|alloc| alloc.copy(self.module).is_none())
+        };
+        if self.module.defining_op(tensor).is_some_and(|op| self.module.cast::<Empty>(op).is_some() || is_allocated(op))
+        {
+            self.unset.insert(tensor);
+        }
+        root
+    }
+
+    pub(super) fn define_view(&mut self, view: Value, source: Value) {
+        self.define(view, self.roots(source).to_vec());
+        self.parents.insert(view, source);
+        if self.is_unset(source) {
+            self.unset.insert(view);
+        }
+    }
+
+    /// `tensor` is in the very memref of `earlier`.
+    pub(super) fn set_origin(&mut self, tensor: Value, earlier: Value) {
+        self.origins.insert(tensor, self.origin(earlier));
+    }
+
+    pub(super) fn roots(&self, tensor: Value) -> &[Root] {
+        self.roots.get(&tensor).map_or(&[], Vec::as_slice)
+    }
+
+    pub(super) fn origin(&self, tensor: Value) -> Value {
+        self.origins.get(&tensor).copied().unwrap_or(tensor)
+    }
+
+    pub(super) fn is_unset(&self, tensor: Value) -> bool {
+        self.unset.contains(&tensor)
+    }
+
+    pub(super) fn expose(&mut self, tensor: Value) {
+        self.roots(tensor).to_vec().into_iter().for_each(|root| self.facts[root].is_exposed = true);
+    }
+
+    /// Whether the operand's elements matter to its operation, or to what is made of the result.
+    pub(super) fn reads(&self, operand: Use) -> bool {
+        let mut pending = vec![operand];
+        while let Some(operand) = pending.pop() {
+            match *self.roles.of(operand) {
+                Role::Shape | Role::Update { keeps: false, .. } => {}
+                Role::View(view) => pending.extend(self.module.uses(view)),
+                Role::Argument(number) => {
+                    let summary =
+                        self.functions.callee(operand.op).and_then(|callee| self.functions.summaries.get(&callee));
+                    if summary.is_none_or(|summary| summary.parameters[number].is_read) {
+                        return true;
+                    }
+                }
+                _ => return true,
+            }
+        }
+        false
+    }
+
+    /// Whether the operation may write to the buffer of `operand`, as far as later operations and its regions go.
+    pub(super) fn may_clobber(&mut self, operand: Use) -> bool {
+        let (module, tensor, now) = (self.module, value_of(self.module, operand), self.places[&operand.op].start);
+        let (roots, written) = (self.roots(tensor).to_vec(), self.written_bounds(operand));
+        !roots.is_empty()
+            && roots.into_iter().all(|root| {
+                let mut holders = std::mem::take(&mut self.facts[root].holders);
+                holders.retain(|&holder| module.uses(holder).iter().any(|user| self.places[&user.op].start >= now));
+                let is_later = |user: &Use| {
+                    let place = self.places[&user.op].start;
+                    place > now && !self.other_branches.iter().any(|branch| branch.contains(&place))
+                };
+                let is_seen = |&holder: &Value| {
+                    let mut reads =
+                        module.uses(holder).iter().copied().filter(|user| is_later(user) && self.reads(*user));
+                    !self.is_unset(holder) && reads.any(|read| self.may_see(read, &written))
+                };
+                let facts = &self.facts[root];
+                let is_free =
+                    facts.is_writable && !facts.is_exposed && facts.scope == self.scope && !holders.iter().any(is_seen);
+                self.facts[root].holders = holders;
+                is_free
+            })
+    }
+
+    /// Whether a write to `operand` may reach what the same operation uses through `other`.
+    pub(super) fn may_overlap(&self, operand: Use, other: Use) -> bool {
+        let [ours, theirs] = [operand, other].map(|each| value_of(self.module, each));
+        self.roots(ours).iter().any(|root| self.roots(theirs).contains(root))
+            && !self.are_apart(&self.written_bounds(operand), &self.bounds(theirs))
+    }
+
+    /// Whether each iteration of a nest reads through `input` just the element that it then writes through `output`.
+    pub(super) fn go_in_step(&self, output: Use, input: Use) -> bool {
+        let Some(nest) = Structured::of(self.module, output.op) else { return false };
+        let maps = nest.indexing_maps(self.module);
+        let [written, read] =
+            [output, input].map(|each| (self.origin(value_of(self.module, each)), &maps[each.index as usize]));
+        written == read && indexing::is_permutation(written.1)
+    }
+
+    /// Whether `part` is the very slice of `whole` that it is to be inserted into.
+    pub(super) fn is_in_place(&self, part: Value, whole: Value, slice: &Slice) -> bool {
+        self.module.defined_by::<ExtractSlice>(self.origin(part)).is_some_and(|extract| {
+            self.origin(extract.source(self.module)) == self.origin(whole)
+                && self.are_same(&extract.slice(self.module), slice)
+        })
+    }
+
+    /// Whether `read` may see a write within `written`.
+    fn may_see(&self, read: Use, written: &Bounds) -> bool {
+        let (module, tensor) = (self.module, value_of(self.module, read));
+        let is_replaced = |slice: Slice| {
+            written.iter().any(|(whole, part)| *whole == self.origin(tensor) && self.are_same(part, &slice))
+        };
+        let mut bounds = self.bounds(tensor);
+        bounds.extend(module.cast::<ExtractSlice>(read.op).map(|extract| (self.origin(tensor), extract.slice(module))));
+        !inserted_slice(module, read).is_some_and(is_replaced) && !self.are_apart(written, &bounds)
+    }
+
+    fn written_bounds(&self, operand: Use) -> Bounds {
+        let tensor = value_of(self.module, operand);
+        let mut bounds = self.bounds(tensor);
+        bounds.extend(inserted_slice(self.module, operand).map(|slice| (self.origin(tensor), slice)));
+        bounds
+    }
+
+    fn bounds(&self, tensor: Value) -> Bounds {
+        let outer = |view: &Value| self.parents.get(view).map(|&parent| self.origin(parent));
+        let views = std::iter::successors(Some(self.origin(tensor)), outer);
+        let slices = views.filter_map(|view| self.module.defined_by::<ExtractSlice>(view));
+        slices.map(|extract| (self.origin(extract.source(self.module)), extract.slice(self.module))).collect()
+    }
+
+    fn are_same(&self, a: &Slice, b: &Slice) -> bool {
+        let settled = |item: &Mixed| item.constant(self.module).map_or(*item, Mixed::Static);
+        let lists = [(&a.offsets, &b.offsets), (&a.sizes, &b.sizes), (&a.strides, &b.strides)];
+        lists.into_iter().all(|(a, b)| a.iter().map(settled).eq(b.iter().map(settled)))
+    }
+
+    /// Whether one of each are slices of one tensor whose constant ranges do not meet in some dimension.
+    fn are_apart(&self, ours: &Bounds, theirs: &Bounds) -> bool {
+        let range = |slice: &Slice, at: usize| {
+            let [offset, size, stride] = [&slice.offsets, &slice.sizes, &slice.strides]
+                .map(|list| list[at].constant(self.module).map(i128::from));
+            let (first, last) = (offset?, offset? + (size? - 1).max(0) * stride?);
+            Some((first.min(last), first.max(last)))
+        };
+        let misses = |a: &Slice, b: &Slice| {
+            (0..a.sizes.len().min(b.sizes.len()))
+                .any(|at| range(a, at).zip(range(b, at)).is_some_and(|(a, b)| a.1 < b.0 || b.1 < a.0))
+        };
+        ours.iter().any(|(whole, a)| theirs.iter().any(|(other, b)| whole == other && misses(a, b)))
+    }
+}
+
+/// The slice that is replaced, if `operand` is the destination of an insertion.
+pub(super) fn inserted_slice(module: &Module, operand: Use) -> Option<Slice> {
+    let parallel = || Some(module.cast::<ParallelInsertSlice>(operand.op)?.slice(module));
+    module
+        .cast::<InsertSlice>(operand.op)
+        .map(|insert| insert.slice(module))
+        .or_else(parallel)
+        .filter(|_| operand.index == 1)
+}
