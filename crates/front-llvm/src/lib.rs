@@ -4,6 +4,7 @@
 //! [`Unit::lower`] makes a region a function with `scf.while` loops and pointers, as the C front end does, and
 //! [`Unit::splice`] puts the call of a kernel in front of the original loops. All other text stays as it is.
 
+mod debug;
 mod flow;
 mod function;
 mod lex;
@@ -14,6 +15,7 @@ mod splice;
 mod types;
 mod unit;
 
+pub use debug::Origin;
 pub use function::Function;
 pub use lower::Lowered;
 pub use regions::Region;

@@ -29,6 +29,8 @@ pub struct Unit<'t> {
     pub(crate) types: FxHashMap<&'t str, Type<'t>>,
     pub(crate) layouts: RefCell<FxHashMap<&'t str, Option<Layout>>>,
     pub(crate) symbols: FxHashMap<&'t str, Symbol<'t>>,
+    /// The text of each numbered node.
+    pub(crate) metadata: FxHashMap<&'t str, &'t str>,
     attribute_groups: FxHashMap<&'t str, Vec<Token<'t>>>,
 }
 
@@ -57,6 +59,7 @@ impl<'t> Unit<'t> {
             types: FxHashMap::default(),
             layouts: RefCell::default(),
             symbols: FxHashMap::default(),
+            metadata: FxHashMap::default(),
             attribute_groups: FxHashMap::default(),
         };
         match unit.read() {
@@ -123,7 +126,11 @@ impl<'t> Unit<'t> {
                 let ty = keyword.filter(is_certain).and_then(|at| Type::parse(&mut Cursor(&cursor.0[at + 1..])));
                 self.symbols.insert(first.name(), ty.map_or(Symbol::Other, Symbol::Variable));
             }
-            _ => {}
+            _ => {
+                _ = self
+                    .metadata
+                    .insert(first.text, &self.text[first.span().end..whole.0[whole.0.len() - 1].span().end])
+            }
         }
         Ok(())
     }
@@ -131,6 +138,10 @@ impl<'t> Unit<'t> {
     pub(crate) fn position(&self, offset: u32) -> Position {
         let line = self.line_starts.partition_point(|&start| start <= offset);
         Position { file: self.file, line: line as u32, column: offset - self.line_starts[line - 1] + 1 }
+    }
+
+    pub(crate) fn offset(&self, position: Position) -> Option<u32> {
+        Some(self.line_starts.get(position.line.checked_sub(1)? as usize)? + position.column - 1)
     }
 
     /// Whether the module declares or defines a function or variable of this name.

@@ -50,8 +50,11 @@ pub fn explain(arguments: &Arguments) -> Result<(), Failure> {
         }
         None if llvm::is_named(&arguments.file) => {
             let source = Source::read(&arguments.file)?;
-            let nests = with_source(&source, || Ok(LlvmFile::parse(&source, &arguments.compilation)?.reports()?))?;
-            let shown = nests.iter().map(|nest| render(&nest.remark(), Some(&source), colour)).collect();
+            let (shown, nests) = with_source(&source, || {
+                let file = LlvmFile::parse(&source, &arguments.compilation)?;
+                let nests = file.reports()?;
+                Ok((file.render(&nests, colour), nests))
+            })?;
             (source.name.to_string(), nests.into_iter().map(|nest| to_json(&Remark::Nest(nest))).collect(), shown)
         }
         None => {

@@ -132,7 +132,8 @@ fn merge_with_loops(module: &mut Module, branch: scf::If, is_then: bool) -> Opti
     module.set_operands(op, &[first?]);
     let other = side(module, branch, !is_then);
     let can_move = |&inner: &Op| {
-        let is_stated = module.cast::<lw::Assume>(inner).is_some();
+        // A check keeps its form, which `prepare` may have to make affine.
+        let is_stated = module.cast::<lw::Assume>(inner).is_some() && !lw::is_check(module, inner);
         is_stated || is_hoistable(module, inner) || loops.iter().any(|each| each.op() == inner)
     };
     if inside.iter().all(can_move) && other.is_none_or(|other| module.ops_before_terminator(other).next().is_none()) {

@@ -5,6 +5,7 @@
 
 mod link;
 pub mod opt;
+mod remarks;
 mod search;
 mod targets;
 
@@ -22,7 +23,7 @@ use crate::c::improve::merged;
 use crate::cli::Compilation;
 use crate::failure::Result;
 use crate::host::Host;
-use crate::render::show;
+use crate::render::{say, wants_colour};
 use crate::source::Source;
 use search::{Accepted, Search};
 
@@ -58,13 +59,15 @@ impl<'a> LlvmFile<'a> {
 
     /// One for each nest, in the order of the text.
     pub fn reports(&self) -> Result<Vec<NestReport>> {
-        Ok(Search::run(&self.unit, self.compilation)?.reports)
+        Ok(self.in_source(Search::run(&self.unit, self.compilation)?.reports))
     }
 
     /// This shows the remarks, if they are wanted.
     fn kernels(&self) -> Result<Vec<Accepted>> {
         let Search { accepted, reports, .. } = Search::run(&self.unit, self.compilation)?;
-        reports.iter().filter(|_| self.compilation.remarks).for_each(|nest| show(&nest.remark(), Some(self.source)));
+        if self.compilation.remarks {
+            say(&self.render(&self.in_source(reports), wants_colour(&std::io::stderr())).concat());
+        }
         Ok(accepted)
     }
 

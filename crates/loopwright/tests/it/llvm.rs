@@ -165,3 +165,23 @@ fn mlir_becomes_llvm_ir_with_threads_and_the_c_interface() {
         assert!(text.contains(wanted), "no {wanted} in\n{text}");
     }
 }
+
+#[test]
+fn debug_information_puts_remarks_in_the_source() {
+    let nodes = r#"!1 = !DIFile(filename: "caf\C3\A9.cpp", directory: "")
+!2 = distinct !DISubprogram(name: "scale", file: !1)
+!3 = !DILocation(line: 2, column: 3, scope: !2)
+!4 = !DIFile(filename: "/usr/include/vector", directory: "")
+!5 = distinct !DISubprogram(name: "push_back", file: !4)
+!6 = !DILocation(line: 900, column: 1, scope: !5, inlinedAt: !7)
+!7 = !DILocation(line: 3, column: 5, scope: !2)"#;
+    let text = in_loop("call void @grow(), !dbg !6", nodes).replace("label %end", "label %end, !dbg !3");
+    let folder =
+        Folder::with(&[("a.ll", &text), ("café.cpp", "void scale() {\n  for (auto x : a)\n    b.push_back(x);\n")]);
+    let remarks = folder.run("explain a.ll").succeeds();
+    for wanted in
+        ["café.cpp:2:3: remark: nest in @scale left", "for (auto x : a)", "café.cpp:3:5: note: stopped by this"]
+    {
+        assert!(remarks.contains(wanted), "{remarks}");
+    }
+}
