@@ -14,6 +14,7 @@ use tempfile::TempDir;
 
 use crate::Result;
 use crate::project::{Project, write};
+use crate::references::verdict;
 
 /// What remarks say of the transformations that share their kind with another.
 const VARIANTS: [&str; 9] = [
@@ -76,9 +77,15 @@ pub struct Arguments {
     /// Compare the LLVM back end instead, plain and optimised
     #[arg(long)]
     llvm: bool,
+    /// Compare the kernels for a device instead, as SPIR on PoCL
+    #[arg(long, conflicts_with = "llvm")]
+    spir: bool,
 }
 
-pub fn run(project: &Project, Arguments { seeds: arguments, llvm }: &Arguments) -> Result {
+pub fn run(project: &Project, Arguments { seeds: arguments, llvm, spir }: &Arguments) -> Result {
+    if *spir {
+        return verdict(crate::llvm::check_spir_seeds(project, arguments.range(200))?);
+    }
     let attempt = |seed| {
         let outcome = try_seed(project, seed, *llvm, arguments.keep.as_deref());
         (seed, outcome.map_err(|error| eprintln!("seed {seed}: {error}\n")).ok())

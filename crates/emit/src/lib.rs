@@ -18,7 +18,7 @@ mod symbols;
 mod types;
 
 pub use abi::{Calls, Kernel, Version, appendix, calls, kernels};
-pub use gpu::device_code;
+pub use gpu::{device_code, device_kernels};
 use loopwright_dialects::KnownOp;
 use loopwright_ir::{Diagnostic, Module};
 pub use names::is_in_libm;

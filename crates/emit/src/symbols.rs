@@ -73,12 +73,10 @@ impl Printer<'_> {
                 continue;
             };
             if self.device().is_some() {
-                self.check_for_device(op)?;
+                crate::gpu::check_for_device(self.module, op)?;
             }
             let arguments = self.open_function(function);
-            if function.is_declaration(self.module) && self.device().is_some() {
-                return Err(self.module.error(op, "a kernel for a device cannot call a function that has no body"));
-            } else if function.is_declaration(self.module) {
+            if function.is_declaration(self.module) {
                 self.call_external(function, &arguments)?;
             } else {
                 for (&argument, parts) in function.arguments(self.module).iter().zip(arguments) {

@@ -86,11 +86,6 @@ impl Builtin {
     }
 }
 
-/// Whether the `errno` macro of some C library calls it.
-pub fn is_errno(name: &str) -> bool {
-    matches!(name, "__errno_location" | "__error" | "__errno" | "_errno")
-}
-
 /// Whether `<fenv.h>` declares it.
 pub fn is_floating_environment(name: &str) -> bool {
     name.starts_with("fe") && ["except", "exceptflag", "round", "env", "mode"].iter().any(|end| name.ends_with(end))

@@ -111,9 +111,7 @@ impl<'t> Function<'t> {
         while let Some(first) = cursor.0.first() {
             let (start, is_label) = (tokens.len() - cursor.0.len(), first.kind == Kind::Label);
             cursor.group();
-            while !is_label
-                && cursor.0.first().is_some_and(|next| !next.starts_line || CONTINUATIONS.contains(&next.text))
-            {
+            while !is_label && goes_on(&tokens[tokens.len() - cursor.0.len() - 1..]) {
                 cursor.group();
             }
             if first.text.starts_with('#') || first.text.starts_with("uselistorder") {
@@ -183,6 +181,11 @@ impl<'t> Function<'t> {
         Cursor(&self.tokens[instruction.tokens.clone()])
     }
 
+    /// The values, blocks and types that an instruction mentions.
+    pub(crate) fn names_in(&self, instruction: &Instruction) -> impl Iterator<Item = &'t str> {
+        self.cursor(instruction).0.iter().filter(|token| token.kind == Kind::Local).map(Token::name)
+    }
+
     pub(crate) fn body(&self, block: usize) -> &[Instruction<'t>] {
         &self.instructions[self.blocks[block].instructions.clone()]
     }
@@ -242,6 +245,16 @@ impl<'t> Function<'t> {
         crate::operation::result_of_call(&mut cursor)?;
         cursor.take().filter(|callee| callee.kind == Kind::Global).map(Token::name)
     }
+}
+
+/// Whether the second of these tokens belongs to the instruction of the first. The end of a line is only a hint.
+fn goes_on(tokens: &[Token]) -> bool {
+    let [last, next, rest @ ..] = tokens else { return false };
+    let is_opcode = matches!(next.text, "store" | "fence" | "call" | "tail" | "musttail" | "notail")
+        || TERMINATORS.contains(&next.text);
+    let is_result = next.kind == Kind::Local && rest.first().is_some_and(|own| own.text == "=");
+    let is_first = next.starts_line || next.kind == Kind::Label || is_opcode || is_result;
+    !is_first || CONTINUATIONS.contains(&next.text) || matches!(last.text, "," | "=" | "tail" | "musttail" | "notail")
 }
 
 /// The number that the next value or block without a name gets.

@@ -17,7 +17,7 @@ mod unit;
 
 pub use debug::Origin;
 pub use function::Function;
-pub use lower::Lowered;
+pub use lower::{Errno, Lowered};
 pub use regions::Region;
 pub use splice::{Call, Replacement};
 pub use unit::Unit;

@@ -23,7 +23,8 @@ pub struct Call {
     /// Blocks go by name, since each splice makes a new function.
     pub(crate) header: String,
     pub(crate) blocks: Vec<String>,
-    pub(crate) exit: [String; 2],
+    /// Its last block, and the way out among that block's targets, which another splice may have changed.
+    pub(crate) exit: (String, usize),
     pub(crate) arguments: Vec<Argument>,
 }
 
@@ -186,8 +187,9 @@ impl<'a, 't> Splicer<'a, 't> {
 
     /// Ends the kernel's path and the original's in one block, whose phis stand for the region's values from there on.
     fn join(&mut self) {
-        let (function, name, [last, after]) = (self.function, self.name, &self.call.exit);
-        let (exit, end) = ((function.labels[last], function.labels[after]), format!("{name}.end"));
+        let (function, name, (last, way_out)) = (self.function, self.name, &self.call.exit);
+        let exit = (function.labels[last], function.flow.successors[function.labels[last]][*way_out]);
+        let (after, end) = (&function.blocks[exit.1].name, format!("{name}.end"));
         self.retarget(exit.0, after, &end);
         for (_, entries) in function.phis(exit.1).filter_map(|phi| function.incoming(phi)) {
             let own = entries.iter().filter(|entry| entry.block == exit.0);

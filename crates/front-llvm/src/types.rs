@@ -133,6 +133,8 @@ impl<'t> Unit<'t> {
                 self.layouts.borrow_mut().insert(name, layout.clone());
                 layout
             }
+            // LLVM 18 changed their alignment, and gives the new one to a module that does not state it.
+            Type::Integer(65..) if self.data_layout.is_some_and(|layout| !layout.contains("i128:")) => None,
             Type::Integer(width) => plain(width.div_ceil(8).into(), self.integer_alignment(*width)),
             Type::Float(_, bytes) => plain(*bytes, *bytes),
             Type::Pointer(0) => plain(8, 8),

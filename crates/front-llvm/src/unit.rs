@@ -20,6 +20,8 @@ pub struct Unit<'t> {
     pub data_layout: Option<&'t str>,
     /// Whether pointers are written `float*`, as they were before LLVM 15.
     pub has_typed_pointers: bool,
+    /// Whether it declares a masked load or store without an operand for the alignment, as LLVM 22 does.
+    pub masks_lack_alignment: bool,
     /// No name in the module begins with this.
     pub free_prefix: String,
     /// No metadata has this number, or a higher one.
@@ -53,6 +55,7 @@ impl<'t> Unit<'t> {
             triple: None,
             data_layout: None,
             has_typed_pointers: false,
+            masks_lack_alignment: false,
             free_prefix: String::new(),
             free_metadata: 0,
             functions: Vec::new(),
@@ -110,7 +113,11 @@ impl<'t> Unit<'t> {
                 let name = cursor.0.iter().position(|token| token.kind == Kind::Global);
                 let name = name.ok_or_else(|| first.fault("this declaration has no name"))?;
                 let mut attributes = Cursor(&cursor.0[name + 1..]);
-                attributes.group();
+                let mut parameters = attributes.inside("(").unwrap_or(Cursor(&[]));
+                let is_masked =
+                    ["llvm.masked.load.", "llvm.masked.store."].map(|own| cursor.0[name].name().starts_with(own));
+                self.masks_lack_alignment |=
+                    is_masked.contains(&true) && std::iter::from_fn(|| parameters.item()).count() == 3;
                 self.symbols.insert(cursor.0[name].name(), Symbol::Declared(attributes.0.into()));
             }
             (Kind::Local, ..) => {

@@ -56,6 +56,10 @@ enum Emit {
     Opencl,
     /// The kernels for --target cuda, as CUDA C (.cu)
     Cuda,
+    /// The kernels for --target opencl, as SPIR 1.2 for a device with 32-bit pointers
+    Spir32,
+    /// The same with 64-bit pointers
+    Spir64,
     /// The run time, as an object file
     Runtime,
 }
@@ -83,7 +87,7 @@ impl Emit {
     /// The target whose kernels it is, if it is only those.
     fn device(self) -> Option<Target> {
         match self {
-            Self::Opencl => Some(Target::Opencl),
+            Self::Opencl | Self::Spir32 | Self::Spir64 => Some(Target::Opencl),
             Self::Cuda => Some(Target::Cuda),
             _ => None,
         }
@@ -142,7 +146,7 @@ fn compile_c(file: &CFile, emit: Emit) -> Result<Vec<u8>, Failure> {
         Emit::Object => file.compiled(&["-fPIC", "-c"]),
         Emit::C => file.c(),
         Emit::Mlir => Ok(loopwright_ir::print(&file.module()?, &PrintOptions::default()).into()),
-        Emit::Opencl | Emit::Cuda => Ok(device_code(&file.module()?, emit)?),
+        Emit::Opencl | Emit::Cuda | Emit::Spir32 | Emit::Spir64 => Ok(device_code(file.module()?, emit)?),
         Emit::Llvm => Err(error("LLVM IR is made only of MLIR and LLVM IR")
             .with_help("make IR of the C with `clang -O1 -S -emit-llvm`, and give that")
             .into()),
@@ -162,9 +166,12 @@ fn compile_llvm(file: &LlvmFile, flags: &[OsString], emit: Emit) -> Result<Vec<u
             Err(error(format!("no compiler runs for this output, so '{}' is of no use", flag.display())))
         }
         Emit::Llvm => Ok(file.optimised()?.into()),
-        Emit::Mlir => Ok(file.kernels_as_mlir()?.into()),
+        Emit::Mlir => Ok(loopwright_ir::print(&file.module()?, &PrintOptions::default()).into()),
+        Emit::Opencl | Emit::Cuda | Emit::Spir32 | Emit::Spir64 => device_code(file.module()?, emit),
         Emit::Runtime => Err(error("--emit runtime takes no input file")),
-        _ => Err(error("this output is not made of LLVM IR").with_help("use --emit llvm, exe, shared, object or mlir")),
+        Emit::C | Emit::Header => {
+            Err(error("this output is not made of LLVM IR").with_help("use --emit llvm, exe, shared, object or mlir"))
+        }
     }
 }
 
@@ -198,19 +205,25 @@ fn compile(mut program: Program, emit: Emit, path: &Path, is_file: bool) -> Resu
             let host = host()?;
             loopwright_ir::print(&program.optimised(&host)?, &PrintOptions::default()).into()
         }
-        Emit::Opencl | Emit::Cuda => host().and_then(|host| device_code(&program.optimised(&host)?, emit))?,
+        Emit::Opencl | Emit::Cuda | Emit::Spir32 | Emit::Spir64 => {
+            host().and_then(|host| device_code(program.optimised(&host)?, emit))?
+        }
         Emit::Runtime => return Err(error("--emit runtime takes no input file")),
     };
     Ok((contents, beside))
 }
 
-fn device_code(module: &Module, emit: Emit) -> Result<Vec<u8>> {
-    if !loopwright_emit::uses_devices(module) {
+fn device_code(module: Module, emit: Emit) -> Result<Vec<u8>> {
+    if !loopwright_emit::uses_devices(&module) {
         let warning = Diagnostic::new(Severity::Warning, None, "no nest has become a kernel");
         show(&warning.with_help("--remarks says why, and --always takes small nests too"), None);
     }
-    let api = emit.device().and_then(Target::api).expect("it is code for a device");
-    Ok(loopwright_emit::device_code(module, api)?.into())
+    let text = match emit {
+        Emit::Spir32 => llvm::spir(module, 32),
+        Emit::Spir64 => llvm::spir(module, 64),
+        _ => loopwright_emit::device_code(&module, emit.device().and_then(Target::api).expect("it is for a device")),
+    };
+    Ok(text?.into())
 }
 
 /// Writes the header of a library, unless that would destroy a file that someone else made.

@@ -58,3 +58,8 @@ impl RealFunction {
         }
     }
 }
+
+/// Whether the `errno` macro of some C library calls it.
+pub fn is_errno(name: &str) -> bool {
+    matches!(name, "__errno_location" | "__error" | "__errno" | "_errno")
+}

@@ -1,15 +1,13 @@
 //! The host's side of a device: buffers, copies and launches, as calls of the run time.
 
-use loopwright_dialects::arith::{FloatBinary, FloatBinaryKind};
-use loopwright_dialects::gpu::{self, Api, GpuModule, GpuOp, LaunchFunc, is_device_code};
+use loopwright_dialects::gpu::{self, Api, GpuModule, GpuOp, LaunchFunc};
 use loopwright_dialects::lw::devices::DeviceOp;
-use loopwright_dialects::math::{FloatUnary, FloatUnaryKind};
 use loopwright_dialects::memref::Mixed;
-use loopwright_ir::{Module, Op, OpView, Type, Value};
+use loopwright_ir::{Op, OpView, Value};
 
-use super::kernel::{shared_bytes, volume};
-use super::parameters::Passing;
-use super::{api_of, holder_of, unit};
+use super::{
+    Passing, Program, api_of, check_place, check_view, launched, may_have_barriers, runs_only_on_device, shared_bytes,
+};
 use crate::names;
 use crate::ops::{array, written};
 use crate::printer::{Printer, Result, index};
@@ -19,12 +17,7 @@ use crate::types::ALIGNED_PART;
 impl Printer<'_> {
     pub fn gpu(&mut self, op: Op, gpu: GpuOp) -> Result {
         let module = self.module;
-        let is_for_threads =
-            matches!(gpu, GpuOp::Barrier(_) | GpuOp::Coordinate(_) | GpuOp::Printf(_) | GpuOp::Return(_));
-        if is_for_threads != is_device_code(module, op) {
-            let place = if is_for_threads { "outside" } else { "inside" };
-            return Err(module.error(op, format!("`{}` cannot stand {place} a kernel", module.name(op))));
-        }
+        check_place(module, op, gpu)?;
         self.declare_devices();
         match gpu {
             GpuOp::Barrier(_) => self.barrier(),
@@ -49,9 +42,8 @@ impl Printer<'_> {
                 );
             }
             GpuOp::Memset(fill) => self.memset(fill)?,
-            GpuOp::LaunchFunc(launch) if !launch.has_clusters(module) => self.launch_kernel(launch)?,
+            GpuOp::LaunchFunc(launch) => self.launch_kernel(launch)?,
             GpuOp::HostRegistration(_) | GpuOp::Wait(_) => {}
-            GpuOp::LaunchFunc(_) => return Err(module.error(op, "cannot launch clusters")),
             GpuOp::Func(_) | GpuOp::GpuModule(_) | GpuOp::Launch(_) | GpuOp::Terminator(_) => {
                 return Err(self.unsupported(op));
             }
@@ -92,9 +84,7 @@ impl Printer<'_> {
 
     /// The initialiser of an `lw_view`.
     fn view_of(&self, op: Op, value: Value) -> Result<String> {
-        if self.module.ty(value).as_memref().is_none_or(|ty| ty.strided().is_none()) {
-            return Err(self.module.error(op, "a device takes only ranked memrefs with strides"));
-        }
+        check_view(self.module, op, value)?;
         let view = self.memref(value);
         let (rank, sizes, strides) = (view.sizes.len(), array(&view.sizes), array(&view.strides));
         Ok(format!(
@@ -125,15 +115,14 @@ impl Printer<'_> {
         if let Some(name) = self.symbols.get(&holder.op()) {
             return Ok(name.clone());
         }
-        let (source, names) =
-            holder.api(module).map(|api| unit(module, api, &[holder])).transpose()?.unwrap_or_default();
-        let entry = |(name, kernel): (&String, gpu::Func)| {
-            format!("{{\"{name}\", {}, NULL}}, ", kernel.known_block_size(module).map_or(0, volume))
-        };
-        let kernels: String = names.iter().zip(holder.kernels(module)).map(entry).collect();
+        let Program { source, kernels, needs } = Program::of(module, holder)?;
+        let (api, count) = (api_name(holder.api(module)), kernels.len());
+        let kernels: String =
+            kernels.iter().map(|(name, threads)| format!("{{\"{name}\", {threads}, NULL}}, ")).collect();
+        let flags = [" | LW_F64", " | LW_F32_DENORMALS", " | LW_F32_EXACT_DIVISION"];
+        let needs = needs.into_iter().fold(String::from("0"), |all, ability| all + flags[ability as usize]);
         let lines: Vec<_> =
             source.split_inclusive('\n').chain([""]).map(|line| names::string(line.as_bytes())).collect();
-        let (api, needs, count) = (api_name(holder.api(module)), needs(module, holder), names.len());
         let name = self.new_symbol(holder.op(), holder.name(module));
         Ok(self.declarations.once(name, |name| {
             format!(
@@ -146,11 +135,8 @@ impl Printer<'_> {
 
     fn launch_kernel(&mut self, launch: LaunchFunc) -> Result {
         let (module, op) = (self.module, launch.op());
-        let kernel = launch.kernel(module, &mut self.tables);
-        let kernel = kernel.ok_or_else(|| module.error(op, "cannot launch a kernel that is no `gpu.func`"))?;
-        let holder = holder_of(module, kernel);
+        let (kernel, holder, number) = launched(module, launch, &mut self.tables)?;
         let program = self.program(holder)?;
-        let number = holder.kernels(module).iter().position(|&each| each == kernel).expect("it is among them");
 
         let mut arguments = Vec::new();
         for &argument in launch.arguments(module).iter().filter(|_| holder.api(module).is_some()) {
@@ -169,8 +155,7 @@ impl Printer<'_> {
         } else {
             format!("(const lw_argument[]){{{}}}", arguments.join(", "))
         };
-        // The guard of a kernel that the optimiser made has its own code for the CPU.
-        let is_guarded = kernel.has_separate_buffers(module) && holder.api(module).is_some();
+        let is_guarded = runs_only_on_device(module, kernel);
         let on_host = if is_guarded { "NULL".into() } else { self.on_host(kernel, launch.arguments(module)) };
         let (grid, count) = (array(&self.get_all(&launch.grid(module).sizes())), arguments.len());
         emit!(self, "lw_launch_kernel(&{program}, {number}, {grid}, {count}, {list}, {on_host}, {});", self.place(op));
@@ -182,9 +167,7 @@ impl Printer<'_> {
         let module = self.module;
         let (function, record) = (self.host_kernel_name(kernel), self.argument_record(kernel));
         let shared = shared_bytes(module, kernel.entry_values(module).expect("the verifier checked it")[1]);
-        // A function that the kernel calls may hold one.
-        let all = module.descendants(holder_of(module, kernel).op());
-        let has_barriers = u8::from(all.into_iter().any(|op| module.cast::<gpu::Barrier>(op).is_some()));
+        let has_barriers = u8::from(may_have_barriers(module, kernel));
         let fields = [self.flatten(arguments), vec!["0".into()]].concat().join(", ");
         format!("&(lw_host_kernel){{{function}, &({record}){{{fields}}}, {shared}, {has_barriers}}}")
     }
@@ -192,26 +175,4 @@ impl Printer<'_> {
 
 fn api_name(api: Option<Api>) -> &'static str {
     api.map_or("LW_NO_API", |api| ["LW_OPENCL", "LW_CUDA"][api as usize])
-}
-
-/// The `lw_ability` flags without which a device would compute something else.
-fn needs(module: &Module, holder: GpuModule) -> String {
-    let ops = module.descendants(holder.op());
-    let has = |op: Op, ty: Type| {
-        let values = module.operands(op).iter().chain(module.results(op));
-        let arguments = module.child_blocks(op).flat_map(|block| module.arguments(block));
-        values.chain(arguments).any(|&value| module.ty(value).element_or_self() == ty)
-    };
-    let divides = |op: Op| {
-        let is_root = |op: FloatUnary| matches!(op.kind(module), FloatUnaryKind::Sqrt | FloatUnaryKind::Rsqrt);
-        module.cast(op).is_some_and(is_root)
-            || module.cast(op).is_some_and(|op: FloatBinary| op.kind(module) == FloatBinaryKind::DivF)
-    };
-    let is_exact = !holder.is_inexact(module);
-    let flags = [
-        (" | LW_F64", ops.iter().any(|&op| has(op, Type::f64()))),
-        (" | LW_F32_DENORMALS", is_exact && ops.iter().any(|&op| has(op, Type::f32()))),
-        (" | LW_F32_EXACT_DIVISION", is_exact && ops.iter().any(|&op| has(op, Type::f32()) && divides(op))),
-    ];
-    flags.into_iter().filter(|(_, is_needed)| *is_needed).fold("0".into(), |all: String, (flag, _)| all + flag)
 }

@@ -1,35 +1,26 @@
 //! The definition of a kernel: for a device, or as the function that runs one of its threads on the host.
 
 use loopwright_dialects::arith::FloatBinaryKind;
-use loopwright_dialects::gpu::{self, Api, Space, missing_on_device};
+use loopwright_dialects::gpu::{self, Api, Space};
 use loopwright_dialects::math::FloatUnaryKind;
 use loopwright_dialects::memref;
 use loopwright_dialects::scalar::ScalarOp;
-use loopwright_ir::{Layout, Module, Op, OpView, Type, Value};
+use loopwright_ir::{Op, OpView, Type, Value};
 
-use super::parameters::Passing;
+use super::{Passing, SHARED_ALIGNMENT, check_kernel, own_array, shared_bytes, volume};
 use crate::printer::{Printer, Result, declarator, index, parameter_list};
-use crate::types::{ALIGNED_PART, static_bytes};
-
-/// Lets a device read several neighbouring elements of shared memory at once.
-const SHARED_ALIGNMENT: usize = 16;
-
-/// Far more than a device has, for a group or for a thread.
-const LARGEST_ARRAY: usize = 1 << 24;
+use crate::types::ALIGNED_PART;
 
 impl Printer<'_> {
     /// Prints a kernel for the device, and returns its name.
     pub(super) fn device_kernel(&mut self, kernel: gpu::Func) -> Result<String> {
         let (module, op, api) = (self.module, kernel.op(), self.device().expect("it is printed for one"));
-        self.check_for_device(op)?;
+        check_kernel(module, kernel)?;
         let [arguments, workgroup, _] = kernel.entry_values(module).expect("the verifier checked it");
         let name = self.new_symbol(op, kernel.name(module));
         self.begin_function();
         let (mut parameters, mut shifts) = (Vec::new(), Vec::new());
         for &argument in arguments {
-            if module.ty(argument).as_memref().is_some_and(|ty| Space::of(ty) != Space::Global) {
-                return Err(module.error(op, "a kernel's memref arguments must be in global memory"));
-            }
             self.receive_argument(api, argument, Passing::of(module, kernel, argument), &mut parameters, &mut shifts);
         }
         let threads = kernel.known_block_size(module);
@@ -141,12 +132,8 @@ impl Printer<'_> {
     /// The type and the number of the elements of a buffer that a kernel declares.
     fn array_of(&mut self, op: Op, buffer: Value) -> Result<(String, i64)> {
         self.check_types(op, [self.module.ty(buffer)])?;
-        let ty = self.module.ty(buffer).as_memref().expect("the verifier checked it");
-        if ty.layout != Layout::Identity || static_bytes(ty).is_none_or(|bytes| bytes > LARGEST_ARRAY) {
-            let message = "a kernel's own buffers need fixed sizes of at most 16 MiB, and no layout";
-            return Err(self.module.error(op, message));
-        }
-        Ok((self.declarations.stored(ty.element), ty.shape.iter().flatten().product::<i64>().max(1)))
+        let (element, count) = own_array(self.module, op, buffer)?;
+        Ok((self.declarations.stored(element), count))
     }
 
     /// The array's name stands for the pointer, which thus needs no address space.
@@ -168,22 +155,4 @@ impl Printer<'_> {
             _ => None,
         }
     }
-
-    pub fn check_for_device(&self, op: Op) -> Result {
-        let module = self.module;
-        missing_on_device(module, op).map_or(Ok(()), |what| {
-            let help = "a kernel has integers of up to 64 bits, f32, f64, and strided memrefs of those";
-            Err(module.error(op, format!("a kernel for a device cannot have {what}")).with_help(help))
-        })
-    }
-}
-
-pub(super) fn volume(sizes: &[i64]) -> i64 {
-    sizes.iter().copied().fold(1, i64::saturating_mul)
-}
-
-/// What these buffers take in a row.
-pub(super) fn shared_bytes(module: &Module, buffers: &[Value]) -> usize {
-    let bytes = buffers.iter().filter_map(|&buffer| static_bytes(module.ty(buffer).as_memref()?));
-    bytes.map(|bytes| bytes.min(LARGEST_ARRAY).next_multiple_of(SHARED_ALIGNMENT)).sum()
 }

@@ -7,16 +7,24 @@ mod host;
 mod kernel;
 mod library;
 mod parameters;
+mod rules;
 mod threads;
 
 use loopwright_dialects::gpu::{Api, GpuModule};
 use loopwright_ir::{Module, OpView};
 
 use crate::printer::{Printer, Result};
+pub use parameters::Passing;
+pub use rules::*;
 
 /// The `gpu.module`s that a program may launch kernels of.
 fn holders(module: &Module) -> impl Iterator<Item = GpuModule> {
     module.children(module.root()).filter_map(|op| module.cast(op))
+}
+
+/// All their kernels, in the order of the text.
+pub fn device_kernels(module: &Module) -> Vec<loopwright_dialects::gpu::Func> {
+    holders(module).flat_map(|holder| holder.kernels(module)).collect()
 }
 
 /// The interface through which a module reaches its device, if it has kernels for one.
@@ -35,10 +43,7 @@ fn unit(module: &Module, api: Api, holders: &[GpuModule]) -> Result<(String, Vec
     let kernels = holders.iter().flat_map(|holder| holder.kernels(module));
     let names = kernels.map(|kernel| printer.device_kernel(kernel)).collect::<Result<_>>()?;
     printer.reachable_functions()?;
-    let is_recursive = |function: &&_| printer.recursive.contains(function);
-    if let Some(&function) = printer.symbols.keys().filter(is_recursive).min_by_key(|&op| &printer.symbols[op]) {
-        return Err(module.error(function, "a kernel cannot call a recursive function"));
-    }
+    check_not_recursive(module, printer.symbols.keys().filter(|op| printer.recursive.contains(op)))?;
     let code = printer.declarations.text + &printer.text;
     Ok((library::complete(&code, api), names))
 }

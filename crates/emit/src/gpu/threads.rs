@@ -1,8 +1,9 @@
 //! The operations by which a thread of a kernel deals with the others, on a device or on the host.
 
-use loopwright_dialects::gpu::{Api, Coordinate, CoordinateKind, Piece, Printf, Space};
-use loopwright_ir::{Op, OpView, Value};
+use loopwright_dialects::gpu::{Api, Coordinate, CoordinateKind, Printf, Space};
+use loopwright_ir::{Op, Value};
 
+use super::{check_device_atomic, format_of};
 use crate::names;
 use crate::ops::{Place, read, written};
 use crate::printer::{Printer, Result};
@@ -38,29 +39,13 @@ impl Printer<'_> {
     }
 
     pub(super) fn printf(&mut self, print: Printf) -> Result {
-        let (module, mut format, mut arguments) = (self.module, Vec::new(), String::new());
-        for piece in print.pieces(module).map_err(|reason| module.error(print.op(), reason))? {
-            let conversion = match piece {
-                Piece::Text(text) => {
-                    format.extend(text.iter().flat_map(|&byte| vec![byte; 1 + usize::from(byte == b'%')]));
-                    continue;
-                }
-                Piece::Conversion(conversion) => conversion,
-            };
-            let value = self.get(conversion.value);
-            let (length, argument) = match Scalar::of(module.ty(conversion.value)) {
-                Some(Scalar::Integer(ty)) => {
-                    ("l", format!("(int64_t){}", ty.extended(&value, "di".contains(conversion.letter))))
-                }
-                Some(Scalar::Float(ty)) => ("", ty.widen(&value)),
-                None => unreachable!("a conversion is of a number"),
-            };
-            let flag = conversion.flag.map(String::from).unwrap_or_default();
-            let width = if conversion.width > 0 { conversion.width.to_string() } else { String::new() };
-            let precision = conversion.precision.map(|digits| format!(".{digits}")).unwrap_or_default();
-            format.extend(format!("%{flag}{width}{precision}{length}{}", conversion.letter).bytes());
-            arguments += &format!(", {argument}");
-        }
+        let (format, values) = format_of(self.module, print)?;
+        let argument = |(value, is_signed): (Value, bool)| match Scalar::of(self.module.ty(value)) {
+            Some(Scalar::Integer(ty)) => format!(", (int64_t){}", ty.extended(&self.get(value), is_signed)),
+            Some(Scalar::Float(ty)) => format!(", {}", ty.widen(&self.get(value))),
+            None => unreachable!("a conversion is of a number"),
+        };
+        let arguments: String = values.into_iter().map(argument).collect();
         // No word of the text must look like a name that `library` replaces.
         let format = names::string(&format).replace('_', "\\137");
         emit!(self, "{}({format}{arguments});", if self.device().is_some() { "printf" } else { "lw_printf" });
@@ -76,10 +61,7 @@ impl Printer<'_> {
         update: impl FnOnce(&mut Self) -> Result<String>,
     ) -> Result {
         let ty = self.module.ty(old);
-        let Some(scalar) = Scalar::of(ty).filter(|scalar| matches!(scalar.width(), 32 | 64)) else {
-            let error = self.module.error(op, format!("a device cannot update `{ty}` atomically"));
-            return Err(error.with_help("use 32 or 64 bits"));
-        };
+        let scalar = check_device_atomic(self.module, op, ty)?;
         let space = if place.memref.aligned.starts_with('w') { Space::Workgroup } else { Space::of(place.memref.ty) };
         let (space, width, element) = (self.declarations.qualifier(space), scalar.width(), place.element());
         // A guess takes the place of a first read, which would race with the other threads.

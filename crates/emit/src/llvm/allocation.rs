@@ -1,7 +1,6 @@
 //! Buffers on the heap and on the stack, by the rules of the C back end's `ops::allocation`.
 
 use loopwright_dialects::bufferization;
-use loopwright_dialects::func::Func;
 use loopwright_dialects::lw::TryAlloc;
 use loopwright_dialects::memref::{Alloc, Alloca, Mixed, Realloc};
 use loopwright_ir::{AffineBinary, Layout, MemRefType, Op, OpView, Value};
@@ -26,18 +25,18 @@ pub struct Frame {
 }
 
 /// A buffer that is yet to be allocated.
-struct Request {
+pub struct Request {
     /// All but the pointers.
     shape: MemRef,
     /// How many elements lie in front of `aligned`.
     leading: Val,
-    bytes: Val,
+    pub bytes: Val,
     alignment: Val,
 }
 
 impl Writer<'_> {
-    pub fn with_frame(&mut self, function: Func, body: impl FnOnce(&mut Self) -> Result<Parts>) -> Result<Parts> {
-        self.frame = Frame { budget: stack_budget(self.recursive.contains(&function.op())), ..Frame::default() };
+    pub fn with_frame(&mut self, function: Op, body: impl FnOnce(&mut Self) -> Result<Parts>) -> Result<Parts> {
+        self.frame = Frame { budget: stack_budget(self.recursive.contains(&function)), ..Frame::default() };
         self.allocation_scope(body)
     }
 
@@ -90,6 +89,11 @@ impl Writer<'_> {
         let sizes = Mixed::sizes(&self.ranked(result).shape, alloc.dynamic_sizes(module));
         let request = self.request(result, &sizes, &[], Some(CACHE_LINE));
         let memory = self.allocate("try_alloc", &[request.bytes.clone(), request.alignment.clone()]);
+        self.grant_if_any(request, memory)
+    }
+
+    /// The buffer, and whether `memory` is not null.
+    pub fn grant_if_any(&self, request: Request, memory: Val) -> Parts {
         let succeeded = self.compare("ne", &memory, &memory.ty.zero());
         [self.grant(request, memory).into_parts(), vec![succeeded]].concat()
     }
@@ -174,7 +178,7 @@ impl Writer<'_> {
         self.select(&self.binary("or", &is_negative, &self.field(&product, 1)), &index(-1), &self.field(&product, 0))
     }
 
-    fn request(&self, result: Value, sizes: &[Mixed], symbols: &[Value], alignment: Option<i64>) -> Request {
+    pub fn request(&self, result: Value, sizes: &[Mixed], symbols: &[Value], alignment: Option<i64>) -> Request {
         let (ty, sizes, none) = (self.ranked(result), self.mixed(sizes), self.pointer().zero());
         let (offset, strides) = self.new_layout(ty, &sizes, self.flatten(symbols));
         let shape = MemRef { ty, allocated: none.clone(), aligned: none, offset, sizes, strides };
@@ -231,7 +235,7 @@ impl Writer<'_> {
         }
     }
 
-    fn grant(&self, Request { shape, leading, .. }: Request, memory: Val) -> MemRef {
+    pub fn grant(&self, Request { shape, leading, .. }: Request, memory: Val) -> MemRef {
         MemRef { aligned: self.offset(&memory, &self.stored(shape.ty.element), &leading), allocated: memory, ..shape }
     }
 }

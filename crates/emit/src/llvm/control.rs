@@ -1,12 +1,13 @@
 //! Calls, branches and loops.
 
 use loopwright_dialects::cf::{CfOp, Switch};
-use loopwright_dialects::func::{self, Func, FuncOp};
+use loopwright_dialects::func::{self, FuncOp};
+use loopwright_dialects::gpu;
 use loopwright_dialects::lw::{self, Launch, LwOp};
 use loopwright_dialects::memref::allocas_outlive_iterations;
 use loopwright_dialects::scalar::Scalar as Number;
 use loopwright_dialects::scf::{self, For, IndexSwitch, ScfOp, While};
-use loopwright_ir::{Block, Op, OpView, Region, Value, reverse_post_order};
+use loopwright_ir::{Block, Op, OpView, Region, Type, Value, reverse_post_order};
 use rustc_hash::FxHashSet;
 
 use super::code::{INDEX, Label, Ty, Val, WORD, index, types_of};
@@ -17,16 +18,16 @@ use crate::printer::Result;
 use crate::refusals::check_worker;
 
 const NO_UNROLLING_OR_VECTORS: &str = r#"!{!"llvm.loop.unroll.disable"}, !{!"llvm.loop.vectorize.width", i32 1}"#;
+const FULL_UNROLLING: &str = r#"!{!"llvm.loop.unroll.full"}"#;
 
 impl Writer<'_> {
-    /// Returns the parts of the results, in the block that all returns go to.
-    pub fn function_body(&mut self, function: Func, arguments: &[Val]) -> Result<Parts> {
+    /// Returns the parts of the results, in the block that all returns go to. The arguments must be bound.
+    pub fn function_body(&mut self, function: Op, results: &[Type]) -> Result<Parts> {
         let module = self.module;
-        let all = module.child_blocks(function.op()).flat_map(|block| module.arguments(block));
-        self.check_types(function.op(), all.map(|&value| module.ty(value)))?;
-        self.bind(function.arguments(module), arguments);
-        let types: Vec<_> = function.function_type(module).results.iter().flat_map(|&ty| self.part_types(ty)).collect();
-        self.with_frame(function, |writer| writer.graph(function.body(module), &types))
+        let all = module.child_blocks(function).flat_map(|block| module.arguments(block));
+        self.check_types(function, all.map(|&value| module.ty(value)))?;
+        let types: Vec<_> = results.iter().flat_map(|&ty| self.part_types(ty)).collect();
+        self.with_frame(function, |writer| writer.graph(module.regions(function)[0], &types))
     }
 
     /// Prints a region of any number of blocks, each after those that dominate it. Gives what it returns or yields.
@@ -43,11 +44,14 @@ impl Writer<'_> {
                 self.bind(module.arguments(block), &parts);
             }
             let terminator = self.repeating(repeats, |writer| writer.statements(block))?;
-            if module.cast::<func::Return>(terminator).is_some() || module.cast::<scf::Yield>(terminator).is_some() {
+            let returns =
+                module.cast::<func::Return>(terminator).is_some() || module.cast::<gpu::Return>(terminator).is_some();
+            if returns || module.cast::<scf::Yield>(terminator).is_some() {
                 self.jump(end, &self.flatten(module.operands(terminator)));
             } else {
                 self.operation(terminator)?;
             }
+            self.check_spaces(terminator)?;
         }
         Ok(self.enter(end))
     }
@@ -103,13 +107,14 @@ impl Writer<'_> {
         Ok(self.enter(end))
     }
 
-    /// A step other than 1 could carry the counter past its type's maximum, so such a loop counts its iterations.
+    /// A step other than 1 could carry the counter past its type's maximum, so such a loop counts its iterations, unless it
+    /// is known to stay in range.
     fn scf_for(&mut self, each: For) -> Result<Parts> {
         let (module, op) = (self.module, each.op());
         let [lower, upper, step] =
             [each.lower_bound(module), each.upper_bound(module), each.step(module)].map(|value| self.get(value));
         let (below, add) = if each.is_unsigned(module) { ("ult", "add nuw") } else { ("slt", "add nsw") };
-        let count = (step.as_integer() != Some(1)).then(|| {
+        let count = (step.as_integer() != Some(1) && !lw::is_in_range(module, op)).then(|| {
             let last = self.with("sub", &self.binary("sub", &upper, &lower), 1);
             let count = self.with("add", &self.binary("udiv", &last, &step), 1);
             self.select(&self.compare(below, &lower, &upper), &count, &count.ty.zero())
@@ -129,8 +134,12 @@ impl Writer<'_> {
             false => self.allocation_scope(body)?,
         };
         let next = left.map(|left| self.with("sub", left, 1)).into_iter().chain([self.binary(add, variable, &step)]);
-        let hints = |own: &str| format!("distinct !{{{own}, {NO_UNROLLING_OR_VECTORS}}}");
-        let metadata = lw::is_short(module, op).then(|| format!(", !llvm.loop {}", self.metadata(hints)));
+        let hints = match self.spir {
+            Some(_) => lw::is_unrolled(module, op).then_some(FULL_UNROLLING),
+            None => lw::is_short(module, op).then_some(NO_UNROLLING_OR_VECTORS),
+        };
+        let node = |hints| self.metadata(|own| format!("distinct !{{{own}, {hints}}}"));
+        let metadata = hints.map(|hints| format!(", !llvm.loop {}", node(hints)));
         self.jump_with(header, &next.chain(yielded).collect::<Vec<_>>(), &metadata.unwrap_or_default());
         self.enter(end);
         Ok(phis[counters..].to_vec())

@@ -39,7 +39,7 @@ impl Writer<'_> {
         }
         let widen = |(ty, value): (&Scalar, &Val)| match *ty {
             Scalar::Float(ty) => self.widen(ty, value),
-            Scalar::Integer(_) => self.resize(value, 128, true),
+            Scalar::Integer(_) => self.resize(value, self.spir.map_or(128, |_| 64), true),
         };
         let wide: Vec<_> = types.iter().zip(operands).map(widen).collect();
         let (x, last) = (&wide[0], &wide[wide.len() - 1]);
@@ -60,6 +60,11 @@ impl Writer<'_> {
             ScalarOp::Fma if ty.is_half() => self.lanewise(&wide, |lanes| self.computed(&Ty::Double, "odd_fma", lanes)),
             ScalarOp::Fma => self.exact("fma", &wide),
             ScalarOp::ClampF => self.float_binary(FloatBinaryKind::MaximumF, &self.minimum(x, last), &wide[1]),
+            ScalarOp::FPowI if self.spir.is_some() => {
+                let power = self.power("fmul", number(x, 1.0), x, &self.magnitude(last));
+                let inverse = self.binary("fdiv", &number(x, 1.0), &power);
+                self.select(&self.compare("slt", last, &last.ty.zero()), &inverse, &power)
+            }
             ScalarOp::FPowI => self.lanewise(&wide, |lanes| {
                 self.computed(&lanes[0].ty, &format!("{}_fpowi", ty.computed().name()), lanes)
             }),
@@ -70,11 +75,14 @@ impl Writer<'_> {
 
     /// A function whose every bit IEEE 754 decides.
     fn exact(&self, function: &str, operands: &[Val]) -> Val {
-        self.intrinsic(function, operands)
+        if self.spir.is_some() { self.builtin(function, operands) } else { self.intrinsic(function, operands) }
     }
 
     /// LLVM is not told which function of libm it is, so it cannot replace it with one that rounds differently.
     fn library(&self, function: &str, operands: &[Val]) -> Val {
+        if self.spir.is_some() {
+            return self.builtin(function, operands);
+        }
         let attributes = if self.target.sets_errno { " nobuiltin nounwind" } else { " nobuiltin nounwind readnone" };
         self.lanewise(operands, |lanes| {
             let suffix = if lanes[0].ty == Ty::Float { "f" } else { "" };
@@ -85,7 +93,7 @@ impl Writer<'_> {
     /// The instruction does not set `errno`, so where that is wanted a negative lane goes to the C library.
     fn square_root(&self, x: &Val) -> Val {
         let (operands, root) = (std::slice::from_ref(x), self.exact("sqrt", std::slice::from_ref(x)));
-        if self.target.sets_errno {
+        if self.target.roots_set_errno {
             self.when(&self.any_lane(&self.compare("olt", x, &x.ty.zero())), &[], || {
                 self.library("sqrt", operands);
                 Vec::new()

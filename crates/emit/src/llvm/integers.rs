@@ -39,8 +39,12 @@ impl Writer<'_> {
         match (operation, number) {
             (ScalarOp::IntBinary { kind, .. }, _) => self.integer_binary(kind, a, b),
             (ScalarOp::CmpI(predicate), _) => self.compare(&keyword(predicate), a, b),
-            (ScalarOp::IntUnary(IntUnaryKind::AbsI), _) => {
-                self.select(&self.compare("slt", a, &a.ty.zero()), &self.binary("sub", &a.ty.zero(), a), a)
+            (ScalarOp::IntUnary(IntUnaryKind::AbsI), _) => self.magnitude(a),
+            (ScalarOp::IntUnary(kind), _) if self.spir.is_some() => self.count_on_device(kind, a),
+            (ScalarOp::IPowI, _) if self.spir.is_some() => {
+                let is_unit = self.compare("eq", &self.magnitude(a), &a.ty.constant(1));
+                let is_whole = self.binary("or", &self.compare("sge", b, &b.ty.zero()), &is_unit);
+                self.power("mul", self.resize(&is_whole, width, false), a, b)
             }
             (ScalarOp::IntUnary(IntUnaryKind::Ctlz), _) => self.intrinsic("ctlz", &[a.clone(), BIT.zero()]),
             (ScalarOp::IntUnary(IntUnaryKind::Cttz), _) => self.intrinsic("cttz", &[a.clone(), BIT.zero()]),
@@ -58,6 +62,23 @@ impl Writer<'_> {
             }
             _ => unreachable!("the verifier gives {operation:?} floats"),
         }
+    }
+
+    pub fn magnitude(&self, a: &Val) -> Val {
+        self.select(&self.compare("slt", a, &a.ty.zero()), &self.binary("sub", &a.ty.zero(), a), a)
+    }
+
+    /// OpenCL 1.2 counts ones and leading zeros.
+    fn count_on_device(&self, kind: IntUnaryKind, a: &Val) -> Val {
+        let count = |function, bits: &Val| self.builtin(function, &[self.resize(bits, 64, false)]);
+        let wide = match kind {
+            IntUnaryKind::Ctlz => self.with("sub", &count("clz", a), 64 - a.ty.width()),
+            IntUnaryKind::Cttz => {
+                count("popcount", &self.binary("and", &self.with("xor", a, -1), &self.with("sub", a, 1)))
+            }
+            _ => count("popcount", a),
+        };
+        self.resize(&wide, a.ty.width(), false)
     }
 
     pub fn integer_binary(&self, kind: IntBinaryKind, a: &Val, b: &Val) -> Val {

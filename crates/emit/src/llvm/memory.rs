@@ -10,6 +10,7 @@ use loopwright_ir::{AffineBinary, AffineExpr, AffineMap, Attribute, Layout, MemR
 use super::code::{BIT, BYTE, INDEX, Ty, Val, WORD, index};
 use super::types::Parts;
 use super::writer::Writer;
+use crate::gpu::check_device_atomic;
 use crate::ops::element;
 use crate::printer::Result;
 use crate::refusals::{check_atomic, mixed_copy};
@@ -84,6 +85,7 @@ impl Writer<'_> {
             MemRefOp::DmaWait(_) => {}
             MemRefOp::Dealloc(dealloc) => self.free(&self.head(dealloc.memref(module))[0]),
             MemRefOp::Alloc(alloc) => return Ok(self.alloc(alloc)),
+            MemRefOp::Alloca(alloca) if self.spir.is_some() => return self.private_array(op, alloca.memref(module)),
             MemRefOp::Alloca(alloca) => return Ok(self.alloca(alloca)),
             MemRefOp::AllocaScope(scope) => return self.allocation_scope(|writer| writer.yielding(scope.body(module))),
             MemRefOp::Realloc(realloc) => return Ok(self.realloc(realloc)),
@@ -92,13 +94,18 @@ impl Writer<'_> {
         Ok(Vec::new())
     }
 
-    /// Views let memory hold any type at any address.
+    /// Views let the host's memory hold any type at any address.
+    fn alignment(&self, ty: &Ty) -> i64 {
+        self.spir.map_or(1, |_| self.size_of(ty))
+    }
+
     pub fn load(&self, address: &Val, ty: &Ty) -> Val {
-        self.value(ty, format_args!("load {ty}, {}, align 1", self.pointing_to(address, ty)))
+        self.value(ty, format_args!("load {ty}, {}, align {}", self.pointing_to(address, ty), self.alignment(ty)))
     }
 
     pub fn store(&self, object: &Val, address: &Val) {
-        self.line(format_args!("store {object}, {}, align 1", self.pointing_to(address, &object.ty)));
+        let (address, alignment) = (self.pointing_to(address, &object.ty), self.alignment(&object.ty));
+        self.line(format_args!("store {object}, {address}, align {alignment}"));
     }
 
     pub fn read(&self, address: &Val, ty: Type) -> Parts {
@@ -203,20 +210,33 @@ impl Writer<'_> {
         update: impl FnOnce(&mut Self, &Val) -> Result<Val>,
     ) -> Result<Parts> {
         let ty = self.module.ty(self.module.results(op)[0]);
+        if self.spir.is_some() {
+            check_device_atomic(self.module, op, ty)?;
+        }
         let bytes = check_atomic(self.module, op, ty)?.bytes();
         let (bits, stored) = (Ty::Int(8 * bytes as u32), self.stored(ty));
         let (address, again) = (self.pointing_to(address, &bits), self.block(std::slice::from_ref(&bits)));
-        self.jump(again, &[self.value(&bits, format_args!("load atomic {bits}, {address} monotonic, align {bytes}"))]);
+        // On a device a guess takes the place of a first read, which would race with the other threads.
+        let read = || self.value(&bits, format_args!("load atomic {bits}, {address} monotonic, align {bytes}"));
+        self.jump(again, &[self.spir.map_or_else(read, |_| bits.zero())]);
         let seen = self.enter(again).remove(0);
         let old = self.unpack(ty, &self.coerce(&seen, &stored));
         let new = self.repeating(true, |writer| update(writer, &old[0]))?;
         let new = self.coerce(&self.pack(ty, &[new]), &bits);
-        let exchange = format!("cmpxchg weak {address}, {seen}, {new} acq_rel monotonic");
-        let outcome = self.value(&Ty::Struct([bits, BIT].into()), exchange);
-        let done = self.split(&self.with("xor", &self.field(&outcome, 1), 1));
-        self.jump(again, &[self.field(&outcome, 0)]);
+        let held = self.exchange(&address, &seen, &new);
+        let done = self.split(&self.compare("ne", &held, &seen));
+        self.jump(again, &[held]);
         self.enter(done);
         Ok(old)
+    }
+
+    /// Stores `new` if the memory holds `expected`, and gives what it held.
+    fn exchange(&self, address: &Val, expected: &Val, new: &Val) -> Val {
+        if self.spir.is_some() {
+            return self.device_exchange(address, expected, new);
+        }
+        let exchange = format_args!("cmpxchg {address}, {expected}, {new} acq_rel monotonic");
+        self.field(&self.value(&Ty::Struct([new.ty.clone(), BIT].into()), exchange), 0)
     }
 
     pub fn move_bytes(&self, target: &Val, source: &Val, bytes: &Val) {

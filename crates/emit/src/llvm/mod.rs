@@ -1,4 +1,4 @@
-//! Prints a module as LLVM IR text.
+//! Prints a module as LLVM IR text, and kernels for a device as [SPIR](Spir).
 //!
 //! Values are laid out in memory and passed to other code exactly as the C back end does it, and the same run time
 //! serves both. The module must have no `affine` operation and no parallel loop of `scf`: lower those first.
@@ -8,11 +8,14 @@ mod allocation;
 mod arithmetic;
 mod code;
 mod control;
+mod devices;
 mod floats;
 mod integers;
 mod memory;
 mod pointers;
+mod spir;
 mod symbols;
+mod terms;
 mod types;
 mod vector_memory;
 mod vectors;
@@ -25,6 +28,7 @@ use loopwright_ir::{Diagnostic, Module};
 
 use crate::Entry;
 pub use code::quoted;
+pub use spir::Spir;
 use writer::Writer;
 
 /// The LLVM that the text is for, and the module that it goes into.
@@ -34,8 +38,12 @@ pub struct Target {
     pub typed_pointers: bool,
     /// Goes on every function, as in `"target-features"="+avx2"`.
     pub attributes: String,
-    /// Whether `sqrt` and the other functions of libm must set `errno`.
+    /// Whether the functions of libm must set `errno`.
     pub sets_errno: bool,
+    /// Whether a square root must, and so cannot be just an instruction.
+    pub roots_set_errno: bool,
+    /// Call masked loads and stores as LLVM 22 declares them. It upgrades the older form, unless the module has the new.
+    pub masks_lack_alignment: bool,
     /// Begins the name of every symbol that is not exported. No other symbol of the module may begin with it.
     pub prefix: String,
     /// The lowest number that is free for metadata.

@@ -11,7 +11,7 @@ use loopwright_ir::{FunctionType, Op, OpView, Type};
 
 use super::code::{BYTE, INDEX, Ty, Val, WORD, index, quoted};
 use super::types::{Parts, return_type};
-use super::writer::{Pending, Writer};
+use super::writer::{NEVER_INLINED, Pending, Writer};
 use crate::names;
 use crate::printer::Result;
 use crate::symbols::{Contents, external_symbol, find_function, find_global};
@@ -22,9 +22,14 @@ impl Writer<'_> {
         find_function(self.module, &self.table, user, name)
     }
 
-    fn new_symbol(&mut self, op: Op, name: &[u8], pointee: &Ty) -> Val {
+    /// A name for the next symbol.
+    pub fn symbol_name(&self, name: &[u8]) -> String {
         let readable = names::identifier_part(&name[..name.len().min(64)]);
-        let text = format!("@{}{}.{readable}", self.target.prefix, self.symbols.len());
+        format!("@{}{}.{readable}", self.target.prefix, self.symbols.len())
+    }
+
+    pub fn new_symbol(&mut self, op: Op, name: &[u8], pointee: &Ty) -> Val {
+        let text = self.symbol_name(name);
         self.symbols.insert(op, Val { ty: self.pointer_to(pointee, 0), text });
         self.symbols[&op].clone()
     }
@@ -54,6 +59,9 @@ impl Writer<'_> {
 
     pub fn function(&mut self, function: Func) -> Result {
         let (module, ty) = (self.module, function.function_type(self.module));
+        if self.spir.is_some() {
+            crate::gpu::check_for_device(module, function.op())?;
+        }
         let parameters = self.begin(&self.parameter_types(&ty.inputs));
         let (mut rest, mut written) = (parameters.iter().cloned(), Vec::new());
         let arguments: Vec<_> = ty.inputs.iter().map(|&input| self.received(input, &mut rest)).collect();
@@ -67,14 +75,17 @@ impl Writer<'_> {
         }
         let results = match function.is_declaration(module) {
             true => self.call_external(function, &arguments)?,
-            false => self.function_body(function, &arguments.concat())?,
+            false => {
+                self.bind(function.arguments(module), &arguments.concat());
+                self.function_body(function.op(), &ty.results)?
+            }
         };
         let mut rest = &results[..];
         let object = |&ty: &Type| self.pack(ty, rest.split_off(..self.part_types(ty).len()).expect("it has its parts"));
         let returned = self.returned(&ty.results.iter().map(object).collect::<Vec<_>>());
         self.line(format!("ret {returned}").trim_end());
-        let head = format!("internal {} {}", returned.ty, self.symbols[&function.op()].text);
-        self.define_function(&head, written, if function.no_inline(module).is_some() { "noinline" } else { "" });
+        let head = format!("internal {}{} {}", self.convention(), returned.ty, self.symbols[&function.op()].text);
+        self.define_function(&head, written, if function.no_inline(module).is_some() { NEVER_INLINED } else { "" });
         Ok(())
     }
 
@@ -82,7 +93,8 @@ impl Writer<'_> {
     pub fn call_function(&self, ty: &FunctionType, callee: &Val, arguments: &[Parts]) -> Vec<Parts> {
         let passed: Vec<_> = ty.inputs.iter().zip(arguments).flat_map(|(&ty, parts)| self.passed(ty, parts)).collect();
         let callee = self.pointing_to(callee, &self.signature(ty));
-        let objects = self.results(&self.call("", &self.result_type(ty), &callee.text, &passed, ""), ty.results.len());
+        let objects = self
+            .results(&self.call(self.convention(), &self.result_type(ty), &callee.text, &passed, ""), ty.results.len());
         ty.results.iter().zip(objects).map(|(&ty, object)| self.unpack(ty, &object)).collect()
     }
 

@@ -3,9 +3,11 @@
 //! A 16-bit float is held as its bits, since arithmetic on it would need the C compiler's own library. A vector of any
 //! rank has its lanes in row-major order.
 
+use loopwright_dialects::gpu::{Space, is_token};
 use loopwright_ir::{Strided, Type, TypeKind};
 
-use super::code::{INDEX, Ty, Val, index};
+use super::code::{BYTE, INDEX, Ty, Val, index};
+use super::spir::address_space;
 use super::writer::Writer;
 use crate::scalar::{Float, Scalar};
 use crate::types::{MOST_DIMENSIONS, Vector};
@@ -39,15 +41,17 @@ impl Writer<'_> {
                 let extents = Ty::Array(2 * MOST_DIMENSIONS, INDEX.into());
                 Ty::Struct([INDEX, self.pointer(), self.pointer(), INDEX, extents].into())
             }
+            _ if is_token(ty) => BYTE,
             _ => Scalar::of(ty).map_or_else(|| self.pointer(), scalar),
         }
     }
 
     /// The registers that hold a value, each with the number that the type gives it, if any.
-    fn described_parts(&self, ty: Type) -> Vec<(Ty, Option<i64>)> {
+    pub fn described_parts(&self, ty: Type) -> Vec<(Ty, Option<i64>)> {
         let Some(memref) = ty.as_memref() else { return vec![(self.held(ty), None)] };
         let layout = memref.strided().unwrap_or(Strided { strides: vec![None; memref.rank()], offset: Some(0) });
-        let pointer = (self.pointer_to(&self.stored(memref.element), 0), None);
+        let space = self.spir.map_or(0, |_| address_space(Space::of(memref)));
+        let pointer = (self.pointer_to(&self.stored(memref.element), space), None);
         let numbers = [layout.offset].into_iter().chain(memref.shape.iter().copied()).chain(layout.strides);
         [pointer.clone(), pointer].into_iter().chain(numbers.map(|fixed| (INDEX, fixed))).collect()
     }
@@ -56,10 +60,14 @@ impl Writer<'_> {
         self.described_parts(ty).into_iter().map(|(ty, _)| ty).collect()
     }
 
-    /// `parts` with the types of those of `ty`, and with the numbers that it fixes.
+    /// `parts` with the types of those of `ty`, and with the numbers that it fixes. A pointer keeps its address space.
     pub fn conformed(&self, ty: Type, parts: &[Val]) -> Parts {
+        let converted = |ty: Ty, part: &Val| match ty {
+            Ty::Pointer(pointee, _) => self.coerce(part, &Ty::Pointer(pointee, part.ty.space())),
+            _ => self.coerce(part, &ty),
+        };
         let pairs = self.described_parts(ty).into_iter().zip(parts);
-        pairs.map(|((ty, fixed), part)| fixed.map_or_else(|| self.coerce(part, &ty), index)).collect()
+        pairs.map(|((ty, fixed), part)| fixed.map_or_else(|| converted(ty, part), index)).collect()
     }
 
     /// The one object that holds a value in memory.
@@ -101,7 +109,10 @@ impl Writer<'_> {
     }
 
     pub fn passed(&self, ty: Type, parts: &[Val]) -> Vec<Val> {
-        if ty.as_memref().is_some() { self.conformed(ty, parts) } else { vec![self.pack(ty, parts)] }
+        match ty.as_memref() {
+            Some(_) => self.part_types(ty).iter().zip(parts).map(|(ty, part)| self.coerce(part, ty)).collect(),
+            None => vec![self.pack(ty, parts)],
+        }
     }
 
     /// Takes an argument off the front of the parameters.

@@ -90,9 +90,10 @@ impl Writer<'_> {
     }
 
     /// The name of an intrinsic for masked access, and the pointer that it takes.
-    fn masked(&self, kind: &str, address: &Val, ty: &Ty) -> (String, Val) {
+    fn masked(&self, kind: &str, address: &Val, ty: &Ty) -> (String, Vec<Val>) {
         let pointer = self.pointing_to(address, ty);
-        (format!("llvm.masked.{kind}.{}.{}", ty.suffix(), pointer.ty.suffix()), pointer)
+        let name = format!("llvm.masked.{kind}.{}.{}", ty.suffix(), pointer.ty.suffix());
+        (name, [pointer].into_iter().chain((!self.target.masks_lack_alignment).then(|| WORD.constant(1))).collect())
     }
 
     /// `mask` has the condition, and the lanes for where it is false.
@@ -103,7 +104,7 @@ impl Writer<'_> {
             (Place::Whole(address), None) => self.load(&address, &held),
             (Place::Whole(address), Some([mask, other])) => {
                 let (name, pointer) = self.masked("load", &address, &held);
-                self.call_declared(&held, &name, &[pointer, WORD.constant(1), mask, other], "")
+                self.call_declared(&held, &name, &[pointer, vec![mask, other]].concat(), "")
             }
             (Place::Lanes(addresses), None) => self.vector(&addresses.iter().flat_map(read).collect::<Vec<_>>()),
             (Place::Lanes(addresses), Some([mask, other])) => {
@@ -121,7 +122,7 @@ impl Writer<'_> {
             (Place::Whole(address), None) => self.store(&source, &address),
             (Place::Whole(address), Some(mask)) => {
                 let (name, pointer) = self.masked("store", &address, &source.ty);
-                self.call_declared(&Ty::Void, &name, &[source, pointer, WORD.constant(1), mask], "");
+                self.call_declared(&Ty::Void, &name, &[vec![source], pointer, vec![mask]].concat(), "");
             }
             (Place::Lanes(addresses), mask) => {
                 for (address, lane) in addresses.iter().zip((0..).map(index)) {

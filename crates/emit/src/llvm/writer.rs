@@ -10,23 +10,33 @@ use loopwright_dialects::arith::Select;
 use loopwright_dialects::bufferization::BufferizationOp;
 use loopwright_dialects::builtin::BuiltinOp;
 use loopwright_dialects::func::Func;
+use loopwright_dialects::gpu;
 use loopwright_dialects::index::IndexOp;
 use loopwright_dialects::memref::Mixed;
 use loopwright_dialects::scalar::ScalarOp;
 use loopwright_dialects::ub::UbOp;
-use loopwright_ir::{Block, Diagnostic, Module, Op, SymbolTable, Type, Value};
+use loopwright_ir::{Block, Diagnostic, Module, Op, SymbolTable, SymbolTables, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::allocation::Frame;
 use super::code::{BYTE, Code, Label, Ty, Val, index, joined, quoted};
+use super::spir::{CONSTANT, Spir};
 use super::types::Parts;
 use super::{Addition, Target};
 use crate::ops::is_relabelling;
 use crate::printer::{Result, check_type};
 
+pub const NEVER_INLINED: &str = "noinline";
+
+/// LLVM turns the rows of a jammed loop into gathers, which take up to three times as long. Kernels are never inlined,
+/// so only they get these features, which could keep another function from being inlined.
+const NO_GATHERS: &str = "+prefer-no-gather,+prefer-no-scatter";
+
 pub struct Writer<'m> {
     pub module: &'m Module,
     pub target: &'m Target,
+    /// Set if the text is for a device.
+    pub spir: Option<Spir>,
     code: Code,
     /// The definitions so far.
     pub text: RefCell<String>,
@@ -34,6 +44,7 @@ pub struct Writer<'m> {
     strings: RefCell<FxHashMap<Vec<u8>, Val>>,
     checked_types: FxHashSet<Type>,
     pub table: SymbolTable,
+    pub tables: SymbolTables,
     /// The address of each function and global that has been used.
     pub symbols: FxHashMap<Op, Val>,
     pub pending: VecDeque<Pending>,
@@ -53,6 +64,8 @@ pub enum Pending {
     Function(Func),
     /// The one through which threads call this worker.
     Range(Func),
+    /// The one that runs a thread of this kernel on the host.
+    HostKernel(gpu::Func),
 }
 
 impl Deref for Writer<'_> {
@@ -68,12 +81,14 @@ impl<'m> Writer<'m> {
         Self {
             module,
             target,
+            spir: None,
             code: Code::new(target.typed_pointers),
             text: RefCell::default(),
             metadata: RefCell::default(),
             strings: RefCell::default(),
             checked_types: FxHashSet::default(),
             table: SymbolTable::new(module, module.root()),
+            tables: SymbolTables::default(),
             symbols: FxHashMap::default(),
             pending: VecDeque::new(),
             launched: FxHashSet::default(),
@@ -85,13 +100,19 @@ impl<'m> Writer<'m> {
         }
     }
 
-    pub fn finish(mut self, symbols: Vec<String>) -> Result<Addition> {
+    pub fn print_pending(&mut self) -> Result {
         while let Some(pending) = self.pending.pop_front() {
             match pending {
                 Pending::Function(function) => self.function(function)?,
                 Pending::Range(worker) => self.range_function(worker),
+                Pending::HostKernel(kernel) => self.host_kernel(kernel)?,
             }
         }
+        Ok(())
+    }
+
+    pub fn finish(mut self, symbols: Vec<String>) -> Result<Addition> {
+        self.print_pending()?;
         self.fill_globals();
         let (mut text, metadata) = (self.text.take(), self.metadata.take());
         for (node, number) in metadata.iter().zip(self.target.first_metadata..) {
@@ -104,7 +125,11 @@ impl<'m> Writer<'m> {
     /// Ends the function that has been printed. `head` is all that stands between `define` and its parameters.
     pub fn define_function(&self, head: &str, parameters: impl IntoIterator<Item = impl ToString>, attributes: &str) {
         let parameters = joined(parameters.into_iter().map(|parameter| parameter.to_string()));
-        let attributes = [attributes, &self.target.attributes].map(|each| format!("{each} ").trim_start().to_owned());
+        let common = match attributes == NEVER_INLINED && !self.typed_pointers {
+            true => self.target.attributes.replace("+avx2", &format!("+avx2,{NO_GATHERS}")),
+            false => self.target.attributes.clone(),
+        };
+        let attributes = [attributes, &common].map(|each| format!("{each} ").trim_start().to_owned());
         _ = write!(self.text.borrow_mut(), "\ndefine {head}({parameters}) {}{}", attributes.concat(), self.end());
     }
 
@@ -115,14 +140,23 @@ impl<'m> Writer<'m> {
         name
     }
 
+    /// The name of the node that lists these items.
+    pub fn node(&self, items: &[String]) -> String {
+        let node = format!("!{{{}}}", joined(items));
+        let known = self.metadata.borrow().iter().position(|own| *own == node);
+        known.map_or_else(|| self.metadata(|_| node), |at| format!("!{}", self.target.first_metadata + at))
+    }
+
     /// The address of these bytes, followed by a zero.
     pub fn string(&self, bytes: &[u8]) -> Val {
         let number = self.strings.borrow().len();
         let define = || {
             let (name, ty) = (format!("@{}text{number}", self.target.prefix), Ty::Array(bytes.len() + 1, BYTE.into()));
             let contents = quoted(&[bytes, &[0]].concat());
-            _ = writeln!(self.text.borrow_mut(), "\n{name} = private unnamed_addr constant {ty} c{contents}");
-            Val { ty: self.pointer_to(&ty, 0), text: name }
+            let space = self.spir.map(|_| CONSTANT);
+            let place = space.map(|space| format!(" addrspace({space})")).unwrap_or_default();
+            _ = writeln!(self.text.borrow_mut(), "\n{name} = private unnamed_addr{place} constant {ty} c{contents}");
+            Val { ty: self.pointer_to(&ty, space.unwrap_or(0)), text: name }
         };
         self.strings.borrow_mut().entry(bytes.into()).or_insert_with(define).clone()
     }
@@ -193,6 +227,7 @@ impl<'m> Writer<'m> {
         for op in module.ops_before_terminator(block) {
             let parts = self.operation(op)?;
             self.bind(module.results(op), &parts);
+            self.check_spaces(op)?;
         }
         Ok(module.terminator(block))
     }
@@ -201,6 +236,9 @@ impl<'m> Writer<'m> {
     pub fn operation(&mut self, op: Op) -> Result<Parts> {
         let module = self.module;
         let known = KnownOp::of(module, op).ok_or_else(|| self.unsupported(op))?;
+        if self.spir.is_some() {
+            crate::gpu::check_for_device(module, op)?;
+        }
         let arguments = module.child_blocks(op).flat_map(|block| module.arguments(block));
         self.check_types(op, module.results(op).iter().chain(arguments).map(|&value| module.ty(value)))?;
         if let Some(select) = module.cast::<Select>(op) {
@@ -223,6 +261,8 @@ impl<'m> Writer<'m> {
                 self.flatten(cast.inputs(module))
             }
             KnownOp::Cf(cf) => self.cf(op, cf),
+            KnownOp::Device(device) => self.device_op(op, device)?,
+            KnownOp::Gpu(gpu) => self.gpu(op, gpu)?,
             KnownOp::Func(func) => self.func(op, func)?,
             KnownOp::Lw(lw) => self.lw(lw)?,
             KnownOp::MemRef(memref) => self.memref_op(op, memref)?,

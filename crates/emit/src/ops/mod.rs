@@ -50,7 +50,7 @@ impl Printer<'_> {
         self.locate(op);
         let known = KnownOp::of(module, op).ok_or_else(|| self.unsupported(op))?;
         if self.device().is_some() {
-            self.check_for_device(op)?;
+            crate::gpu::check_for_device(module, op)?;
         }
         let arguments = module.child_blocks(op).flat_map(|block| module.arguments(block));
         self.check_types(op, module.results(op).iter().chain(arguments).map(|&value| module.ty(value)))?;

@@ -73,7 +73,7 @@ impl<'u> Lowerer<'u, '_> {
                 }
             }
             (_, Some(function)) => self.inline(call, function, arguments),
-            _ if library::is_errno(&name) => self.stop("it uses `errno`", "set it before the loop, and test it after"),
+            _ if loopwright_dialects::math::is_errno(&name) => self.stop("it uses `errno`", "set it before the loop, and test it after"),
             _ if library::is_failed_assertion(&name) => self.stop(
                 "it holds an `assert`, which may end the program",
                 "compile with -DNDEBUG, or test before the loop",

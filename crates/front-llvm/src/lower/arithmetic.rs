@@ -4,8 +4,8 @@ use loopwright_dialects::arith::{
     Cast, CastKind, CmpF, CmpI, FastMath, FloatBinary, FloatBinaryKind, FloatPredicate, IntBinary, IntBinaryKind,
     IntPredicate, NegF, Overflow, Select,
 };
-use loopwright_dialects::llvm;
-use loopwright_ir::{Type as IrType, Value};
+use loopwright_dialects::{func, llvm};
+use loopwright_ir::{OpView, Type as IrType, Value};
 
 use super::{Lowerer, Lowering};
 use crate::operation::Operation;
@@ -71,6 +71,26 @@ impl<'t> Lowerer<'_, 't> {
         };
         self.add_fast_math(operation, result);
         Ok(result)
+    }
+
+    /// The IR has no `freeze`, so nothing in a region that has one may give the poison that it would stop.
+    pub(super) fn forbid_poison(&mut self, function: func::Func) -> Lowering<()> {
+        use IntBinaryKind::{ShLI, ShRSI, ShRUI};
+        for op in self.module.descendants(function.op()) {
+            let module = &self.module;
+            let may_shift_too_far = module.cast::<IntBinary>(op).is_some_and(|own| {
+                matches!(own.kind(module), ShLI | ShRSI | ShRUI) && module.constant_integer(own.rhs(module)).is_none()
+            });
+            let may_not_fit = module
+                .cast::<Cast>(op)
+                .is_some_and(|own| matches!(own.kind(module), CastKind::FPToSI | CastKind::FPToUI));
+            if may_shift_too_far || may_not_fit {
+                return Err(self.obstacle("it has a `freeze`, and a shift or a conversion that may give poison"));
+            } else if Overflow::of(module, op) != Overflow::NONE {
+                Overflow::NONE.set(&mut self.module, op);
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn add_fast_math(&mut self, operation: &Operation, result: Value) {

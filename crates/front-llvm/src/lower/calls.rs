@@ -4,7 +4,7 @@ use loopwright_dialects::arith::{self, IntBinary, IntBinaryKind};
 use loopwright_dialects::math::{self, FloatUnaryKind, IntUnaryKind, RealFunction};
 use loopwright_ir::{Diagnostic, Type as IrType, Value};
 
-use super::{Lowerer, Lowering};
+use super::{Errno, Lowerer, Lowering};
 use crate::function::Instruction;
 use crate::operation::Operation;
 use crate::unit::Symbol;
@@ -104,7 +104,10 @@ impl<'t> Lowerer<'_, 't> {
         let is_own = attribute("nobuiltin").is_some()
             || switches.iter().any(|each| unit.attribute(self.function, each).is_some());
         (!is_own && self.function.operation(call)?.ty.ir() == Some(ty)).then_some(())?;
-        self.sets_errno |= attribute("readnone").is_none() && attribute("memory") != Some("none");
+        if attribute("readnone").is_none() && attribute("memory") != Some("none") {
+            self.errno =
+                self.errno.max(if name.starts_with("sqrt") { Errno::SetByRootsToo } else { Errno::SetByOthers });
+        }
         Some(Known::Real(function))
     }
 

@@ -3,16 +3,17 @@
 //! A loop becomes an `scf.while` whose first region holds all that runs before its exit is tested: the whole body, if
 //! it is rotated. Any other way out must lead to a failure, and becomes a check for the guard to decide.
 
-use loopwright_dialects::arith::IntBinaryKind::{AddI, AndI, OrI, XOrI};
-use loopwright_dialects::arith::{Cast, CastKind, CmpI, IntBinary, IntPredicate, Select};
+use loopwright_dialects::arith::IntBinaryKind::{AndI, OrI, XOrI};
+use loopwright_dialects::arith::{CmpI, IntBinary, IntPredicate, Select};
 use loopwright_dialects::{llvm, lw, scf};
 use loopwright_ir::{OpView, Type as IrType, Value};
 use rustc_hash::FxHashMap;
 
+use super::idioms::FACT_DEPTH;
 use super::{Lowerer, Lowering};
 use crate::function::Instruction;
 use crate::lex::Cursor;
-use crate::operation::{Operand, Operation, Term};
+use crate::operation::Operand;
 use crate::regions::{Edge, Region};
 use crate::types::Type;
 
@@ -25,8 +26,8 @@ struct Body {
     joins: FxHashMap<usize, usize>,
 }
 
-/// How many operations are looked through for one that a known condition decides.
-const FACT_DEPTH: u32 = 2;
+/// Each may become a branch within the others.
+const MAX_CASES: usize = 64;
 
 impl<'t> Lowerer<'_, 't> {
     /// Returns the edge that leaves it.
@@ -71,16 +72,6 @@ impl<'t> Lowerer<'_, 't> {
         Ok(())
     }
 
-    /// Notes what is known once a branch has taken this edge.
-    fn learn(&mut self, (from, to): Edge) {
-        if let (&[yes, no], "br") = (&self.function.flow.successors[from][..], self.function.terminator(from).opcode)
-            && yes != no
-        {
-            let condition = self.function.decision(self.function.terminator(from)).and_then(|all| all[0].local());
-            self.facts.extend(condition.map(|name| (name, to == yes)));
-        }
-    }
-
     pub(super) fn phi_variable(&mut self, phi: &Instruction<'t>) -> Lowering<(Value, IrType)> {
         let read = phi
             .result
@@ -95,7 +86,7 @@ impl<'t> Lowerer<'_, 't> {
         Ok((self.phis[name], ty))
     }
 
-    fn incoming(&self, phi: &Instruction, from: usize) -> Option<Operand<'t>> {
+    pub(super) fn incoming(&self, phi: &Instruction, from: usize) -> Option<Operand<'t>> {
         let (ty, entries) = self.function.incoming(phi)?;
         self.function.operand_of(ty, entries.iter().find(|entry| entry.block == from)?.value)
     }
@@ -112,23 +103,6 @@ impl<'t> Lowerer<'_, 't> {
         Ok(())
     }
 
-    /// A simpler value, given the conditions that are known here.
-    fn decided(&self, operand: &Operand<'t>, depth: u32) -> Option<Operand<'t>> {
-        let known =
-            |test: &Operand| self.facts.iter().rfind(|(name, _)| Some(*name) == test.local()).map(|fact| fact.1);
-        let mut source = self.function.source(operand)?;
-        let term = match source.opcode {
-            "zext" => Term::Integer(known(&source.operands[0])?.into()),
-            "select" => return Some(source.operands.swap_remove(if known(&source.operands[0])? { 1 } else { 2 })),
-            "add" => {
-                source.operands[1] = self.decided(&source.operands[1], depth.checked_sub(1)?)?;
-                Term::Expression(source.into())
-            }
-            _ => return None,
-        };
-        Some(Operand { term, ..operand.clone() })
-    }
-
     /// All of a block but its terminator.
     fn statements(&mut self, block: usize) -> Lowering<()> {
         let body = self.function.body(block);
@@ -142,7 +116,7 @@ impl<'t> Lowerer<'_, 't> {
         let successors = &self.function.flow.successors[last];
         let (goes_on, next) = if successors[0] == after { (false, successors[1]) } else { (true, successors[0]) };
         self.offset = self.function.body(header)[0].offset;
-        let ahead = self.counter_ahead(&body, next)?;
+        let ahead = self.counter_ahead(header, (last, next))?;
         let while_op = scf::While::build(&mut self.builder(), &[], &[]);
         self.within(while_op.before_block(&self.module), |lowerer| {
             if let Some((phi, counter)) = ahead {
@@ -165,45 +139,6 @@ impl<'t> Lowerer<'_, 't> {
         })?;
         self.within(while_op.after_block(&self.module), |lowerer| lowerer.branch(&body, (last, next), header))?;
         Ok(body.exit)
-    }
-
-    /// Rust's ranges carry the next counter beside the counter. This finds the two phis, of which the first is then
-    /// one more than the second.
-    fn counter_ahead<'a>(
-        &mut self,
-        body: &Body,
-        next: usize,
-    ) -> Lowering<Option<(&'a Instruction<'t>, &'a Instruction<'t>)>>
-    where
-        Self: 'a,
-    {
-        let (function, latch, known) = (self.function, body.exit.0, self.facts.len());
-        self.learn((latch, next));
-        let pair = function.phis(body.header).filter(|_| next == body.header).find_map(|counter| {
-            let ahead =
-                function.definition(self.incoming(counter, latch)?.local()?).filter(|own| own.block == body.header)?;
-            let step = self.decided(&self.incoming(ahead, latch)?, FACT_DEPTH)?;
-            let Operation { opcode: "add", operands, .. } = function.source(&step)? else { return None };
-            (operands[0].local() == ahead.result && operands[1].integer() == Some(1)).then_some((ahead, counter))
-        });
-        self.facts.truncate(known);
-        if let Some((ahead, counter)) = pair {
-            let ((variable, ty), expected) = (self.phi_variable(ahead)?, self.successor_of(counter)?);
-            let builder = &mut self.builder();
-            let first = llvm::Load::build(builder, variable, ty);
-            let is_ahead = CmpI::build(builder, IntPredicate::Eq, first, expected);
-            self.check(is_ahead, true);
-        }
-        Ok(pair)
-    }
-
-    fn successor_of(&mut self, phi: &Instruction<'t>) -> Lowering<Value> {
-        let (variable, ty) = self.phi_variable(phi)?;
-        if !ty.is_integer() {
-            return Err(self.unreadable());
-        }
-        let (own, one) = (llvm::Load::build(&mut self.builder(), variable, ty), self.bits(1, ty));
-        Ok(IntBinary::build(&mut self.builder(), AddI, own, one))
     }
 
     fn exit(&mut self, number: usize) -> Lowering<Edge> {
@@ -267,16 +202,28 @@ impl<'t> Lowerer<'_, 't> {
         let cases: Vec<_> = match (terminator.opcode, &targets[..]) {
             ("br", &[only]) => return self.edge((block, only)).map(|()| join),
             ("br", &[yes, _]) => vec![(self.decision(block)?[0], yes)],
-            ("switch", [_, targets @ ..]) => {
-                let values = self.decision(block)?;
-                let builder = &mut self.builder();
-                let is = |&case| CmpI::build(builder, IntPredicate::Eq, values[0], case);
-                values[1..].iter().map(is).zip(targets.iter().copied()).collect()
-            }
+            ("switch", [_, targets @ ..]) => self.cases(block, targets)?,
             _ => return Err(self.unknown_call(terminator)),
         };
         self.choice(body, block, &cases, targets[usize::from(terminator.opcode == "br")])?;
         Ok(join)
+    }
+
+    /// The condition under which a `switch` goes to each of its targets.
+    fn cases(&mut self, block: usize, targets: &[usize]) -> Lowering<Vec<(Value, usize)>> {
+        if targets.len() > MAX_CASES {
+            return Err(self.obstacle(format!("it has a `switch` of more than {MAX_CASES} cases")));
+        }
+        let (values, mut cases) = (self.decision(block)?, Vec::<(Value, usize)>::new());
+        let builder = &mut self.builder();
+        for (&case, &to) in values[1..].iter().zip(targets) {
+            let is_it = CmpI::build(builder, IntPredicate::Eq, values[0], case);
+            match cases.iter_mut().find(|(_, own)| *own == to) {
+                Some((any, _)) => *any = IntBinary::build(builder, OrI, *any, is_it),
+                None => cases.push((is_it, to)),
+            }
+        }
+        Ok(cases)
     }
 
     /// Goes to the target of the first case whose condition holds.
@@ -324,33 +271,6 @@ impl<'t> Lowerer<'_, 't> {
         };
         let operands = self.function.decision(terminator).filter(is_typed).ok_or_else(|| self.unreadable())?;
         operands.iter().map(|operand| self.value(operand)).collect()
-    }
-
-    /// LLVM widens a counter, but may compare only its low half with the bound. That is the same as long as it fits.
-    fn widened(&mut self, condition: Value) -> Option<Value> {
-        let module = &self.module;
-        let test = module
-            .defined_by::<CmpI>(condition)
-            .filter(|test| matches!(test.predicate(module), IntPredicate::Eq | IntPredicate::Ne))?;
-        let input = |value, kind| {
-            Some(module.defined_by::<Cast>(value).filter(|cast| cast.kind(module) == kind)?.input(module))
-        };
-        let cut =
-            |(own, other)| Some((input(input(own, CastKind::ExtUI).unwrap_or(own), CastKind::TruncI)?, own, other));
-        let (lhs, rhs, predicate) = (test.lhs(module), test.rhs(module), test.predicate(module));
-        let (wide, own, bound) = [(lhs, rhs), (rhs, lhs)].into_iter().filter_map(cut).find(|&(wide, ..)| {
-            module.defined_by::<IntBinary>(wide).is_some_and(|next| module.constant_integer(next.rhs(module)).is_some())
-        })?;
-        let narrow = module.ty(input(own, CastKind::ExtUI).unwrap_or(own));
-        let (ty, width) = (module.ty(wide), narrow.width()?);
-        (module.ty(bound).width() <= ty.width() && module.constant_integer(bound).is_none_or(|bound| bound >= 0))
-            .then_some(())?;
-        let (limit, builder) = (self.bits(1 << width, ty), &mut self.builder());
-        let bound = if builder.ty(bound) == ty { bound } else { Cast::build(builder, CastKind::ExtUI, bound, ty) };
-        let (fits, test) =
-            (CmpI::build(builder, IntPredicate::Ult, wide, limit), CmpI::build(builder, predicate, wide, bound));
-        self.check(fits, true);
-        Some(test)
     }
 
     fn negated(&mut self, condition: Value) -> Value {

@@ -5,13 +5,13 @@
 
 use std::collections::BTreeSet;
 
-use loopwright_dialects::arith::Overflow;
+use loopwright_dialects::math::is_errno;
 use loopwright_dialects::{func, llvm};
-use loopwright_ir::{Attribute, OpView, Type as IrType, Value};
-use rustc_hash::FxHashMap;
+use loopwright_ir::{Attribute, Type as IrType, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Lowerer, Lowering};
-use crate::function::Instruction;
+use super::{Errno, Lowerer, Lowering};
+use crate::function::{Instruction, Use};
 use crate::lex::Cursor;
 use crate::operation::{Operand, Operation, Term};
 use crate::regions::{Beyond, Edge, Region};
@@ -49,6 +49,7 @@ pub struct Interface<'t> {
     pub loads_pointers: bool,
     pub has_store: bool,
     pub has_freeze: bool,
+    uses_errno: bool,
 }
 
 /// What is known of where an argument points.
@@ -82,6 +83,7 @@ impl<'t> Lowerer<'_, 't> {
             (Some(value), _) => value,
             (_, Some(alloca)) if let Some(own) = self.adopt(alloca) => own,
             _ => {
+                self.interface.uses_errno |= llvm::is_pointer(ty) && self.may_be_errno(operand.local());
                 let origin = if llvm::is_pointer(ty) { self.origin_of(operand) } else { Origin::Number };
                 let argument = self.add_argument(Argument::Value(operand.spelling.into(), text.clone()), origin, ty);
                 self.module.set_value_name(argument, &text);
@@ -90,6 +92,20 @@ impl<'t> Lowerer<'_, 't> {
         };
         self.interface.known.insert(text, value);
         Ok(value)
+    }
+
+    /// LLVM computes the address of `errno` once, in front of the loops.
+    fn may_be_errno(&self, name: Option<&'t str>) -> bool {
+        let (function, mut pending, mut seen) = (self.function, Vec::from_iter(name), FxHashSet::default());
+        while let Some(name) = pending.pop() {
+            let Some(own) = function.definition(name).filter(|_| seen.insert(name)) else { continue };
+            if function.callee(own).is_some_and(is_errno) {
+                return true;
+            } else if matches!(own.opcode, "phi" | "select" | "getelementptr" | "bitcast" | "freeze") {
+                pending.extend(function.names_in(own));
+            }
+        }
+        false
     }
 
     /// Computes an instruction from before the region again. Values of an earlier loop are taken as it left them.
@@ -135,11 +151,19 @@ impl<'t> Lowerer<'_, 't> {
     fn adopt(&mut self, alloca: &Instruction<'t>) -> Option<Value> {
         let (name, ty) = (alloca.result?, self.allocated(alloca)?);
         let (uses, flow) = (self.uses.get(name)?, &self.function.flow);
-        let is_marked = uses.iter().any(|each| self.is_lifetime(&self.function.instructions[each.instruction]));
-        let runs_once = self
-            .blocks
-            .iter()
-            .all(|&block| flow.loops_around(block).all(|each| self.blocks.contains(&flow.loops[each].header)));
+        let starts_life = |start: &Use| {
+            let precedes = |each: &Use| match each.block == start.block {
+                true => start.instruction <= each.instruction,
+                false => flow.dominates(start.block, each.block),
+            };
+            let callee = self.function.callee(&self.function.instructions[start.instruction]);
+            callee.is_some_and(|name| name.starts_with("llvm.lifetime.start")) && uses.iter().all(precedes)
+        };
+        let is_marked = uses.iter().any(starts_life);
+        let later =
+            self.blocks.iter().flat_map(|&block| &flow.successors[block]).filter(|to| !self.blocks.contains(to));
+        let is_reached = flow.reach(later.copied(), usize::MAX);
+        let runs_once = !self.blocks.iter().any(|&block| is_reached[block]);
         let is_private = is_marked || runs_once && self.scalar_variable(alloca).is_some();
         (is_private && uses.iter().all(|each| self.blocks.contains(&each.block))).then_some(())?;
         let own = match self.unit.resolve(&ty) {
@@ -215,8 +239,7 @@ impl<'t> Lowerer<'_, 't> {
             let own = &function.instructions[number];
             if results.insert(number) && function.flow.loop_of[own.block] == around && REPEATABLE.contains(&own.opcode)
             {
-                let names =
-                    function.cursor(own).0.iter().filter(|token| token.text.starts_with('%')).map(|token| token.name());
+                let names = function.names_in(own);
                 pending.extend(names.filter(|name| self.is_own(name)).map(|name| function.definitions[name]));
             }
         }
@@ -251,9 +274,14 @@ impl<'t> Lowerer<'_, 't> {
         if !self.interface.has_store && results.is_empty() {
             return Err(self.obstacle("it stores nothing, or only calls `memset` and `memcpy`, which are fast already"));
         }
+        if self.interface.uses_errno && self.errno != Errno::Unset {
+            return Err(self.obstacle("it uses `errno`").with_help("set it before the loop, and test it after"));
+        } else if self.interface.has_freeze {
+            self.forbid_poison(own)?;
+        }
         results.into_iter().try_for_each(|number| self.leave_result(&function.instructions[number]))?;
         func::Return::build(&mut self.builder(), &[]);
-        let (module, Interface { parameters, loads_pointers, has_freeze, .. }) =
+        let (module, Interface { parameters, loads_pointers, .. }) =
             (&mut self.module, std::mem::take(&mut self.interface));
         own.set_function_type(module, IrType::function(module.types(own.arguments(module)), Vec::new()));
         // A pointer of unknown origin may be based on a `noalias` one.
@@ -275,19 +303,16 @@ impl<'t> Lowerer<'_, 't> {
                 own.set_argument_attribute(module, position, "llvm.noalias", Attribute::Unit);
             }
         }
-        // The IR has no `freeze`, so nothing may give the poison that it would stop.
-        for op in module.descendants(own.op()).into_iter().filter(|_| has_freeze) {
-            if Overflow::of(module, op) != Overflow::NONE {
-                Overflow::NONE.set(module, op);
-            }
-        }
         let name = |block: usize| function.blocks[block].name.clone();
         Ok(Call {
             function: region.function,
             rank: function.flow.rank[header],
             header: name(header),
             blocks: self.blocks.iter().copied().map(name).collect(),
-            exit: [exit.0, exit.1].map(name),
+            exit: (
+                name(exit.0),
+                function.flow.successors[exit.0].iter().position(|&to| to == exit.1).expect("it is an edge"),
+            ),
             arguments: parameters.into_iter().map(|(argument, _)| argument).collect(),
         })
     }

@@ -7,6 +7,7 @@ mod arithmetic;
 mod bulk;
 mod calls;
 mod control;
+mod idioms;
 mod interface;
 
 use loopwright_dialects::builtin::ModuleOp;
@@ -42,8 +43,15 @@ pub struct Lowered {
     /// Has one block and no results.
     pub function: func::Func,
     pub call: Call,
-    /// Whether it calls a function of libm that may set `errno`.
-    pub sets_errno: bool,
+    pub errno: Errno,
+}
+
+/// Which of a region's functions of libm may set `errno`. A square root is an instruction unless it is among them.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Errno {
+    Unset,
+    SetByOthers,
+    SetByRootsToo,
 }
 
 /// The error is what keeps the region as it is written.
@@ -77,7 +85,7 @@ struct Lowerer<'a, 't> {
     /// The conditions that are known on the way here.
     facts: Vec<(&'t str, bool)>,
     interface: Interface<'t>,
-    sets_errno: bool,
+    errno: Errno,
 }
 
 impl<'t> Unit<'t> {
@@ -110,12 +118,12 @@ impl<'t> Unit<'t> {
             phis: FxHashMap::default(),
             facts: Vec::new(),
             interface: Interface::default(),
-            sets_errno: false,
+            errno: Errno::Unset,
         };
         let exit = lowerer.region(region)?;
         let call = lowerer.finish(region, exit, own)?;
         lw::set_optimised(&mut lowerer.module, own.op());
-        Ok(Lowered { module: lowerer.module, function: own, call, sets_errno: lowerer.sets_errno })
+        Ok(Lowered { module: lowerer.module, function: own, call, errno: lowerer.errno })
     }
 }
 

@@ -142,6 +142,9 @@ impl Host<'_> {
         let builder = &mut Builder::before(module, self.has_room);
         let buffer = transfer.into_buffer(builder, place, |builder, ty, sizes| self.allocate(builder, ty, sizes))?;
         let memref = place.model.arrays[buffer.transfer.array].memref;
+        if let Some(name) = module.value_name(memref).map(str::to_owned) {
+            module.set_value_name(buffer.memref, &name);
+        }
         if self.mapping.get(memref).is_none() {
             self.mapping.insert(memref, buffer.memref);
         }

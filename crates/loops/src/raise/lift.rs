@@ -236,7 +236,13 @@ impl Lifter<'_> {
         let is_steady =
             !reads_ahead || !module.descendants(path[0]).into_iter().any(|inner| stores_integer(module, inner));
         (!self.is_stale(module, deciding, op) && (is_steady || !uses_counter)).then_some(())?;
-        let samples = if uses_counter { &[Sample::First, Sample::Last, Sample::Middle][..] } else { &[Sample::First] };
+        // So has any check.
+        let has_check = module.descendants(path[0]).into_iter().any(|inner| lw::is_check(module, inner));
+        let samples = if uses_counter && !has_check {
+            &[Sample::First, Sample::Last, Sample::Middle][..]
+        } else {
+            &[Sample::First]
+        };
         let builder = &mut self.wrapper.builder(module);
         let tests = samples.iter().map(|&sample| follow(builder, &path, sample, self.wrapper.arguments())).collect();
         reduce(builder, OrI, tests)

@@ -2,6 +2,7 @@
 //!
 //! ```text
 //! x = a[i]; for k: { x += b[k]; a[i] = x }          =>    for k: a[i] += b[k]
+//! for k: { x = f(k); a[i] = x }; g(x)                =>    for k: a[i] = f(k); g(a[i])
 //! x = a[0]; for j in 1..n: { x = f(x); a[j] = x }    =>    for j in 1..n: a[j] = f(a[j - 1])
 //! p = a; for j in 1..n: { f(p); p = a + j }          =>    for j in 1..n: f(a + j - 1)
 //! ```
@@ -24,7 +25,8 @@ pub fn reload(module: &mut Module, function: func::Func) {
         if let Some(for_op) = module.cast::<scf::For>(op) {
             for position in 0..for_op.inits(module).len() {
                 recompute_carried(module, for_op, position)
-                    .or_else(|| reload_carried(module, function, for_op, position));
+                    .or_else(|| reload_carried(module, function, for_op, position))
+                    .or_else(|| reload_result(module, function, for_op, position));
             }
         }
     }
@@ -127,5 +129,20 @@ fn reload_carried(module: &mut Module, function: func::Func, for_op: scf::For, p
         let last = llvm::Load::build(&mut Builder::after(module, op), address, ty);
         module.replace_uses(result, last);
     }
+    Some(())
+}
+
+/// For a value that no iteration takes from the one before, in a loop that certainly runs.
+fn reload_result(module: &mut Module, function: func::Func, for_op: scf::For, position: usize) -> Option<()> {
+    let (op, argument, result) = (for_op.op(), for_op.iter_args(module)[position], for_op.results(module)[position]);
+    let [lower, upper] =
+        [for_op.lower_bound(module), for_op.upper_bound(module)].map(|own| module.constant_integer(own));
+    let is_only_result = module.uses(argument).is_empty() && !module.uses(result).is_empty();
+    (is_only_result && !llvm::is_pointer(module.ty(result)) && (0..upper?).contains(&lower?)).then_some(())?;
+    let lasts =
+        holders_before(module, function, module.terminator(for_op.body(module)), for_op.yielded(module)[position]);
+    let (address, ty) = (lasts.into_iter().find(|&last| !module.is_defined_inside(last, op))?, module.ty(result));
+    let last = llvm::Load::build(&mut Builder::after(module, op), address, ty);
+    module.replace_uses(result, last);
     Some(())
 }

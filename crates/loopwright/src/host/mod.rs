@@ -97,8 +97,8 @@ impl Host {
     }
 
     /// The part of it that the kernels of a C or LLVM IR file need.
-    pub fn kernel_runtime(&self) -> Result<Vec<u8>> {
-        self.support_object(KERNEL_RUNTIME)
+    pub fn kernel_runtime(&self, has_device: bool) -> Result<Vec<u8>> {
+        self.support_object(&[KERNEL_RUNTIME, if has_device { DEVICE_RUNTIME } else { "" }].concat())
     }
 
     /// Compiles C that is the same for every program and processor, once.

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::fs;
 
-use loopwright_emit::LINK_FLAGS;
+use loopwright_emit::{LINK_FLAGS, uses_devices};
 
 use super::LlvmFile;
 use crate::cli::Level;
@@ -21,8 +21,9 @@ impl LlvmFile<'_> {
             );
         }
         let (kernels, workspace) = (self.kernels()?, host.cache.workspace()?);
-        let runtime =
-            (!kernels.is_empty()).then(|| put(&workspace, "runtime.o", host.kernel_runtime()?)).transpose()?;
+        let has_device = kernels.iter().any(|each| uses_devices(&each.guarded.module));
+        let runtime = (!kernels.is_empty()).then(|| put(&workspace, "runtime.o", host.kernel_runtime(has_device)?));
+        let runtime = runtime.transpose()?;
         let (program, linked) =
             (put(&workspace, "program.ll", self.with_kernels(kernels)?)?, workspace.path().join("linked"));
         let (kind, libraries): (&[&str], &[&str]) = match artifact {

@@ -12,10 +12,10 @@ mod targets;
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use loopwright_emit::Entry;
-use loopwright_emit::llvm::{Addition, Target};
-use loopwright_front_llvm::{Replacement, Unit};
-use loopwright_ir::{Module, PrintOptions};
+use loopwright_emit::llvm::{Addition, Spir, Target};
+use loopwright_emit::{Entry, device_kernels};
+use loopwright_front_llvm::{Errno, Replacement, Unit};
+use loopwright_ir::{Module, OpView};
 use loopwright_loops::NestReport;
 use loopwright_transforms::{lower_affine, make_loops_sequential};
 
@@ -37,6 +37,15 @@ pub fn of_mlir(mut module: Module, entry: &Entry, host: &Host) -> Result<String>
     lower(&mut module)?;
     let target = Target { attributes: targets::host_attributes(host), prefix: "lw.".into(), ..Target::default() };
     loopwright_emit::llvm::module(&module, entry, &targets::host_triple(), &target)
+}
+
+/// The kernels of an optimised module for a device.
+pub fn spir(mut module: Module, pointer_bits: u32) -> Result<String> {
+    lower(&mut module)?;
+    let mut kernels: Vec<_> =
+        device_kernels(&module).into_iter().map(|kernel| (kernel, kernel.name(&module))).collect();
+    kernels.sort_by_key(|(kernel, _)| module.position(kernel.op()));
+    Spir { pointer_bits, is_pollys: false }.module(&module, &kernels)
 }
 
 /// Leaves only what the LLVM back end prints.
@@ -71,8 +80,9 @@ impl<'a> LlvmFile<'a> {
         Ok(accepted)
     }
 
-    pub fn kernels_as_mlir(&self) -> Result<String> {
-        Ok(loopwright_ir::print(&merged(self.kernels()?.iter().map(|each| &each.guarded))?, &PrintOptions::default()))
+    /// The IR of its kernels.
+    pub fn module(&self) -> Result<Module> {
+        merged(self.kernels()?.iter().map(|each| &each.guarded))
     }
 
     /// The module's text with the calls of its kernels, and then the kernels.
@@ -82,14 +92,16 @@ impl<'a> LlvmFile<'a> {
 
     fn with_kernels(&self, mut accepted: Vec<Accepted>) -> Result<String> {
         let (unit, mut additions) = (&self.unit, Vec::<Addition>::new());
-        for (number, Accepted { lowered, guarded, attributes }) in accepted.iter_mut().enumerate() {
+        for (number, Accepted { lowered, guarded, attributes, .. }) in accepted.iter_mut().enumerate() {
             // Only the size test is to be inlined into the user's function.
             guarded.entry.set_no_inline(&mut guarded.module);
             lower(&mut guarded.module)?;
             let target = Target {
                 typed_pointers: unit.has_typed_pointers,
                 attributes: attributes.clone(),
-                sets_errno: lowered.sets_errno,
+                sets_errno: lowered.errno != Errno::Unset,
+                roots_set_errno: lowered.errno == Errno::SetByRootsToo,
+                masks_lack_alignment: unit.masks_lack_alignment,
                 prefix: format!("{}{number}.", unit.free_prefix),
                 first_metadata: additions.last().map_or(unit.free_metadata, |last| last.next_metadata),
             };

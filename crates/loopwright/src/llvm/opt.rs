@@ -3,11 +3,15 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use clap::{Args, FromArgMatches, Parser};
+use clap::{Parser, ValueEnum};
+use loopwright_emit::device_kernels;
+use loopwright_emit::llvm::Spir;
 
-use super::LlvmFile;
-use crate::cli::{Compilation, refuse};
-use crate::failure::Failure;
+use super::search::Accepted;
+use super::{LlvmFile, lower};
+use crate::cli::{Compilation, Fp, Level, Target};
+use crate::failure::{Failure, Result};
+use crate::host::NATIVE;
 use crate::output::{Mode, Output};
 use crate::render::with_source;
 use crate::source::Source;
@@ -34,6 +38,18 @@ pub struct Flags {
     /// Ignore the cost model and the size checks, but no legality check
     #[arg(long)]
     polly_process_unprofitable: bool,
+    /// Where nests run
+    #[arg(long, value_name = "TARGET", default_value = "cpu")]
+    polly_target: Place,
+    /// Optimise the loops for a GPU
+    #[arg(long)]
+    polly_codegen_ppcg: bool,
+    /// The language of the kernels that are printed
+    #[arg(long, value_name = "ARCH", default_value = "spir64")]
+    polly_gpu_arch: Architecture,
+    /// Print each kernel for the GPU to standard output, as a module of its own
+    #[arg(long)]
+    polly_acc_dump_kernel_ir: bool,
     /// Write text, as is done anyway
     #[arg(short = 'S')]
     text: bool,
@@ -46,6 +62,25 @@ pub struct Flags {
     /// Print a remark on each loop nest to standard error
     #[arg(long)]
     remarks: bool,
+    /// Ignored, as are the others that Polly's tests get with %loadPolly
+    #[arg(long, aliases = ["polly-use-llvm-names", "polly-codegen-verify"])]
+    polly_remarks_minimal: bool,
+    #[arg(long, hide = true)]
+    polly_import_jscop_dir: Option<OsString>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Place {
+    Cpu,
+    /// An OpenCL device, and the CPU for the rest
+    #[value(alias = "hybrid")]
+    Gpu,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Architecture {
+    Spir32 = 32,
+    Spir64 = 64,
 }
 
 /// Whether the words after `opt`, each flag with two dashes, are about LLVM IR.
@@ -60,28 +95,56 @@ pub fn is_meant(words: &[OsString]) -> bool {
 
 impl Flags {
     /// The same in the options of `loopwright build`.
-    fn compilation(&self) -> Result<Compilation, Failure> {
-        let is_polly = self.polly || self.polly_parallel || self.polly_process_unprofitable;
-        let switches = [
-            (!(self.optimise || self.polly), "-O0"),
-            (is_polly && !self.polly_parallel, "--no-threads"),
-            (self.polly_process_unprofitable, "--always"),
-            (self.remarks, "--remarks"),
-        ];
-        let words = switches.into_iter().filter(|(is_on, _)| *is_on).map(|(_, word)| word);
-        let matches =
-            Compilation::augment_args(clap::Command::new("opt").no_binary_name(true)).try_get_matches_from(words);
-        matches.and_then(|matches| Compilation::from_arg_matches(&matches)).map_err(refuse)
+    fn compilation(&self) -> Compilation {
+        let is_for_gpu = self.polly_target == Place::Gpu || self.polly_codegen_ppcg;
+        let is_polly = self.polly || self.polly_process_unprofitable || is_for_gpu;
+        let is_optimised = self.optimise || self.polly || self.polly_codegen_ppcg;
+        Compilation {
+            level: if is_optimised { Level::Optimised } else { Level::AsWritten },
+            target: if is_for_gpu { Target::Opencl } else { Target::Cpu },
+            cpu: NATIVE.into(),
+            fp: Fp::Strict,
+            no_threads: is_polly && !self.polly_parallel,
+            no_dealloc: false,
+            remarks: self.remarks,
+            always: self.polly_process_unprofitable,
+            tile: None,
+        }
     }
 }
 
-pub fn opt(flags: &Flags) -> Result<(), Failure> {
-    let (source, compilation) = (Source::read(&flags.file)?, flags.compilation()?);
-    let text = with_source(&source, || Ok(LlvmFile::parse(&source, &compilation)?.optimised()?))?;
-    if flags.disable_output {
-        return Ok(());
+/// Polly numbers the regions of each function, and the kernels of each region.
+fn as_pollys_kernels(accepted: &mut [Accepted], architecture: Architecture) -> Result<String> {
+    let (spir, mut text) = (Spir { pointer_bits: architecture as u32, is_pollys: true }, String::new());
+    let mut earlier = Vec::new();
+    for Accepted { function, guarded, .. } in accepted {
+        lower(&mut guarded.module)?;
+        let kernels = device_kernels(&guarded.module);
+        let region = earlier.iter().filter(|&own| own == function).count();
+        for (number, &kernel) in kernels.iter().enumerate() {
+            let name = format!("FUNC_{function}_SCOP_{region}_KERNEL_{number}");
+            text += &spir.module(&guarded.module, &[(kernel, name.as_bytes())])?;
+        }
+        earlier.extend(kernels.first().map(|_| function.clone()));
     }
-    let mut output = Output::create(&flags.output, Mode::Data)?;
+    Ok(text)
+}
+
+fn write(path: &Path, text: String) -> Result<(), Failure> {
+    let mut output = Output::create(path, Mode::Data)?;
     output.write(text)?;
     output.commit()
+}
+
+pub fn opt(flags: &Flags) -> Result<(), Failure> {
+    let (source, compilation) = (Source::read(&flags.file)?, flags.compilation());
+    with_source(&source, || {
+        let file = LlvmFile::parse(&source, &compilation)?;
+        let mut kernels = file.kernels()?;
+        if flags.polly_acc_dump_kernel_ir {
+            write("-".as_ref(), as_pollys_kernels(&mut kernels, flags.polly_gpu_arch)?)?;
+        }
+        let text = file.with_kernels(kernels)?;
+        if flags.disable_output { Ok(()) } else { write(&flags.output, text) }
+    })
 }

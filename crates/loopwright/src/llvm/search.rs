@@ -11,6 +11,8 @@ use crate::failure::Result;
 use crate::pipeline::verify_after;
 
 pub struct Accepted {
+    /// The name of the function that it lies in.
+    pub function: String,
     pub lowered: Lowered,
     pub guarded: Guarded,
     /// What its functions take over from the one that it lies in.
@@ -79,7 +81,8 @@ impl<'a, 't> Search<'a, 't> {
                     self.reports.extend(
                         guarded.nests.iter().map(|nest| NestReport { function: function.into(), ..nest.clone() }),
                     );
-                    self.accepted.push(Accepted { lowered, guarded, attributes: attributes.clone() });
+                    let (function, attributes) = (function.into(), attributes.clone());
+                    self.accepted.push(Accepted { function, lowered, guarded, attributes });
                 }
                 Err(Refusal::TooSmall) => {
                     self.report(&candidate.region, &Obstacle::new("it does too little work to gain anything"))

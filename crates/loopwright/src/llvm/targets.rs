@@ -31,6 +31,19 @@ fn macro_of(feature: &str) -> String {
     format!("__{}__", feature.to_uppercase().replace('.', "_"))
 }
 
+/// Whether an entry of a data layout gives another byte order or alignment than the front end assumes.
+fn is_odd(entry: &str) -> bool {
+    let (kind, rest) = entry.split_once(':').unwrap_or((entry, ""));
+    let first = rest.split(':').next().unwrap_or_default();
+    match kind {
+        "E" => true,
+        "p" | "p0" => rest.split(':').any(|bits| bits != "64"),
+        "a" | "a0" => first != "0",
+        "f80" => first != "128",
+        _ => kind.strip_prefix(['f', 'v']).is_some_and(|bits| bits != first),
+    }
+}
+
 /// As clang spells it where a Linux distribution has built it.
 pub fn host_triple() -> String {
     match (ARCH, OS) {
@@ -94,10 +107,6 @@ impl<'a, 't> Settings<'a, 't> {
 
     fn hindrance(&self, features: &str) -> Option<String> {
         let (triple, layout) = (self.unit.triple.unwrap_or_default(), self.unit.data_layout.unwrap_or_default());
-        let is_odd = |entry: &str| {
-            entry == "E"
-                || ["p:", "p0:"].iter().any(|own| entry.strip_prefix(own).is_some_and(|size| !size.starts_with("64")))
-        };
         let is_foreign = ["windows", "uefi", "-none", "cygwin", "mingw"].iter().any(|system| triple.contains(system));
         if self.compilation.level == Level::AsWritten {
             Some("-O0 was given".into())

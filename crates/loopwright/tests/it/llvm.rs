@@ -1,6 +1,6 @@
 //! LLVM IR in and out, as far as can be told without clang. `cargo xtask references` runs what these tests print.
 
-use crate::harness::Folder;
+use crate::harness::{Folder, Outcome};
 
 const SHAPES: &str = include_str!("../llvm/shapes.ll");
 const TYPED: &str = include_str!("../llvm/typed.ll");
@@ -73,7 +73,11 @@ fn the_function_says_which_vectors_and_roundings_its_kernel_may_have() {
         let body = format!("%y = fmul {flags} double %x, %x\n%z = fadd {flags} double %y, %x\nstore double %z, ptr %p");
         let attributes = format!("attributes #0 = {{ \"target-cpu\"=\"x86-64\" \"target-features\"=\"{features}\" }}");
         let text = optimised(&in_loop(&body, &attributes), "--always");
-        assert!(text.lines().filter(|line| line.starts_with("define internal")).all(|line| line.contains(features)));
+        assert!(
+            text.lines()
+                .filter(|line| line.starts_with("define internal"))
+                .all(|line| line.replace(",+prefer-no-gather,+prefer-no-scatter", "").contains(features))
+        );
         let lanes = [8, 4, 2].into_iter().find(|lanes| text.contains(&format!("<{lanes} x double>")));
         (lanes, text.contains("@llvm.fma."))
     };
@@ -183,5 +187,81 @@ fn debug_information_puts_remarks_in_the_source() {
         ["café.cpp:2:3: remark: nest in @scale left", "for (auto x : a)", "café.cpp:3:5: note: stopped by this"]
     {
         assert!(remarks.contains(wanted), "{remarks}");
+    }
+}
+
+#[test]
+fn pollys_flags_give_its_names_and_builtins() {
+    let flags = "-load LLVMPolly.so -O3 -polly -polly-target=gpu -polly-gpu-arch=spir32 -polly-acc-dump-kernel-ir \
+        -polly-process-unprofitable -disable-output";
+    let folder = Folder::with(&[("a.ll", TYPED)]);
+    let input = std::fs::File::open(folder.path("a.ll")).unwrap();
+    let text = Outcome::of(folder.command(&format!("opt {flags}")).stdin(input)).succeeds();
+    for wanted in [
+        "-i64:64:64-i128:128:128-f32:32:32-",
+        "v1024:1024:1024\"\ntarget triple = \"spir-unknown-unknown\"",
+        "define spir_kernel void @FUNC_fast_square_SCOP_0_KERNEL_0(",
+        "@FUNC_fast_fill_SCOP_0_KERNEL_0(i8 addrspace(1)* %MemRef_",
+        ") #0 !kernel_arg_addr_space !0 !kernel_arg_name !1 !kernel_arg_access_qual !1 !kernel_arg_type !1 ",
+        "call i32 @__gen_ocl_get_group_id0()",
+        "attributes #0 = { \"polly.skip.fn\" }",
+    ] {
+        assert!(text.contains(wanted), "no {wanted} in\n{text}");
+    }
+    assert!(!text.contains("@main"));
+}
+
+#[test]
+fn spir_has_opencls_own_functions_and_metadata() {
+    let folder = Folder::with(&[("a.ll", TYPED)]);
+    let text = folder.run("build a.ll --always --emit spir64 -o -").succeeds();
+    for wanted in [
+        "target triple = \"spir64-unknown-unknown\"",
+        "float addrspace(1)* noalias %MemRef_c",
+        "call spir_func i64 @_Z12get_local_idj(i32 0)",
+        "!\"float*\"",
+        "!reqd_work_group_size",
+        "!opencl.spir.version",
+    ] {
+        assert!(text.contains(wanted), "no {wanted} in\n{text}");
+    }
+    let host = folder.run("build a.ll --always --target cuda --emit llvm -o -").succeeds();
+    assert!(host.contains("@loopwright_v1_launch_kernel(") && host.contains("__global__"), "{host}");
+}
+
+#[test]
+fn spir_refuses_a_pointer_into_either_of_two_memories() {
+    let kernel = "gpu.module @m { gpu.func @k(%a: memref<4xf32>, %test: i1, %x: f32, %i: index) kernel {
+      %own = memref.alloca() : memref<4xf32>
+      %either = arith.select %test, %a, %own : memref<4xf32>
+      memref.store %x, %either[%i] : memref<4xf32>
+      gpu.return
+    } }";
+    let outcome = Folder::with(&[("a.mlir", kernel)]).run("build a.mlir -O0 --emit spir32 -o -");
+    outcome.ends(1, &["a.mlir:3:", "names another memory", "#gpu.address_space<private>"]);
+}
+
+#[test]
+fn instructions_need_not_have_a_line_each() {
+    let body = "%y = call double @llvm.fabs.f64(double %x) store double %y,\n ptr %p %z = fadd double %y,\n %y";
+    let text = in_loop(body, "define i32 @g(i32 %a) { %x = add i32 %a, 1 ret i32 %x }");
+    assert!(optimised(&text, "--always").matches("store ").count() > 1);
+}
+
+#[test]
+fn cases_with_one_target_are_one_branch() {
+    let cases: String = (0..1500).map(|case| format!("i64 {}, label %set ", 3 * case)).collect();
+    let body = format!("switch i64 %i, label %skip [ {cases}]\nset:\nstore double 1.0, ptr %p\nbr label %skip\nskip:");
+    assert!(explained(&in_loop(&body, "")).contains("remark: nest in @f"));
+}
+
+#[test]
+fn what_another_llvm_may_take_differently_stops_a_nest() {
+    let frozen = "%k = fptosi double %x to i64\n%safe = freeze i64 %k\nstore i64 %safe, ptr %p";
+    assert!(explained(&in_loop(frozen, "")).contains("`freeze`"));
+    let wide = "%q = getelementptr { i64, i128 }, ptr %a, i64 %i, i32 1\nstore double %x, ptr %q";
+    for layout in ["e-i64:64", "e-i64:64-i128:128-f64:32"] {
+        let text = format!("target datalayout = \"{layout}\"\n{}", in_loop(wide, ""));
+        assert!(explained(&text).contains("left as written"));
     }
 }

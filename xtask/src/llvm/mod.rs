@@ -1,5 +1,7 @@
 //! The reference tests of LLVM IR: those that need clang or rustc's output.
 
+mod spir;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -13,6 +15,7 @@ use crate::project::{Project, root, write};
 use crate::references::count;
 use crate::upstream::{self, CLANG};
 use crate::{Result, random_c};
+pub use spir::check_seeds as check_spir_seeds;
 
 const CLANG_CPP: &str = "clang++-22";
 const RUST: &str = "--edition=2021 -Ctarget-cpu=native -Ccodegen-units=1";
@@ -52,6 +55,10 @@ pub fn check(project: &Project) -> Result<usize> {
     Ok(examples.sum::<usize>()
         + count("nests of C++ and Rust get kernels that run", &STYLES, |&style| kernels_run(project, style))
         + count("written LLVM IR keeps its results", &["shapes.ll", "typed.ll"], |name| keeps_results(project, name))
+        + count("C that is easy to get wrong keeps its results", &["-O0", "-O1", "-O3"], |level| {
+            survives(project, level)
+        })
+        + spir::check(project)?
         + count("the back end's tests pass on LLVM IR", &["llvm", "llvm-typed"], |kind| back_end_passes(kind))
         + count("random programs agree through the LLVM back end", &Vec::from_iter(0..8), random_mlir)
         + count("batches of random C agree through LLVM IR", &Vec::from_iter(0..LLVM_FLAGS.len()), random_c))
@@ -120,6 +127,14 @@ fn kernels_run(project: &Project, (name, flags): (&str, &str)) -> Result {
 
 fn keeps_results(project: &Project, name: &str) -> Result {
     compare_marked(project, &project.folder()?, &root().join(TESTS).join(name), &[])
+}
+
+fn survives(project: &Project, level: &str) -> Result {
+    let (folder, source) = (project.folder()?, root().join(TESTS).join("pitfalls.c"));
+    let ir = folder.path().join("pitfalls.ll");
+    output(Command::new(CLANG).args([level, "-march=native", "-S", "-emit-llvm"]).arg(source).arg("-o").arg(&ir))?;
+    let run = |flag| output(project.loopwright().env("LOOPWRIGHT_CC", CLANG).arg("run").arg(&ir).arg(flag));
+    Ok(same(&run("-O0")?, &run("--always")?)?)
 }
 
 /// Runs IR as it is and optimised. Every nest of a function called `fast_*` must get a kernel, and the original loops
