@@ -47,3 +47,8 @@ pub fn translate(file: &Path, translated: &Path) -> Result {
     output(tool("mlir-translate").arg("--mlir-to-llvmir").arg(lowered).arg("-o").arg(translated))?;
     Ok(())
 }
+
+/// What links lowered code with the library that copies strided memrefs.
+pub fn run_time_flags() -> [String; 2] {
+    [format!("{LLVM}/lib/libmlir_c_runner_utils.so.22.1"), format!("-Wl,-rpath,{LLVM}/lib")]
+}

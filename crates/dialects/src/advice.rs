@@ -13,7 +13,8 @@ const LOWERINGS: &[(&str, &str)] = &[
     ("sparse_tensor.", "--sparsification-and-bufferization"),
     (
         "tosa.",
-        "--pass-pipeline='builtin.module(func.func(tosa-to-linalg-named,tosa-to-linalg,tosa-to-arith,tosa-to-tensor,tosa-to-scf))'",
+        "--pass-pipeline='builtin.module(func.func(tosa-to-linalg-named,tosa-to-linalg,tosa-to-arith,\
+         tosa-to-tensor,tosa-to-scf))'",
     ),
 ];
 

@@ -112,10 +112,33 @@ pub const NOT_ALLOCATED: usize = 0xdead_beef;
 
 /// Prints a verified module as C.
 pub fn c(module: &Module, options: &Options) -> Result<String, Diagnostic> {
+    Ok(print(module, options, None)?.0)
+}
+
+/// Like [`c`], but the large constants are returned as bytes. The C must follow the text that [`including`] gives for a
+/// file of those.
+pub fn c_and_data(module: &Module, options: &Options) -> Result<(String, Vec<u8>), Diagnostic> {
+    print(module, options, cfg!(target_os = "linux").then(Vec::new))
+}
+
+/// C that has the assembler take in the file at `path`, as the data of [`c_and_data`].
+pub fn including(path: &[u8]) -> String {
+    if !cfg!(target_os = "linux") {
+        return String::new();
+    }
+    let path: String = path.iter().map(|byte| format!("\\{byte:03o}")).collect();
+    let assembly = format!(".pushsection .rodata\n.balign 64\nlw_data:\n.incbin \"{path}\"\n.popsection");
+    let declaration = "extern const unsigned char lw_data[] __attribute__((visibility(\"hidden\"), aligned(64)));";
+    format!("__asm__({});\n{declaration}\n", names::string(assembly.as_bytes()))
+}
+
+fn print(module: &Module, options: &Options, data: Option<Vec<u8>>) -> Result<(String, Vec<u8>), Diagnostic> {
     let mut printer = printer::Printer::new(module);
+    printer.data = data;
     printer.entry(&options.entry)?;
     printer.reachable_functions()?;
-    Ok(printer.finish())
+    let data = printer.data.take().unwrap_or_default();
+    Ok((printer.finish(), data))
 }
 
 /// Prints the C and C++ declarations of a verified module's public functions. `name` goes into the include guard.

@@ -41,6 +41,8 @@ pub type Parts = Vec<String>;
 pub struct Printer<'m> {
     pub module: &'m Module,
     pub declarations: Declarations,
+    /// The bytes of the large constants, unless they are to be written as text.
+    pub data: Option<Vec<u8>>,
     /// The definitions of functions.
     pub text: String,
     depth: usize,
@@ -70,6 +72,7 @@ impl<'m> Printer<'m> {
         Self {
             module,
             declarations: Declarations::default(),
+            data: None,
             text: String::new(),
             depth: 0,
             with_lines: false,

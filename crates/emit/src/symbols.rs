@@ -23,6 +23,9 @@ const LARGEST_ALIGNMENT: i64 = 1 << 28;
 /// A larger global that repeats one element is filled when the program starts, to keep it out of the text.
 const LARGEST_WRITTEN_SPLAT: usize = 4096;
 
+/// The C compiler gains nothing from seeing the elements of a larger constant.
+const LARGEST_WRITTEN_CONSTANT: usize = 4096;
+
 const LARGEST_SMALL_VARIABLE: usize = 128;
 
 impl Printer<'_> {
@@ -151,7 +154,7 @@ impl Printer<'_> {
         Ok(self.declarations.once(symbol, |_| definition))
     }
 
-    /// Defines all small variables as one object, in the order of the text, which is how upstream's runner lays them out.
+    /// Defines all small variables as one object, in the order of the text, as upstream's runner lays them out.
     fn small_variables(&mut self) -> Result {
         let (module, mut all) = (self.module, Vec::new());
         for global in module.children(module.root()).filter_map(|op| module.cast::<Global>(op)) {
@@ -180,6 +183,12 @@ impl Printer<'_> {
         let array = format!("unsigned char {symbol}[{}] __attribute__((aligned({alignment})))", bytes + 1);
         if data.is_empty() {
             return Ok(format!("static {array};"));
+        }
+        let is_large = global.is_constant(module) && data.len() > LARGEST_WRITTEN_CONSTANT && alignment == 64;
+        if let Some(all) = self.data.as_mut().filter(|_| is_large) {
+            all.resize(all.len().next_multiple_of(64), 0);
+            all.extend(data);
+            return Ok(format!("#define {symbol} (lw_data + {})", all.len() - bytes));
         }
         // A string takes a C compiler a fraction of the time and memory that a list of numbers does.
         let (size, text) = (data.len(), names::string(&data));

@@ -41,7 +41,7 @@ impl Value {
     pub(crate) fn constant(module: &Module, attribute: &Attribute, ty: Type, op: Op) -> Result<Self, String> {
         let elements = match attribute {
             _ if ub::is_poison(attribute) => vec![Self::Poison(op)],
-            _ if ty.element().is_some() => Self::elements(module, attribute)?,
+            _ if attribute.ty().is_some_and(|own| own.element().is_some()) => Self::elements(module, attribute)?,
             _ => vec![Self::Number(
                 Scalar::from_attribute(attribute).ok_or("it is no number that can be computed with")?,
             )],

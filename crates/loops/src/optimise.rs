@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 
 use loopwright_dialects::{func, gpu};
 use loopwright_ir::{Module, Op, OpView, Position, Value};
+use loopwright_transforms::Fingerprint;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use crate::kernel::{self, Kernel, Refusal};
 use crate::outline::{self, Detached};
 use crate::region::{self, Region};
-use crate::{NestReport, Obstacle, Options, Outcome, contract};
+use crate::{NestReport, Obstacle, Options, Outcome, Step, contract};
 
 /// Analyses recurse along chains of operations, whose length the size limit of a region bounds.
 const STACK_BYTES: usize = 64 << 20;
@@ -39,13 +40,46 @@ pub fn optimise(module: &mut Module, options: &Options) -> Vec<NestReport> {
     while !driver.pending.is_empty() {
         let regions = std::mem::take(&mut driver.pending);
         let detached: Vec<_> = regions.iter().map(|region| driver.detach(module, region)).collect();
-        let kernels = in_parallel(detached, |each| kernel::build(each?, options));
-        for (region, kernel) in regions.into_iter().zip(kernels) {
-            driver.conclude(module, region, kernel);
+        let (twins, distinct) =
+            find_twins(detached.into_iter().zip(regions.iter().map(|region| module.parent_op(region.function.op()))));
+        let kernels = in_parallel(distinct, |each| kernel::build(each?, options));
+        let mut unused = 0..;
+        for (region, twin) in regions.into_iter().zip(twins) {
+            match twin {
+                Some(Twin { first, captures }) => driver.conclude_twin(module, region, &kernels[first], captures),
+                None => driver.conclude(module, region, &kernels[unused.next().expect("it is endless")]),
+            }
         }
     }
     driver.reports.sort_by_key(|report| report.position);
     driver.reports
+}
+
+/// A region that does just what an earlier one does, to other values.
+struct Twin {
+    /// The number of that one among the distinct regions.
+    first: usize,
+    captures: Vec<Value>,
+}
+
+type Candidate = Result<Detached, Obstacle>;
+
+/// Which of the regions are twins, and the others. Each comes with the symbol table that its kernel would go into.
+fn find_twins(all: impl Iterator<Item = (Candidate, Option<Op>)>) -> (Vec<Option<Twin>>, Vec<Candidate>) {
+    let (mut firsts, mut twins, mut distinct) = (FxHashMap::default(), Vec::new(), Vec::new());
+    for (candidate, table) in all {
+        let fingerprint = candidate.as_ref().ok().and_then(|each| Fingerprint::of(&each.module, each.function.op()));
+        let first = fingerprint
+            .map_or(distinct.len(), |fingerprint| *firsts.entry((table, fingerprint)).or_insert(distinct.len()));
+        match candidate {
+            Ok(Detached { captures, .. }) if first < distinct.len() => twins.push(Some(Twin { first, captures })),
+            _ => {
+                twins.push(None);
+                distinct.push(candidate);
+            }
+        }
+    }
+    (twins, distinct)
 }
 
 /// Does `work` on each item, on threads with large stacks if those can be had.
@@ -89,15 +123,51 @@ impl Driver {
         }
     }
 
-    fn conclude(&mut self, module: &mut Module, region: Region, kernel: Result<Kernel, Refusal>) {
+    fn call(&mut self, module: &mut Module, region: &Region, kernel: &Kernel, captures: &[Value]) {
+        let captures: Vec<Value> =
+            captures.iter().map(|capture| *self.replaced.get(capture).unwrap_or(capture)).collect();
+        self.replaced.extend(outline::call(module, region, kernel, &captures));
+    }
+
+    fn conclude_twin(
+        &mut self,
+        module: &mut Module,
+        region: Region,
+        first: &Result<Kernel, Refusal>,
+        captures: Vec<Value>,
+    ) {
+        let kernel = match first {
+            Ok(kernel) => kernel,
+            Err(Refusal::Obstacle(obstacle)) => {
+                return self.conclude(module, region, &Err(Obstacle { position: None, ..obstacle.clone() }.into()));
+            }
+            Err(Refusal::TooSmall) => return self.conclude(module, region, first),
+        };
+        self.call(module, &region, kernel, &captures);
+        for (&nest, (position, outcome)) in region.loops.iter().zip(&kernel.nests) {
+            let mut outcome = outcome.clone();
+            // The details name the first nest's variables.
+            if let Outcome::Optimised { steps, guard, .. } = &mut outcome
+                && let Some(position) = position.filter(|&position| Some(position) != module.position(nest))
+            {
+                steps.iter_mut().for_each(|step| step.detail.clear());
+                steps.push(Step {
+                    kind: "shared",
+                    detail: format!("with the identical nest on line {}", position.line),
+                });
+                guard.clear();
+            }
+            self.report(module, region.function, nest, outcome);
+        }
+    }
+
+    fn conclude(&mut self, module: &mut Module, region: Region, kernel: &Result<Kernel, Refusal>) {
         match (kernel, &region.loops[..]) {
-            (Ok(mut kernel), _) => {
-                for capture in &mut kernel.captures {
-                    *capture = self.replaced.get(capture).copied().unwrap_or(*capture);
-                }
-                self.replaced.extend(outline::attach(module, &region, &kernel));
-                for (&nest, (_, outcome)) in region.loops.iter().zip(kernel.nests) {
-                    self.report(module, region.function, nest, outcome);
+            (Ok(kernel), _) => {
+                outline::import(module, &region, kernel);
+                self.call(module, &region, kernel, &kernel.captures);
+                for (&nest, (_, outcome)) in region.loops.iter().zip(&kernel.nests) {
+                    self.report(module, region.function, nest, outcome.clone());
                 }
             }
             (Err(Refusal::TooSmall), nests) => {
@@ -120,7 +190,7 @@ impl Driver {
                 let is_repeated = module.ancestors(nest).any(is_repeated);
                 self.blamed.insert(nest, obstacle.position);
                 if !is_repeated {
-                    self.report(module, region.function, nest, Outcome::Unchanged(obstacle));
+                    self.report(module, region.function, nest, Outcome::Unchanged(obstacle.clone()));
                 }
             }
             (Err(_), nests) => self.pending.extend(nests.iter().map(|&nest| Region { loops: vec![nest], ..region })),
@@ -128,7 +198,14 @@ impl Driver {
     }
 
     fn report(&mut self, module: &Module, function: func::Func, nest: Op, outcome: Outcome) {
+        // The loops of one `linalg` operation have one position, where one obstacle is enough.
+        let position = module.position(nest);
+        let is_same_place =
+            |outer: Op| outer != nest && self.blamed.contains_key(&outer) && module.position(outer) == position;
+        if matches!(outcome, Outcome::Unchanged(_)) && position.is_some() && module.ancestors(nest).any(is_same_place) {
+            return;
+        }
         let function = String::from_utf8_lossy(function.name(module)).into();
-        self.reports.push(NestReport { position: module.position(nest), function, outcome });
+        self.reports.push(NestReport { position, function, outcome });
     }
 }

@@ -140,27 +140,27 @@ pub fn add_argument(module: &mut Module, function: func::Func, ty: Type) -> Valu
     module.add_argument(function.entry_block(module).expect("it has a body"), ty)
 }
 
+/// Puts the functions of a kernel in front of the one that holds its region.
+pub fn import(module: &mut Module, region: &Region, kernel: &Kernel) {
+    for function in kernel.module.ops(kernel.block) {
+        let copy = module.import_op(&kernel.module, function, &mut Mapping::default());
+        module.move_before(copy, region.function.op());
+    }
+    gpu::mark_container(module, module.parent_op(region.function.op()).expect("a function is in a module"));
+}
+
 /// ```text
 /// %ran, %new = call @kernel.try(captures)
 /// %results = scf.if %ran { yield %new } else { the original loops }
 /// ```
 ///
 /// Returns each result of the loops with the value that replaces it.
-pub fn attach(module: &mut Module, region: &Region, kernel: &Kernel) -> Vec<(Value, Value)> {
-    for function in kernel.module.ops(kernel.block) {
-        let copy = module.import_op(&kernel.module, function, &mut Mapping::default());
-        module.move_before(copy, region.function.op());
-    }
-    gpu::mark_container(module, module.parent_op(region.function.op()).expect("a function is in a module"));
+pub fn call(module: &mut Module, region: &Region, kernel: &Kernel, captures: &[Value]) -> Vec<(Value, Value)> {
     let old = module.results(*region.loops.last().expect("a region has a loop")).to_vec();
     let types = module.types(&old);
     let builder = &mut Builder::before(module, region.loops[0]);
-    let call = func::Call::build(
-        builder,
-        kernel.entry.name(&kernel.module),
-        &kernel.captures,
-        &[&[Type::i1()], &types[..]].concat(),
-    );
+    let call =
+        func::Call::build(builder, kernel.entry.name(&kernel.module), captures, &[&[Type::i1()], &types[..]].concat());
     let returned = call.results(builder).to_vec();
     let choice = scf::If::build(builder, returned[0], &types, true);
     let new = choice.results(builder).to_vec();

@@ -15,6 +15,7 @@ mod llvm;
 mod opt;
 mod output;
 mod pipeline;
+mod progress;
 mod render;
 mod run;
 mod source;

@@ -4,6 +4,7 @@ mod frees;
 mod hoisting;
 mod references;
 mod stages;
+mod storage;
 
 pub use frees::{BufferReport, End, EndKind, Findings, FreeOptions, free_buffers};
 pub use hoisting::{
@@ -13,3 +14,4 @@ pub use references::{place_references, verify_references};
 pub use stages::{
     expand_clones, expand_realloc, lower_deallocations, optimize_allocation_liveness, simplify_deallocations,
 };
+pub use storage::share_storage;

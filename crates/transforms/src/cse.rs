@@ -85,6 +85,19 @@ impl<'d> Available<'d> {
     }
 }
 
+/// Equal for two functions, also of different modules, whose arguments and bodies differ only in names and positions.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Fingerprint(Vec<Token>);
+
+impl Fingerprint {
+    /// `None` if one of its regions has several blocks.
+    pub fn of(module: &Module, function: Op) -> Option<Self> {
+        let mut tokens = Vec::new();
+        describe(module, function, &mut FxHashMap::default(), &mut tokens)?;
+        Some(Self(tokens.split_off(1)))
+    }
+}
+
 /// A part of an operation's signature. Operations with equal signatures give equal results.
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Token {

@@ -1,8 +1,10 @@
 //! Loopwright's general passes over the IR.
 
+mod approximate;
 mod bufferize;
 mod canonicalize;
 mod cse;
+mod fuse;
 mod inline;
 mod kernels;
 mod lower;
@@ -10,12 +12,14 @@ mod regions;
 mod retype;
 mod symbol_dce;
 
-pub use bufferize::{Boundaries, BufferizeOptions, buffer_type, bufferize, has_tensors};
+pub use approximate::approximate_functions;
+pub use bufferize::{Boundaries, BufferizeOptions, buffer_type, bufferize, has_tensors, settle_lent_buffers};
 pub use canonicalize::{
     CanonicalizeOptions, RegionSimplify, canonical_bound, canonical_map, canonicalize, deallocation_patterns,
     simplify_affine, take_branch,
 };
-pub use cse::cse;
+pub use cse::{Fingerprint, cse};
+pub use fuse::fuse_tensor_ops;
 pub use inline::{InlineOptions, inline};
 pub use kernels::{outline_kernel, outline_kernels};
 pub use lower::{

@@ -5,6 +5,7 @@ mod closures;
 mod frees;
 mod kernels;
 mod matmul;
+mod models;
 mod table;
 mod text;
 mod timing;
@@ -21,11 +22,13 @@ pub use timing::Driver;
 const TEXT: &str = "opt";
 const FREES: &str = "frees";
 const CLOSURES: &str = "closures";
+const MODELS: &str = "models";
 
 #[derive(Args)]
 pub struct Arguments {
     /// Groups ("applications", "styles", "mlir", "matmul") or kernels ("attention", "mlir/matmul"); all by default.
-    /// Only by name: "opt" reads and prints a large module, "frees" places frees, and "closures" counts references
+    /// Only by name: "opt" reads and prints a large module, "frees" places frees, "models" runs three networks,
+    /// and "closures" counts references
     names: Vec<String>,
     /// Use tiny sizes, --always and no contraction, which checks the results bit for bit and measures nothing of interest
     #[arg(long)]
@@ -33,6 +36,9 @@ pub struct Arguments {
     /// How often each side runs at most; the best time counts
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
     rounds: u32,
+    /// Write the networks of "models" into this folder, as MLIR
+    #[arg(long, value_name = "DIR")]
+    keep: Option<std::path::PathBuf>,
     /// Put the table into docs/performance.md, and the chart beside it
     #[arg(long, conflicts_with_all = ["names", "small"])]
     write_docs: bool,
@@ -40,7 +46,7 @@ pub struct Arguments {
 
 pub fn run(project: &Project, arguments: &Arguments) -> Result {
     let mut kernels = kernels::all(arguments.small)?;
-    let parts = [matmul::GROUP, TEXT, FREES, CLOSURES];
+    let parts = [matmul::GROUP, TEXT, FREES, CLOSURES, MODELS];
     let selects = |name: &str, kernel: &kernels::Kernel| !parts.contains(&name) && kernel.is_called(name);
     let is_known = |name: &str| parts.contains(&name) || kernels.iter().any(|kernel| selects(name, kernel));
     if let Some(name) = arguments.names.iter().find(|name| !is_known(name)) {
@@ -66,6 +72,9 @@ pub fn run(project: &Project, arguments: &Arguments) -> Result {
     }
     if is_named(TEXT) {
         text::report(project, arguments)?;
+    }
+    if is_named(MODELS) {
+        models::report(project, arguments)?;
     }
     if is_named(FREES) {
         frees::report(project, arguments)?;

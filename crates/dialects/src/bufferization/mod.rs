@@ -8,7 +8,9 @@ use loopwright_ir::definition::types::{ANY_MEMREF, I1};
 use loopwright_ir::definition::{EffectKind, Effects, Syntax};
 use loopwright_ir::{Builder, Module, Op, OpState, OpView, ParseResult, Parser, Printer, Traits, Type, Value, op};
 
-dialect! { BufferizationOp { AllocTensor, Clone, Dealloc, DeallocTensor, MaterializeInDestination, ToBuffer, ToTensor } }
+dialect! {
+    BufferizationOp { AllocTensor, Clone, Dealloc, DeallocTensor, MaterializeInDestination, ToBuffer, ToTensor }
+}
 
 op! {
     /// A new heap buffer with the sizes and the elements of `input`.

@@ -86,6 +86,11 @@ op! {
 }
 
 impl ToTensor {
+    /// Takes back the permission to share the buffer.
+    pub fn make_copy(self, module: &mut Module) {
+        ["restrict", "writable"].into_iter().for_each(|name| drop(module.attributes_mut(self.0).remove(name)));
+    }
+
     pub fn build(builder: &mut Builder, buffer: Value, ty: Type) -> Value {
         builder.create_value(OpState::new(Self::DEF).operands(&[buffer]).results(&[ty]))
     }

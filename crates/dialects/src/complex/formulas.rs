@@ -117,12 +117,12 @@ impl<R: Reals> Formulas<'_, R> {
             UnaryKind::Neg => [real!(self, (-a)), real!(self, (-b))],
             UnaryKind::Conj => [a, real!(self, (-b))],
             UnaryKind::Sign => {
-                let length = self.abs(z);
-                z.map(|part| real!(self, (if (== length 0.0) part (/ part length))))
+                let half = self.half_of_abs(z);
+                z.map(|part| real!(self, (if (== half 0.0) part (/ (* part 0.5) half))))
             }
             UnaryKind::Sqrt => {
-                let length = self.abs(z);
-                let large = real!(self, (Sqrt (+ (* (AbsF a) 0.5) (* length 0.5))));
+                let half = self.half_of_abs(z);
+                let large = real!(self, (Sqrt (+ (* (AbsF a) 0.5) half)));
                 let small = real!(self, (if (== large 0.0) 0.0 (/ (AbsF b) (* large 2.0))));
                 [real!(self, (if (< a 0.0) small large)), real!(self, (CopySign (if (< a 0.0) large small) b))]
             }
@@ -140,8 +140,8 @@ impl<R: Reals> Formulas<'_, R> {
                 [real!(self, (- (* (ExpM1 a) (Cos b)) (* 2.0 (* half half)))), imaginary]
             }
             UnaryKind::Log => {
-                let length = self.abs(z);
-                [real!(self, (Log length)), self.angle(z)]
+                let (length, half, two) = (self.abs(z), self.half_of_abs(z), real!(self, 2.0));
+                [real!(self, (if (< half two) (Log length) (+ (Log half) (Log two)))), self.angle(z)]
             }
             UnaryKind::Log1p => {
                 let (shifted, length) = ([real!(self, (+ a 1.0)), b], self.abs(z));
@@ -158,8 +158,9 @@ impl<R: Reals> Formulas<'_, R> {
             }
             UnaryKind::Tanh => {
                 let (t, u) = (real!(self, (Tanh a)), real!(self, (Tan b)));
-                let denominator = [real!(self, 1.0), real!(self, (* t u))];
-                self.divide([t, u], denominator)
+                let (product, cosh) = (real!(self, (* t u)), real!(self, (Cosh a)));
+                let scale = real!(self, (+ 1.0 (* product product)));
+                [real!(self, (/ (+ t (* product u)) scale)), real!(self, (/ (/ u (* cosh cosh)) scale))]
             }
         }
     }
@@ -192,6 +193,12 @@ impl<R: Reals> Formulas<'_, R> {
             [Arithmetic::MaximumF, Arithmetic::MinimumF].map(|kind| self.0.apply(ScalarOp::FloatBinary(kind), &sizes));
         let ratio = real!(self, (if (== small large) 1.0 (/ small large)));
         real!(self, (* large (Sqrt (+ (* ratio ratio) 1.0))))
+    }
+
+    /// It is finite if the parts are.
+    fn half_of_abs(&mut self, z: Complex<R>) -> R::Real {
+        let half = z.map(|part| real!(self, (* part 0.5)));
+        self.abs(half)
     }
 
     fn angle(&mut self, [a, b]: Complex<R>) -> R::Real {

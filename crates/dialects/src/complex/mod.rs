@@ -135,8 +135,12 @@ op! {
         syntax: Syntax::Format("$parts attr-dict `:` type($result)"),
         verify: Some(|module, op| {
             let part = module.ty(Constant(op).result(module)).complex_part();
-            let is_part = |number: &Attribute| number.ty() == part && number.ty().is_some_and(|ty| ty.width().is_some());
-            require(matches!(Constant(op).parts(module), [a, b] if is_part(a) && is_part(b)), "needs two numbers of its type")
+            let is_part =
+                |number: &Attribute| number.ty() == part && number.ty().is_some_and(|ty| ty.width().is_some());
+            require(
+                matches!(Constant(op).parts(module), [a, b] if is_part(a) && is_part(b)),
+                "needs two numbers of its type",
+            )
         }),
         effects: Effects::None,
     }
@@ -152,7 +156,8 @@ op! {
         verify: Some(|module, op| {
             let (from, to) = (module.ty(Bitcast(op).operand(module)), module.ty(Bitcast(op).result(module)));
             let fits = |pair: Type, whole: Type| {
-                !whole.is_index() && pair.complex_part().and_then(Type::width).is_some_and(|half| whole.width() == Some(2 * half))
+                !whole.is_index()
+                    && pair.complex_part().and_then(Type::width).is_some_and(|half| whole.width() == Some(2 * half))
             };
             require(from == to || fits(from, to) || fits(to, from), "needs a complex number and a number of its width")
         }),

@@ -108,7 +108,8 @@ op! {
         traits: NEST,
         syntax: syntax::TRANSPOSE,
         verify: Some(|module, op| {
-            let fits = is_permutation(Transpose(op).permutation(module), shape(module, Transpose(op).input(module)).len());
+            let fits =
+                is_permutation(Transpose(op).permutation(module), shape(module, Transpose(op).input(module)).len());
             require(fits, "needs a permutation of the dimensions of its input").and_then(|()| verify(module, op))
         }),
         effects: Effects::Listed(effects),
@@ -127,7 +128,8 @@ op! {
         traits: NEST,
         syntax: syntax::BROADCAST,
         verify: Some(|module, op| {
-            check_dimensions(module, Broadcast(op).dimensions(module), Broadcast(op).output(module)).and_then(|()| verify(module, op))
+            check_dimensions(module, Broadcast(op).dimensions(module), Broadcast(op).output(module))
+                .and_then(|()| verify(module, op))
         }),
         effects: Effects::Listed(effects),
     }
@@ -167,7 +169,9 @@ op! {
     where {
         traits: Traits::BOUND_TO_PARENT,
         syntax: Syntax::Format("$dimension attr-dict `:` type($result)"),
-        verify_together: Some(|module, all| all.iter().try_for_each(|&op| Index::verify(module, op).map_err(|why| (op, why)))),
+        verify_together: Some(|module, all| {
+            all.iter().try_for_each(|&op| Index::verify(module, op).map_err(|why| (op, why)))
+        }),
         effects: Effects::None,
     }
 }

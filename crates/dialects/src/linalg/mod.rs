@@ -16,4 +16,6 @@ pub use relayout::{Pack, Tiling, Unpack};
 pub use structured::Structured;
 pub(crate) use syntax::parse_traits;
 
-dialect! { LinalgOp { Broadcast, Generic, Index, Map, Named, Pack, Reduce, Softmax, Transpose, Unpack, Winograd, Yield } }
+dialect! {
+    LinalgOp { Broadcast, Generic, Index, Map, Named, Pack, Reduce, Softmax, Transpose, Unpack, Winograd, Yield }
+}

@@ -117,26 +117,36 @@ named! {
     DepthwiseConv1dNwcWcm = "linalg.depthwise_conv_1d_nwc_wcm", WINDOWED, "nwcmW: n(wW)c,Wcm,nwcm", MultiplyAdd;
     DepthwiseConv2dNhwcHwc = "linalg.depthwise_conv_2d_nhwc_hwc", WINDOWED, "nhwcHW: n(hH)(wW)c,HWc,nhwc", MultiplyAdd;
     DepthwiseConv2dNchwChw = "linalg.depthwise_conv_2d_nchw_chw", WINDOWED, "nhwcHW: nc(hH)(wW),cHW,nchw", MultiplyAdd;
-    DepthwiseConv2dNhwcHwcQ = "linalg.depthwise_conv_2d_nhwc_hwc_q", WINDOWED, "nhwcHW: n(hH)(wW)c,HWc,,,nhwc", Quantised;
-    DepthwiseConv2dNhwcHwcm = "linalg.depthwise_conv_2d_nhwc_hwcm", WINDOWED, "nhwcmHW: n(hH)(wW)c,HWcm,nhwcm", MultiplyAdd;
-    DepthwiseConv2dNhwcHwcmQ = "linalg.depthwise_conv_2d_nhwc_hwcm_q", WINDOWED, "nhwcmHW: n(hH)(wW)c,HWcm,,,nhwcm", Quantised;
-    DepthwiseConv3dNdhwcDhwc = "linalg.depthwise_conv_3d_ndhwc_dhwc", WINDOWED, "ndhwDHWc: n(dD)(hH)(wW)c,DHWc,ndhwc", MultiplyAdd;
-    DepthwiseConv3dNcdhwCdhw = "linalg.depthwise_conv_3d_ncdhw_cdhw", WINDOWED, "ndhwDHWc: nc(dD)(hH)(wW),cDHW,ncdhw", MultiplyAdd;
-    DepthwiseConv3dNdhwcDhwcm = "linalg.depthwise_conv_3d_ndhwc_dhwcm", WINDOWED, "ndhwmDHWc: n(dD)(hH)(wW)c,DHWcm,ndhwcm", MultiplyAdd;
+    DepthwiseConv2dNhwcHwcQ = "linalg.depthwise_conv_2d_nhwc_hwc_q", WINDOWED,
+        "nhwcHW: n(hH)(wW)c,HWc,,,nhwc", Quantised;
+    DepthwiseConv2dNhwcHwcm = "linalg.depthwise_conv_2d_nhwc_hwcm", WINDOWED,
+        "nhwcmHW: n(hH)(wW)c,HWcm,nhwcm", MultiplyAdd;
+    DepthwiseConv2dNhwcHwcmQ = "linalg.depthwise_conv_2d_nhwc_hwcm_q", WINDOWED,
+        "nhwcmHW: n(hH)(wW)c,HWcm,,,nhwcm", Quantised;
+    DepthwiseConv3dNdhwcDhwc = "linalg.depthwise_conv_3d_ndhwc_dhwc", WINDOWED,
+        "ndhwDHWc: n(dD)(hH)(wW)c,DHWc,ndhwc", MultiplyAdd;
+    DepthwiseConv3dNcdhwCdhw = "linalg.depthwise_conv_3d_ncdhw_cdhw", WINDOWED,
+        "ndhwDHWc: nc(dD)(hH)(wW),cDHW,ncdhw", MultiplyAdd;
+    DepthwiseConv3dNdhwcDhwcm = "linalg.depthwise_conv_3d_ndhwc_dhwcm", WINDOWED,
+        "ndhwmDHWc: n(dD)(hH)(wW)c,DHWcm,ndhwcm", MultiplyAdd;
     PoolingNhwcSum = "linalg.pooling_nhwc_sum", WINDOWED, "nhwcHW: n(hH)(wW)c,HW,nhwc", Pool(Function::Add);
     PoolingNchwSum = "linalg.pooling_nchw_sum", WINDOWED, "nchwHW: nc(hH)(wW),HW,nchw", Pool(Function::Add);
     PoolingNhwcMax = "linalg.pooling_nhwc_max", WINDOWED, "nhwcHW: n(hH)(wW)c,HW,nhwc", Pool(Function::Max);
-    PoolingNhwcMaxUnsigned = "linalg.pooling_nhwc_max_unsigned", WINDOWED, "nhwcHW: n(hH)(wW)c,HW,nhwc", Pool(Function::MaxUnsigned);
+    PoolingNhwcMaxUnsigned = "linalg.pooling_nhwc_max_unsigned", WINDOWED,
+        "nhwcHW: n(hH)(wW)c,HW,nhwc", Pool(Function::MaxUnsigned);
     PoolingNchwMax = "linalg.pooling_nchw_max", WINDOWED, "nchwHW: nc(hH)(wW),HW,nchw", Pool(Function::Max);
     PoolingNhwcMin = "linalg.pooling_nhwc_min", WINDOWED, "nhwcHW: n(hH)(wW)c,HW,nhwc", Pool(Function::Min);
-    PoolingNhwcMinUnsigned = "linalg.pooling_nhwc_min_unsigned", WINDOWED, "nhwcHW: n(hH)(wW)c,HW,nhwc", Pool(Function::MinUnsigned);
+    PoolingNhwcMinUnsigned = "linalg.pooling_nhwc_min_unsigned", WINDOWED,
+        "nhwcHW: n(hH)(wW)c,HW,nhwc", Pool(Function::MinUnsigned);
     PoolingNwcSum = "linalg.pooling_nwc_sum", WINDOWED, "nwcW: n(wW)c,W,nwc", Pool(Function::Add);
     PoolingNcwSum = "linalg.pooling_ncw_sum", WINDOWED, "ncwW: nc(wW),W,ncw", Pool(Function::Add);
     PoolingNwcMax = "linalg.pooling_nwc_max", WINDOWED, "nwcW: n(wW)c,W,nwc", Pool(Function::Max);
-    PoolingNwcMaxUnsigned = "linalg.pooling_nwc_max_unsigned", WINDOWED, "nwcW: n(wW)c,W,nwc", Pool(Function::MaxUnsigned);
+    PoolingNwcMaxUnsigned = "linalg.pooling_nwc_max_unsigned", WINDOWED,
+        "nwcW: n(wW)c,W,nwc", Pool(Function::MaxUnsigned);
     PoolingNcwMax = "linalg.pooling_ncw_max", WINDOWED, "ncwW: nc(wW),W,ncw", Pool(Function::Max);
     PoolingNwcMin = "linalg.pooling_nwc_min", WINDOWED, "nwcW: n(wW)c,W,nwc", Pool(Function::Min);
-    PoolingNwcMinUnsigned = "linalg.pooling_nwc_min_unsigned", WINDOWED, "nwcW: n(wW)c,W,nwc", Pool(Function::MinUnsigned);
+    PoolingNwcMinUnsigned = "linalg.pooling_nwc_min_unsigned", WINDOWED,
+        "nwcW: n(wW)c,W,nwc", Pool(Function::MinUnsigned);
     PoolingNdhwcSum = "linalg.pooling_ndhwc_sum", WINDOWED, "ndhwcDHW: n(dD)(hH)(wW)c,DHW,ndhwc", Pool(Function::Add);
     PoolingNdhwcMax = "linalg.pooling_ndhwc_max", WINDOWED, "ndhwcDHW: n(dD)(hH)(wW)c,DHW,ndhwc", Pool(Function::Max);
     PoolingNdhwcMin = "linalg.pooling_ndhwc_min", WINDOWED, "ndhwcDHW: n(dD)(hH)(wW)c,DHW,ndhwc", Pool(Function::Min);

@@ -23,7 +23,12 @@ macro_rules! relayout {
         op! {
             $(#[$doc])*
             $view = $name
-            operands { source: One(RANKED_TENSOR), dest: One(RANKED_TENSOR), $($padding: Optional(ANY),)? dynamic_tiles: Many(INDEX) }
+            operands {
+                source: One(RANKED_TENSOR),
+                dest: One(RANKED_TENSOR),
+                $($padding: Optional(ANY),)?
+                dynamic_tiles: Many(INDEX),
+            }
             results { result: One(RANKED_TENSOR) }
             attributes {
                 outer_dims_perm: Optional(I64ArrayAttr),
@@ -37,7 +42,10 @@ macro_rules! relayout {
                     TypeRule::Same(&["dest", "result"]),
                     $(TypeRule::Derived { from: "source", to: stringify!($padding), derive: Type::element },)?
                 ],
-                syntax: Syntax::Custom { parse, print: |printer, op| print(printer, op, $view(op).dynamic_tiles(printer.module())) },
+                syntax: Syntax::Custom {
+                    parse,
+                    print: |printer, op| print(printer, op, $view(op).dynamic_tiles(printer.module())),
+                },
                 verify: Some($view::verify),
                 effects: Effects::None,
             }
@@ -56,7 +64,7 @@ macro_rules! relayout {
             fn verify(module: &Module, op: Op) -> Result<(), String> {
                 let (this, rank) = (Self(op), shape(module, Self(op).$plain(module)).len());
                 let (order, tiled) = (this.outer_dims_perm(module).unwrap_or_default(), this.inner_dims_pos(module));
-                require(order.is_empty() || is_permutation(order, rank), "needs an outer_dims_perm that is a permutation")?;
+                require(order.is_empty() || is_permutation(order, rank), "needs a permutation in outer_dims_perm")?;
                 require(are_dimensions(tiled, rank), "needs different dimensions in inner_dims_pos")?;
                 Mixed::check("tile sizes", tiled.len(), this.static_inner_tiles(module), this.dynamic_tiles(module))?;
                 this.tiling(module).check(module, this.$plain(module), this.$packed(module))

@@ -159,7 +159,8 @@ fn print_named(printer: &mut Printer, op: Op) {
     print_results(printer, op);
 }
 
-/// `operands (list = [numbers])? attr-dict`, with a result for each tensor among the outputs. Returns the operands' types.
+/// `operands (list = [numbers])? attr-dict`, with a result for each tensor among the outputs. Returns the
+/// operands' types.
 fn parse_short_form(parser: &mut Parser, state: &mut OpState, list: Option<&'static str>) -> ParseResult<Vec<Type>> {
     let [inputs, outputs] = parse_operands(parser, state)?;
     state.result_types.extend(outputs.iter().copied().filter(|ty| ty.is_tensor()));

@@ -50,7 +50,9 @@ op! {
         result_name: Some(result_name),
         type_rules: &[TypeRule::Derived { from: "result", to: "input", derive: Type::element }],
         syntax: Syntax::Format("$input (`[` $dynamic_sizes^ `]`)? attr-dict `:` type($result)"),
-        verify: Some(|module, op| check_dynamic_sizes(module.ty(Splat(op).result(module)), Splat(op).dynamic_sizes(module))),
+        verify: Some(|module, op| {
+            check_dynamic_sizes(module.ty(Splat(op).result(module)), Splat(op).dynamic_sizes(module))
+        }),
         effects: Effects::None,
     }
 }
@@ -71,8 +73,13 @@ op! {
         type_rules: &[TypeRule::Derived { from: "result", to: "elements", derive: Type::element }],
         syntax: Syntax::Format("$elements attr-dict `:` type($result)"),
         verify: Some(|module, op| {
-            let count = shape(module, FromElements(op).result(module)).into_iter().try_fold(1_i64, |n, size| n.checked_mul(size?));
-            require(count == Some(module.operands(op).len() as i64), "needs a static shape, and a value for each element")
+            let count = shape(module, FromElements(op).result(module))
+                .into_iter()
+                .try_fold(1_i64, |n, size| n.checked_mul(size?));
+            require(
+                count == Some(module.operands(op).len() as i64),
+                "needs a static shape, and a value for each element",
+            )
         }),
         effects: Effects::None,
     }

@@ -120,7 +120,13 @@ op! {
         ),
         verify: Some(|module, op| {
             let this = Gather(op);
-            check_slices(module, this.source(module), this.indices(module), this.dimensions(module), this.result(module))
+            check_slices(
+                module,
+                this.source(module),
+                this.indices(module),
+                this.dimensions(module),
+                this.result(module),
+            )
         }),
         effects: Effects::None,
     }

@@ -100,12 +100,19 @@ op! {
         verify: Some(|module, op| {
             let (source, result) = (Cast(op).source(module), Cast(op).result(module));
             check_same_element(module, &[source, result])?;
-            require(may_have_same_shape(module.ty(source), module.ty(result)), "cannot change a static size or the rank")
+            require(
+                may_have_same_shape(module.ty(source), module.ty(result)),
+                "cannot change a static size or the rank",
+            )
         }),
         effects: Effects::None,
         fold: Some(|module, op, _| {
             let source = Cast(op).source(module);
-            first_of_result_type(module, op, [Some(source), module.defined_by::<Cast>(source).map(|cast| cast.source(module))])
+            first_of_result_type(
+                module,
+                op,
+                [Some(source), module.defined_by::<Cast>(source).map(|cast| cast.source(module))],
+            )
         }),
     }
 }
@@ -210,6 +217,13 @@ op! {
 }
 
 impl ExpandShape {
+    /// `ty` has a static shape.
+    pub fn build(builder: &mut Builder, source: Value, groups: &[Vec<usize>], ty: Type) -> Value {
+        let sizes = Attribute::dense_array(Type::i64(), ty.shape().into_iter().flatten().flatten().collect());
+        let state = OpState::new(Self::DEF).operands(&[source]).results(&[ty]).attribute("static_output_shape", sizes);
+        builder.create_value(state.attribute("reassociation", ReassociationAttr::attribute(groups)))
+    }
+
     pub fn output_shape(self, module: &Module) -> Vec<Mixed> {
         Mixed::join(self.static_output_shape(module), self.dynamic_output_shape(module))
     }

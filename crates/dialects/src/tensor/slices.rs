@@ -12,7 +12,10 @@ use crate::shaped::{RANKED_TENSOR, require, shape};
 
 /// Declares an operation whose `tensors` are followed by a [`Slice`].
 macro_rules! sliced {
-    ($(#[$doc:meta])* $view:ident = $name:literal, [$($tensor:ident),*], [$($result:ident)?], { $($field:ident: $value:expr),* $(,)? }) => {
+    (
+        $(#[$doc:meta])* $view:ident = $name:literal, [$($tensor:ident),*], [$($result:ident)?],
+        { $($field:ident: $value:expr),* $(,)? }
+    ) => {
         op! {
             $(#[$doc])*
             $view = $name
@@ -84,7 +87,9 @@ sliced! {
     /// Every `stride`-th element from `offset` on, in each dimension.
     ExtractSlice = "tensor.extract_slice", [source], [result], {
         syntax: memref::SUBVIEW,
-        verify: Some(|module, op| ExtractSlice(op).check(module, ExtractSlice(op).source(module), ExtractSlice(op).result(module))),
+        verify: Some(|module, op| {
+            ExtractSlice(op).check(module, ExtractSlice(op).source(module), ExtractSlice(op).result(module))
+        }),
         effects: Effects::None,
         fold: Some(|module, op, _| ExtractSlice(op).existing(module).map(|value| vec![Folded::Value(value)])),
     }
@@ -117,7 +122,9 @@ sliced! {
     InsertSlice = "tensor.insert_slice", [source, dest], [result], {
         type_rules: &[TypeRule::Same(&["dest", "result"])],
         syntax: Syntax::Custom { parse: parse_insertion, print: print_insertion },
-        verify: Some(|module, op| InsertSlice(op).check(module, InsertSlice(op).dest(module), InsertSlice(op).source(module))),
+        verify: Some(|module, op| {
+            InsertSlice(op).check(module, InsertSlice(op).dest(module), InsertSlice(op).source(module))
+        }),
         effects: Effects::None,
         fold: Some(|module, op, _| InsertSlice(op).existing(module).map(|value| vec![Folded::Value(value)])),
     }
@@ -148,8 +155,13 @@ sliced! {
         verify: Some(|module, op| {
             let this = ParallelInsertSlice(op);
             let forall = module.ancestors(op).find_map(|outer| module.cast::<crate::scf::Forall>(outer));
-            let shares = |forall: crate::scf::Forall| module.defining_block(this.dest(module)) == module.entry_block(forall.region(module));
-            require(forall.is_some_and(shares) && module.defining_op(this.dest(module)).is_none(), "can write only to a shared output")?;
+            let shares = |forall: crate::scf::Forall| {
+                module.defining_block(this.dest(module)) == module.entry_block(forall.region(module))
+            };
+            require(
+                forall.is_some_and(shares) && module.defining_op(this.dest(module)).is_none(),
+                "can write only to a shared output",
+            )?;
             this.check(module, this.dest(module), this.source(module))
         }),
         // It has no result, and yet must stay.

@@ -124,7 +124,9 @@ op! {
     attributes { kind: One(CombiningKind), reduction_dims: One(I64ArrayAttr) }
     where {
         type_rules: &[TypeRule::Same(&["acc", "result"])],
-        syntax: Syntax::Format("$kind `,` $source `,` $acc attr-dict $reduction_dims `:` type($source) `to` type($result)"),
+        syntax: Syntax::Format(
+            "$kind `,` $source `,` $acc attr-dict $reduction_dims `:` type($source) `to` type($result)",
+        ),
         verify: Some(|module, op| {
             let this = MultiReduction(op);
             let rest = without(module, this.source(module), this.reduction_dims(module))?;

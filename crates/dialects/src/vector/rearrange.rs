@@ -185,7 +185,10 @@ op! {
     operands { lhs: One(VECTOR), rhs: One(VECTOR) }
     results { result: One(VECTOR) }
     where {
-        type_rules: &[TypeRule::Same(&["lhs", "rhs"]), TypeRule::Derived { from: "lhs", to: "result", derive: doubled }],
+        type_rules: &[
+            TypeRule::Same(&["lhs", "rhs"]),
+            TypeRule::Derived { from: "lhs", to: "result", derive: doubled },
+        ],
         syntax: Syntax::Format("$lhs `,` $rhs attr-dict `:` type($lhs) `->` type($result)"),
         effects: Effects::None,
     }
@@ -197,7 +200,10 @@ op! {
     operands { source: One(VECTOR) }
     results { even: One(VECTOR), odd: One(VECTOR) }
     where {
-        type_rules: &[TypeRule::Same(&["even", "odd"]), TypeRule::Derived { from: "even", to: "source", derive: doubled }],
+        type_rules: &[
+            TypeRule::Same(&["even", "odd"]),
+            TypeRule::Derived { from: "even", to: "source", derive: doubled },
+        ],
         syntax: Syntax::Format("$source attr-dict `:` type($source) `->` type($even)"),
         effects: Effects::None,
     }

@@ -16,7 +16,11 @@ op! {
     /// The factor by which the machine multiplies a scalable dimension.
     VScale = "vector.vscale"
     results { result: One(INDEX) }
-    where { result_name: Some(|_, _, _| Some("vscale".into())), syntax: Syntax::Format("attr-dict"), effects: Effects::None }
+    where {
+        result_name: Some(|_, _, _| Some("vscale".into())),
+        syntax: Syntax::Format("attr-dict"),
+        effects: Effects::None,
+    }
 }
 
 op! {

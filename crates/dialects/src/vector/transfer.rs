@@ -35,7 +35,8 @@ op! {
         traits: Traits::MAY_TRAP,
         syntax: Syntax::Custom { parse: parse_read, print },
         verify: Some(|module, op| {
-            let fits = module.ty(TransferRead(op).base(module)).element() == Some(module.ty(TransferRead(op).padding(module)));
+            let fits =
+                module.ty(TransferRead(op).base(module)).element() == Some(module.ty(TransferRead(op).padding(module)));
             require(fits, "needs a padding of its base's element type").and(verify(module, op))
         }),
         effects: Effects::Listed(|module, op| access(module, EffectKind::Read, TransferRead(op).base(module))),
@@ -54,9 +55,13 @@ op! {
         verify: Some(|module, op| {
             let (this, base) = (TransferWrite(op), module.ty(TransferWrite(op).base(module)));
             let result = this.result(module).map(|result| module.ty(result));
-            require(result == base.is_tensor().then_some(base), "needs a result just if it writes to a tensor, of that type")?;
+            require(
+                result == base.is_tensor().then_some(base),
+                "needs a result just if it writes to a tensor, of that type",
+            )?;
             let broadcasts = this.permutation_map(module).results().iter().any(|each| as_loop(each).is_none());
-            require(!broadcasts || shape(module, this.base(module)).is_empty(), "cannot broadcast").and(verify(module, op))
+            require(!broadcasts || shape(module, this.base(module)).is_empty(), "cannot broadcast")
+                .and(verify(module, op))
         }),
         effects: Effects::Listed(|module, op| access(module, EffectKind::Write, TransferWrite(op).base(module))),
     }

@@ -218,6 +218,7 @@ impl Preparer<'_> {
 
 fn has_same_bits(a: Type, b: Type) -> bool {
     let number = |ty: Type| ScalarType::of(ty.element_or_self());
-    let is_plain = |ty: Type| !ty.is_memref() && !ty.is_tensor();
+    let is_plain =
+        |ty: Type| !ty.is_memref() && ty.is_tensor() == a.is_tensor() && (!ty.is_tensor() || ty.shape() == a.shape());
     a == b || (is_plain(a) && is_plain(b) && lanes(a) == lanes(b) && number(a).is_some() && number(a) == number(b))
 }

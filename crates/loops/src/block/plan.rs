@@ -75,8 +75,10 @@ impl Block {
     /// Plans blocks over some of the `free` counters of a statement, if it is a contraction along them. The caller
     /// must still prove that its rows and columns are independent.
     pub fn plan(module: &Module, model: &Model, id: StatementId, free: &[usize], options: &Options) -> Option<Self> {
-        contractions(module, model, id, free)
-            .find_map(|(axes, formula)| Self::sized(module, id, axes, formula, options))
+        contractions(module, model, id, free).find_map(|(axes, formula)| {
+            let width = model.counter_ranges(id)[axes.column].count().as_constant();
+            Self::sized(module, id, axes, formula, width, options)
+        })
     }
 
     /// The store of a statement that has just one, to an element that is known.
@@ -89,11 +91,22 @@ impl Block {
         self.vectors * self.lanes
     }
 
-    fn sized(module: &Module, statement: StatementId, axes: Axes, formula: Formula, options: &Options) -> Option<Self> {
+    fn sized(
+        module: &Module,
+        statement: StatementId,
+        axes: Axes,
+        formula: Formula,
+        width: Option<i128>,
+        options: &Options,
+    ) -> Option<Self> {
         let cpu = &options.cpu;
         let values = formula.steps.iter().flatten().flat_map(|&op| [module.operands(op), module.results(op)].concat());
         let lanes = cpu.vector_bytes / values.map(|value| element_bytes(module.ty(value))).max()?;
-        let vectors = if cpu.vector_registers >= 32 { 3 } else { 2 };
+        // Four vectors leave room for fewer rows, which pays only if they spare many columns of padding.
+        let padded =
+            |vectors: u32| width.map(|width| (width.max(1) as u128).next_multiple_of((vectors * lanes).max(1).into()));
+        let prefers_four = padded(4).zip(padded(3)).is_some_and(|(four, three)| 5 * four < 4 * three);
+        let vectors = if cpu.vector_registers >= 32 { 3 + u32::from(prefers_four) } else { 2 };
         // Beside the tile: a row of each column operand, one of each other operand, and a temporary.
         let others = vectors * formula.most_in_a_step(module, &[Source::Columns])
             + formula.most_in_a_step(module, &[Source::Rows, Source::InPlace, Source::Fixed])

@@ -63,11 +63,12 @@ impl Host {
         Key::for_this_build().with(self.compiler.identity())
     }
 
-    /// Compiles `code`, which was printed from `module`, and returns the contents of the linked file.
-    pub fn link(&self, code: &str, module: &Module, level: Level, artifact: Artifact) -> Result<Vec<u8>> {
+    /// Compiles `code` and its `data`, which were printed from `module`, and returns the contents of the linked file.
+    pub fn link(&self, code: &str, data: &[u8], module: &Module, level: Level, artifact: Artifact) -> Result<Vec<u8>> {
         let workspace = self.cache.workspace()?;
+        let code = loopwright_emit::including(put(&workspace, "data", data)?.as_os_str().as_encoded_bytes()) + code;
         let runtime = if uses_devices(module) { self.runtime()? } else { self.support_object(RUNTIME)? };
-        let mut inputs = vec![put(&workspace, "program.c", code)?, put(&workspace, "runtime.o", runtime)?];
+        let mut inputs = vec![put_source(&workspace, "program.c", &code)?, put(&workspace, "runtime.o", runtime)?];
         if let Artifact::ExecutableWith(main) = artifact {
             inputs.push(put(&workspace, "main.o", self.support_object(main)?)?);
         }
@@ -105,7 +106,7 @@ impl Host {
     fn support_object(&self, code: &str) -> Result<Vec<u8>> {
         self.cache.get_or_make(&self.compiler_key().with("object").with(code), || {
             let workspace = self.cache.workspace()?;
-            let (source, object) = (put(&workspace, "support.c", code)?, workspace.path().join("support.o"));
+            let (source, object) = (put_source(&workspace, "support.c", code)?, workspace.path().join("support.o"));
             let flags = ["-O1", "-fPIC", "-c"];
             let output =
                 self.compiler.run(|command| command.args(C_FLAGS).args(flags).arg(source).arg("-o").arg(&object))?;
@@ -121,6 +122,11 @@ impl Host {
         }
         fs::read(made).map_err(|cause| cannot("read the C compiler's output", made, &cause))
     }
+}
+
+/// gcc names the source beside each piece of assembly, without escapes, so the folder is kept out of that name.
+fn put_source(workspace: &TempDir, name: &str, code: &str) -> Result<PathBuf> {
+    put(workspace, name, format!("#line 1 \"{name}\"\n{code}"))
 }
 
 /// Writes a file into a workspace.

@@ -48,6 +48,9 @@ pub static PASSES: &[Pass] = &[
         "Rewrite linalg operations on memrefs as `scf.parallel` and `scf.for`",
         |on| to_loops(on, LoopKind::Parallel),
     ),
+    plain("lw-fuse-tensors", "Fuse and reshape linalg operations on tensors, as -O3 does", |on| {
+        on.on_each(transforms::fuse_tensor_ops)
+    }),
     plain(
         "lw-lower-vectors",
         "Rewrite transfers, products and rearrangements of vectors as simpler operations",

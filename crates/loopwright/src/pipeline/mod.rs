@@ -9,12 +9,16 @@ use loopwright_dialects::func::{Func, Visibility};
 use loopwright_dialects::gpu::GpuModule;
 use loopwright_emit::Entry;
 use loopwright_ir::{Diagnostic, Module, OpView, ParseOptions};
-use loopwright_ownership::{FreeOptions, allocate_less, expand_clones, free_buffers, make_variables};
-use loopwright_transforms::{CanonicalizeOptions, InlineOptions, canonicalize, cse, inline, outline_kernels};
+use loopwright_loops::FloatingPoint;
+use loopwright_ownership::{FreeOptions, allocate_less, expand_clones, free_buffers, make_variables, share_storage};
+use loopwright_transforms::{
+    CanonicalizeOptions, InlineOptions, approximate_functions, canonicalize, cse, has_tensors, inline, outline_kernels,
+};
 
-use crate::cli::Compilation;
+use crate::cli::{Compilation, Level};
 use crate::failure::{Result, error, nearest};
 use crate::host::{Artifact, Host};
+use crate::progress::Progress;
 use crate::render::{render, say, show, wants_colour};
 use crate::source::Source;
 pub use remarks::Remark;
@@ -62,6 +66,12 @@ impl<'a> Program<'a> {
 
     /// Runs the passes that the options ask for. Buffers are accounted for only if `wants_remarks`.
     pub fn optimise(&mut self, host: &Host, wants_remarks: bool) -> Result<Account> {
+        let _progress = Progress::of("optimising");
+        let optimises_tensors =
+            self.compilation.level == Level::Optimised && has_tensors(&self.module, self.module.root());
+        if optimises_tensors {
+            lowering::optimise_tensors(&mut self.module)?;
+        }
         lowering::lower_to_loops(&mut self.module)?;
         self.aim_kernels()?;
         let mut remarks = self.optimise_loops(host)?;
@@ -70,6 +80,9 @@ impl<'a> Program<'a> {
             let options = FreeOptions { report: wants_remarks, ..FreeOptions::default() };
             let mut changes = Vec::new();
             let findings = self.module.watch(&mut changes, |module| free_buffers(module, root, &options))?;
+            if optimises_tensors && self.compilation.target.api().is_none() {
+                share_storage(&mut self.module, root);
+            }
             if !changes.is_empty() {
                 verify_after("placing the frees", &self.module)?;
             }
@@ -98,6 +111,7 @@ impl<'a> Program<'a> {
         let root = module.root();
         inline(module, root, &InlineOptions { only_in_loops: true, ..InlineOptions::default() })?;
         canonicalize(module, root, &CanonicalizeOptions::default())?;
+        approximate_functions(module, root, options.floating_point == FloatingPoint::Fast);
         cse(module, root)?;
         loops.note_survivors(module);
         let mut moved = make_variables(module);
@@ -153,7 +167,11 @@ impl<'a> Program<'a> {
         let key = key.with(self.source.name.as_str()).with(&self.source.text);
         self.keep(&entry)?;
         let options = loopwright_emit::Options { entry };
-        let finish = |module: Module| host.link(&loopwright_emit::c(&module, &options)?, &module, level, artifact);
+        let finish = |module: Module| {
+            let _progress = Progress::of("compiling the generated C");
+            let (code, data) = loopwright_emit::c_and_data(&module, &options)?;
+            host.link(&code, &data, &module, level, artifact)
+        };
         // A program is kept under `key` if it has no warnings, and otherwise beside them.
         let (warned, said) = (key.with("warned"), key.with(format!("warnings {}", wants_colour(&io::stderr()))));
         let with_warnings = || {

@@ -33,6 +33,8 @@ impl Signature {
                 let is_strided = ty.as_memref().is_none_or(|memref| memref.strided().is_some());
                 let problem = if !ty.is_memref() && ScalarType::of(ty).is_none() {
                     "only numbers, tensors and memrefs can be passed"
+                } else if needs_file && ty.element_or_self().complex_part().is_some() {
+                    "complex numbers do not pass through .npy files"
                 } else if needs_file && npy::dtype(ty.element_or_self()).is_none() {
                     "NumPy has no such element type"
                 } else if needs_file && !is_strided {

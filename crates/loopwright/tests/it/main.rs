@@ -21,3 +21,4 @@ mod passes;
 mod random;
 mod run;
 mod scalars;
+mod tensors;

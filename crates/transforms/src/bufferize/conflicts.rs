@@ -16,6 +16,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::functions::Functions;
 use super::roles::{Role, Roles, value_of};
 
+/// A write conflicts with a tensor that is read more often than this later on, whatever the slices say.
+const MOST_READS: usize = 64;
+
 pub(super) type Root = usize;
 
 pub(super) struct RootFacts {
@@ -107,6 +110,11 @@ impl<'a> Sharing<'a> {
         }
     }
 
+    pub(super) fn define_same(&mut self, tensor: Value, earlier: Value) {
+        self.define(tensor, self.roots(earlier).to_vec());
+        self.set_origin(tensor, earlier);
+    }
+
     /// `tensor` is in the very memref of `earlier`.
     pub(super) fn set_origin(&mut self, tensor: Value, earlier: Value) {
         self.origins.insert(tensor, self.origin(earlier));
@@ -161,9 +169,9 @@ impl<'a> Sharing<'a> {
                     place > now && !self.other_branches.iter().any(|branch| branch.contains(&place))
                 };
                 let is_seen = |&holder: &Value| {
-                    let mut reads =
-                        module.uses(holder).iter().copied().filter(|user| is_later(user) && self.reads(*user));
-                    !self.is_unset(holder) && reads.any(|read| self.may_see(read, &written))
+                    let reads = module.uses(holder).iter().copied().filter(|user| is_later(user) && self.reads(*user));
+                    !self.is_unset(holder)
+                        && reads.enumerate().any(|(count, read)| count == MOST_READS || self.may_see(read, &written))
                 };
                 let facts = &self.facts[root];
                 let is_free =

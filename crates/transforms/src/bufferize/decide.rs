@@ -3,20 +3,19 @@
 //! A parameter, or the argument of a loop's body, is *owned* if something would like to write to it. It then shares its
 //! buffer with nothing, because each value that is sent to it is treated as written where it is sent.
 
-use std::ops::Range;
-
 use loopwright_analysis::may_repeat_regions;
-use loopwright_dialects::bufferization::{MaterializeInDestination, ToBuffer, ToTensor};
-use loopwright_dialects::func::{Func, Return};
+use loopwright_dialects::bufferization::{MaterializeInDestination, ToBuffer};
+use loopwright_dialects::func::Func;
 use loopwright_dialects::linalg::Structured;
 use loopwright_dialects::scf::Forall;
-use loopwright_dialects::tensor::{Cast, Empty, ParallelInsertSlice};
-use loopwright_ir::{Block, Module, Op, OpView, Traits, Use, Value, reverse_post_order};
+use loopwright_dialects::tensor::{Empty, ParallelInsertSlice};
+use loopwright_ir::{Module, Op, Traits, Use, Value, reverse_post_order};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Boundaries;
 use super::conflicts::{Root, Sharing, inserted_slice};
-use super::functions::{Functions, Parameter, Passing, Returned, Summary};
+use super::functions::{Functions, Parameter};
+use super::order::places;
 use super::roles::{Role, Roles, value_of};
 
 #[derive(Default)]
@@ -35,7 +34,8 @@ pub(super) fn plan(module: &Module, roles: &Roles, functions: &mut Functions) ->
     {
         let function = module.cast::<Func>(op);
         if let Some(function) = function.filter(|function| function.is_declaration(module)) {
-            functions.summaries.insert(function, Functions::summarise_declaration(module, function));
+            let summary = Functions::summarise_declaration(module, function);
+            functions.summaries.extend((functions.boundaries != Boundaries::Kept).then_some((function, summary)));
             continue;
         }
         let sharing = Sharing::new(module, roles, functions, places(module, op));
@@ -49,31 +49,11 @@ pub(super) fn plan(module: &Module, roles: &Roles, functions: &mut Functions) ->
     plan
 }
 
-/// The blocks of `op`, each behind those that dominate it.
-pub(super) fn ordered_blocks(module: &Module, op: Op) -> Vec<Block> {
-    module.regions(op).iter().flat_map(|&region| reverse_post_order(module, region)).collect()
-}
-
-fn places(module: &Module, function: Op) -> FxHashMap<Op, Range<usize>> {
-    fn number(module: &Module, op: Op, next: &mut usize, places: &mut FxHashMap<Op, Range<usize>>) {
-        let start = *next;
-        *next += 1;
-        ordered_blocks(module, op)
-            .into_iter()
-            .flat_map(|block| module.ops(block))
-            .for_each(|inner| number(module, inner, next, places));
-        places.insert(op, start..*next);
-    }
-    let mut places = FxHashMap::default();
-    number(module, function, &mut 0, &mut places);
-    places
-}
-
-struct Walk<'a> {
-    sharing: Sharing<'a>,
-    plan: &'a mut Plan,
+pub(super) struct Walk<'a> {
+    pub sharing: Sharing<'a>,
+    pub plan: &'a mut Plan,
     /// The root of each argument of a block, which is writable if the argument is owned.
-    arguments: FxHashMap<Value, Root>,
+    pub arguments: FxHashMap<Value, Root>,
     scopes: usize,
     any_exposes: bool,
 }
@@ -148,7 +128,7 @@ impl Walk<'_> {
         false
     }
 
-    fn parameter(&self, call: Op, number: usize) -> Parameter {
+    pub(super) fn parameter(&self, call: Op, number: usize) -> Parameter {
         let functions = self.sharing.functions;
         let summary = functions.callee(call).and_then(|callee| functions.summaries.get(&callee));
         summary.map_or(Parameter { is_read: true, is_owned: false, is_exposed: self.any_exposes }, |summary| {
@@ -214,6 +194,7 @@ impl Walk<'_> {
             let is_written = match role {
                 Role::Update { .. } | Role::Exposed { may_write: true } => true,
                 Role::Argument(number) => self.parameter(op, *number).is_owned,
+                Role::Lent => self.sharing.functions.may_write_indirectly && !self.sharing.roles.is_foreign(op),
                 Role::Sent(receivers) => receivers.iter().any(|&receiver| self.is_owned(receiver)),
                 _ => false,
             };
@@ -286,147 +267,5 @@ impl Walk<'_> {
         } else if self.sharing.may_overlap(dest, source) {
             self.copy(source);
         }
-    }
-
-    fn define_result(&mut self, op: Op, result: Value) {
-        let (module, roles) = (self.sharing.module, self.sharing.roles);
-        if !roles.senders(result).is_empty() {
-            return self.define_received(op, result);
-        }
-        let operands = roles.operands(module, op);
-        for &(operand, role) in operands.iter().filter(|(operand, _)| !self.plan.copies.contains_key(operand)) {
-            let source = value_of(module, operand);
-            match *role {
-                Role::View(_) => self.sharing.define_view(result, source),
-                Role::Update { result: updated, .. } if updated == result => {
-                    self.sharing.define(result, self.sharing.roots(source).to_vec())
-                }
-                _ => continue,
-            }
-            if !matches!(role, Role::View(_))
-                || module.cast::<Cast>(op).is_some() && module.ty(result).shape().is_some()
-            {
-                self.sharing.set_origin(result, source);
-            }
-            return;
-        }
-        if roles.is_foreign(op) || module.def(op).is_some_and(|def| def.call.is_some()) {
-            let mut roots: Vec<Root> =
-                module.captures(&[op]).into_iter().flat_map(|tensor| self.sharing.roots(tensor)).copied().collect();
-            roots.push(self.sharing.new_root(false));
-            return self.sharing.define(result, roots);
-        }
-        let is_lent = module
-            .cast::<ToTensor>(op)
-            .is_some_and(|to| to.restrict(module).is_some() && to.writable(module).is_none());
-        self.sharing.define_new(result, module.constant(result).is_none() && !is_lent);
-    }
-
-    /// The roots of all that may reach `senders` through the arguments of the blocks of `owner`, and its origin if it
-    /// has just one.
-    fn sources(&self, owner: Op, senders: &[Use]) -> (Vec<Root>, Option<Value>) {
-        let (module, roles) = (self.sharing.module, self.sharing.roles);
-        let received = module
-            .child_blocks(owner)
-            .flat_map(|block| module.arguments(block))
-            .filter(|&&each| !roles.senders(each).is_empty());
-        let arguments: FxHashMap<Root, Value> =
-            received.map(|&argument| (self.arguments[&argument], argument)).collect();
-        let (mut roots, mut pending, mut seen) = (Vec::new(), senders.to_vec(), FxHashSet::default());
-        while let Some(sender) = pending.pop() {
-            let sent = if self.plan.copies.contains_key(&sender) {
-                &[][..]
-            } else {
-                self.sharing.roots(value_of(module, sender))
-            };
-            for &root in sent.iter().filter(|&&root| seen.insert(root)) {
-                pending.extend(arguments.get(&root).map_or(&[][..], |&argument| roles.senders(argument)));
-                roots.extend((!arguments.contains_key(&root) || self.sharing.facts[root].is_writable).then_some(root));
-            }
-        }
-        let (mut origins, mut pending, mut seen) = (FxHashSet::default(), senders.to_vec(), FxHashSet::default());
-        while let Some(sender) = pending.pop() {
-            let origin =
-                Some(self.sharing.origin(value_of(module, sender))).filter(|_| !self.plan.copies.contains_key(&sender));
-            match origin.filter(|origin| self.arguments.get(origin).is_some_and(|root| arguments.contains_key(root))) {
-                Some(argument) if seen.insert(argument) => pending.extend(roles.senders(argument)),
-                Some(_) => {}
-                None => drop(origins.insert(origin)),
-            }
-        }
-        (roots, origins.iter().next().copied().flatten().filter(|_| origins.len() == 1))
-    }
-
-    fn define_received(&mut self, op: Op, result: Value) {
-        let (mut roots, origin) = self.sources(op, self.sharing.roles.senders(result));
-        if roots.is_empty() || origin.is_none() {
-            roots.push(self.sharing.new_root(true));
-        }
-        self.sharing.define(result, roots);
-        if let Some(origin) = origin.filter(|&origin| !self.sharing.module.is_defined_inside(origin, op)) {
-            self.sharing.set_origin(result, origin);
-        }
-    }
-
-    /// `of_callee` holds the roots that stand for the callee's own at this call.
-    fn define_returned(
-        &mut self,
-        call: Op,
-        result: Value,
-        returned: &Returned,
-        of_callee: &mut FxHashMap<Result<Root, usize>, Root>,
-    ) {
-        let module = self.sharing.module;
-        let passed = |number: usize| {
-            Some(module.operands(call)[number])
-                .filter(|_| !self.plan.copies.contains_key(&Use { op: call, index: number as u32 }))
-        };
-        let mut roots = vec![self.sharing.new_root(true)];
-        for &number in &returned.parameters {
-            match passed(number) {
-                Some(argument) => roots.extend(self.sharing.roots(argument)),
-                None => {
-                    let is_writable = !self.parameter(call, number).is_exposed;
-                    roots.push(*of_callee.entry(Err(number)).or_insert_with(|| self.sharing.new_root(is_writable)));
-                }
-            }
-        }
-        for &(root, is_writable) in &returned.others {
-            roots.push(*of_callee.entry(Ok(root)).or_insert_with(|| self.sharing.new_root(is_writable)));
-        }
-        self.sharing.define(result, roots);
-        if let Some(argument) = returned.origin.and_then(passed) {
-            self.sharing.set_origin(result, argument);
-        }
-    }
-
-    fn summary(&self, function: Func) -> Summary {
-        let module = self.sharing.module;
-        let exits: Vec<Op> = module.children(function.op()).filter(|&op| module.cast::<Return>(op).is_some()).collect();
-        let (parameters, mut summary) = (function.arguments(module), Summary::default());
-        // A copy on the way in or out would make the result another memref.
-        let keeps_memrefs = !self.sharing.functions.passing(module, Some(function)).contains(&Passing::Identity);
-        for (index, ty) in (0..).zip(&function.function_type(module).results) {
-            let senders: Vec<Use> = exits.iter().filter(|_| ty.is_tensor()).map(|&op| Use { op, index }).collect();
-            let (roots, origin) = self.sources(function.op(), &senders);
-            let origin = parameters.iter().position(|&parameter| keeps_memrefs && Some(parameter) == origin);
-            let mut returned = Returned { origin, ..Returned::default() };
-            for root in roots {
-                match parameters.iter().position(|parameter| self.arguments.get(parameter) == Some(&root)) {
-                    Some(number) => returned.parameters.push(number),
-                    None => returned
-                        .others
-                        .push((root, self.sharing.facts[root].is_writable && !self.sharing.facts[root].is_exposed)),
-                }
-            }
-            summary.results.push(returned);
-        }
-        let parameter = |parameter: &Value| {
-            let facts = &self.sharing.facts[*self.arguments.get(parameter)?];
-            let is_read = module.uses(*parameter).iter().any(|&user| self.sharing.reads(user));
-            Some(Parameter { is_read, is_owned: facts.is_writable, is_exposed: facts.is_exposed })
-        };
-        summary.parameters = parameters.iter().map(|each| parameter(each).unwrap_or_default()).collect();
-        summary
     }
 }

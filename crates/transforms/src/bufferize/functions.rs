@@ -15,6 +15,8 @@ pub(super) struct Functions {
     callees: FxHashMap<Op, Func>,
     /// The functions that something other than a call names.
     address_taken: FxHashSet<Op>,
+    /// Whether an indirect call may reach an external function.
+    pub may_write_indirectly: bool,
     /// A function gets its entry once it has been decided. Until then, calls assume the worst of it.
     pub summaries: FxHashMap<Func, Summary>,
 }
@@ -65,7 +67,9 @@ impl Functions {
                 _ => address_taken.extend(named),
             }
         }
+        let is_external = |&op: &Op| module.cast::<Func>(op).is_some_and(|function| function.is_declaration(module));
         Self {
+            may_write_indirectly: address_taken.iter().any(is_external),
             boundaries,
             order: CallGraph::new(module, root).bottom_up(),
             callees,
@@ -110,7 +114,7 @@ impl Functions {
     pub(super) fn summarise_declaration(module: &Module, function: Func) -> Summary {
         let (ty, name) = (function.function_type(module), function.name(module));
         let name = name.strip_prefix(b"_mlir_ciface_").unwrap_or(name);
-        let only_inspects = ["printMemref", "verifyMemRef"].iter().any(|start| name.starts_with(start.as_bytes()));
+        let only_inspects = str::from_utf8(name).is_ok_and(is_of_the_runner);
         let parameter = |number| {
             let access = match function.argument_attribute(module, number, "bufferization.access") {
                 Some(Attribute::String(access, _)) => &**access,
@@ -124,4 +128,12 @@ impl Functions {
             results: vec![Returned::default(); ty.results.len()],
         }
     }
+}
+
+/// Whether this is one of the runner's functions that print or compare memrefs.
+fn is_of_the_runner(name: &str) -> bool {
+    let starts = ["verifyMemRef", "printMemref", "printMemrefShape"].map(String::from).into_iter();
+    let elements = ["I8", "I16", "I32", "I64", "Ind", "F16", "BF16", "F32", "F64"];
+    let mut starts = starts.chain((0..=4).map(|rank| format!("printMemref{rank}d")));
+    starts.any(|start| name.strip_prefix(&start).is_some_and(|rest| elements.contains(&rest)))
 }

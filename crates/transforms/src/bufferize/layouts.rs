@@ -44,6 +44,10 @@ pub(super) fn strided_values(
         if let Some(callee) = functions.callee(op) {
             calls.entry(callee).or_default().push(op);
         }
+        // The type of an unranked memref promises no layout.
+        if is_call || module.cast::<Func>(op).is_some() {
+            pending.extend(defined_values(module, op).filter(|&value| module.ty(value).shape().is_none()));
+        }
         match module.cast::<Func>(op) {
             _ if roles.is_foreign(op) && module.cast::<Func>(op).is_none() => {
                 pending.extend(defined_values(module, op))

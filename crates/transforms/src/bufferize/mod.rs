@@ -3,7 +3,7 @@
 //! | Step | Module | What it does |
 //! |---|---|---|
 //! | 1 | `roles` | Says what each operation does with a tensor operand |
-//! | 2 | `decide`, `conflicts` | Goes through each function, callees first, and chooses the operands to copy |
+//! | 2 | `decide`, `conflicts`, `results` | Chooses the operands to copy, in callees first |
 //! | 3 | `layouts` | Finds the tensors that may be slices, whose memrefs need strides |
 //! | 4 | `rewrite`, `operations` | Makes the copies, and puts each operation's counterpart on memrefs in its place |
 
@@ -11,7 +11,10 @@ mod conflicts;
 mod decide;
 mod functions;
 mod layouts;
+mod lending;
 mod operations;
+mod order;
+mod results;
 mod rewrite;
 mod roles;
 
@@ -22,6 +25,7 @@ use crate::canonicalize::erase_unreachable_blocks;
 use crate::lower::decompose_tensor_ops;
 use functions::Functions;
 pub use layouts::buffer_type;
+pub use lending::settle_lent_buffers;
 use roles::Roles;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -53,6 +57,7 @@ pub fn bufferize(module: &mut Module, root: Op, options: &BufferizeOptions) -> R
     }
     check_types(module, root)?;
     erase_unreachable_blocks(module, root);
+    settle_lent_buffers(module, root);
     decompose_tensor_ops(module, root)?;
     let mut functions = Functions::new(module, root, options.boundaries);
     let roles = Roles::new(module, root, &functions);

@@ -11,9 +11,10 @@ use loopwright_ir::{
 use rustc_hash::FxHashMap;
 
 use super::Boundaries;
-use super::decide::{Plan, ordered_blocks};
+use super::decide::Plan;
 use super::functions::{Functions, Passing};
 use super::layouts::{StridedValues, buffer_type};
+use super::order::ordered_blocks;
 use super::roles::{Role, Roles, value_of};
 use crate::retype::{defined_values, replace_types, replaced};
 
@@ -30,8 +31,8 @@ pub(super) struct Rewriter<'a> {
     pub symbols: SymbolTables,
     /// For each symbol table, the name of the global that holds each constant.
     pub globals: FxHashMap<(Op, Attribute), std::sync::Arc<[u8]>>,
-    /// The types that the values had, since they are changed in place.
-    tensor_types: FxHashMap<Value, Type>,
+    /// The types that the operands of the foreign operations had.
+    tensor_types: FxHashMap<Op, Vec<Type>>,
     /// The allocations that stand for an empty tensor, which may turn out to have no use.
     pub placeholders: Vec<Op>,
 }
@@ -44,7 +45,8 @@ pub(super) fn rewrite(
     plan: &Plan,
     strided: &StridedValues,
 ) -> Rewritten {
-    let (symbols, globals, tensor_types, placeholders) = Default::default();
+    let (symbols, globals, placeholders) = Default::default();
+    let tensor_types = roles.foreign().iter().map(|&op| (op, module.types(module.operands(op)))).collect();
     let mut rewriter = Rewriter { roles, functions, plan, strided, symbols, globals, tensor_types, placeholders };
     let all: Vec<Op> = module.descendants(root).into_iter().filter(|&op| module.has(op, Traits::FUNCTION)).collect();
     if functions.boundaries != Boundaries::Kept {
@@ -110,19 +112,17 @@ impl Rewriter<'_> {
     }
 
     /// Makes a memref of a tensor that `owner` defines without a counterpart of its own.
-    fn receive(&mut self, builder: &mut Builder, owner: Op, tensor: Value) {
-        let (old, new) = (builder.ty(tensor), self.type_for(builder, tensor));
-        if !old.is_tensor() {
+    fn receive(&self, builder: &mut Builder, owner: Op, tensor: Value) {
+        if !builder.ty(tensor).is_tensor() {
             return;
         }
+        let new = self.type_for(builder, tensor);
         if self.roles.is_foreign(owner) && self.roles.senders(tensor).is_empty() {
             let buffer = ToBuffer::build(builder, tensor, new);
             let bridge = builder.defining_op(buffer);
             builder.replace_uses_if(tensor, buffer, |_, user| Some(user.op) != bridge);
-            self.tensor_types.insert(buffer, old);
         } else {
             builder.set_type(tensor, new);
-            self.tensor_types.insert(tensor, old);
         }
     }
 
@@ -142,8 +142,7 @@ impl Rewriter<'_> {
             }
             let buffer = match self.wanted_type(&builder, op, operand.index as usize, role, buffer) {
                 _ if self.roles.is_foreign(op) && !matches!(role, Role::Sent(_)) => {
-                    let ty = self.tensor_types.get(&buffer).copied().unwrap_or_else(|| tensor_type(builder.ty(buffer)));
-                    ToTensor::build(&mut builder, buffer, ty)
+                    ToTensor::build(&mut builder, buffer, self.tensor_types[&op][operand.index as usize])
                 }
                 Some(ty) => conform(&mut builder, op, buffer, ty)?,
                 None => buffer,
@@ -181,13 +180,6 @@ impl Rewriter<'_> {
     }
 }
 
-fn tensor_type(buffer: Type) -> Type {
-    let element = buffer.element_or_self();
-    buffer
-        .shape()
-        .map_or(Type::new(loopwright_ir::TypeKind::UnrankedTensor { element }), |shape| Type::tensor(shape, element))
-}
-
 /// A dense buffer with the shape and the element type of `like`.
 pub(super) fn allocate(builder: &mut Builder, like: Type, sizes: &[Mixed]) -> Value {
     let open = shaped::open_sizes(builder, &like.shape().unwrap_or_default(), sizes);
@@ -202,7 +194,9 @@ pub(super) fn duplicate(builder: &mut Builder, op: Op, buffer: Value, needs_elem
             return Ok(memref::Cast::build(builder, copy, ty));
         }
         let error = builder.error(op, "this needs a copy of a tensor whose rank is not known");
-        return Err(error.with_help("give it a rank with `tensor.cast`; for an external function that only reads it, add `{bufferization.access = \"read\"}` to the argument"));
+        let help = "give it a rank with `tensor.cast`, or mark an external function's argument that is only read with \
+            `{bufferization.access = \"read\"}`";
+        return Err(error.with_help(help));
     }
     let sizes = shaped::sizes(builder, buffer);
     let copy = allocate(builder, builder.ty(buffer), &sizes);

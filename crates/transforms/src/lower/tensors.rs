@@ -1,20 +1,21 @@
 //! Rewrites the operations that make a whole tensor as `linalg.generic` and slices, which bufferisation knows.
 
-use loopwright_dialects::affine::{Apply, MapOperands};
-use loopwright_dialects::arith::{
-    self, CastKind, CmpI, Constant, FloatBinaryKind, IntBinary, IntBinaryKind, IntPredicate,
-};
-use loopwright_dialects::builtin::UnrealizedConversionCast;
+use loopwright_dialects::affine::MapOperands;
+use loopwright_dialects::arith::{self, CastKind, CmpI, Constant, IntBinary, IntBinaryKind, IntPredicate};
+use loopwright_dialects::builtin::{BuiltinOp, UnrealizedConversionCast};
 use loopwright_dialects::indexing::projection;
-use loopwright_dialects::linalg::{Function, Generic, Index, LinalgOp, Pack, Softmax, Unpack};
+use loopwright_dialects::linalg::{Generic, Index, LinalgOp};
 use loopwright_dialects::memref::{Mixed, Slice};
 use loopwright_dialects::shaped::{self, shape};
 use loopwright_dialects::tensor::{self, Concat, Empty, Extract, Gather, InsertSlice, Pad, Scatter, TensorOp};
 use loopwright_dialects::vector::VectorOp;
 use loopwright_dialects::{KnownOp, advice, scf};
 use loopwright_ir::{
-    AffineExpr, AffineMap, Block, Builder, Diagnostic, Mapping, Module, Op, OpState, OpView, Traits, Type, Value,
+    AffineExpr, AffineMap, Block, Builder, Diagnostic, Mapping, Module, Op, OpState, Traits, Type, Value,
 };
+
+use super::composites::{normalised, packed, unpacked};
+use super::expand_map;
 
 /// Each `arith` or `math` operation on ranked tensors becomes a `linalg.generic` around the same one on elements.
 pub fn convert_elementwise_to_linalg(module: &mut Module, root: Op) -> Result<(), Diagnostic> {
@@ -43,10 +44,19 @@ pub(crate) fn decompose_tensor_ops(module: &mut Module, root: Op) -> Result<(), 
             KnownOp::Tensor(TensorOp::Concat(concat)) => Some(joined(builder, concat)),
             KnownOp::Tensor(TensorOp::Gather(gather)) => Some(gathered(builder, gather)),
             KnownOp::Tensor(TensorOp::Scatter(scatter)) => Some(scattered(builder, scatter)),
-            KnownOp::Tensor(TensorOp::Bitcast(cast)) => Some(bitcast(builder, cast)?),
+            KnownOp::Tensor(TensorOp::Bitcast(_)) => Some(bitcast(builder, op)?),
             KnownOp::Linalg(LinalgOp::Pack(pack)) => Some(packed(builder, pack)),
             KnownOp::Linalg(LinalgOp::Unpack(unpack)) => Some(unpacked(builder, unpack)),
             KnownOp::Linalg(LinalgOp::Softmax(softmax)) => normalised(builder, softmax)?,
+            KnownOp::Builtin(BuiltinOp::UnrealizedConversionCast(cast)) if changes_only_signs(builder, cast) => {
+                Some(bitcast(builder, op)?)
+            }
+            KnownOp::Scf(scf::ScfOp::Parallel(parallel))
+                if builder.results(op).iter().any(|&each| builder.ty(each).is_tensor()) =>
+            {
+                super::make_loop_sequential(builder, parallel);
+                continue;
+            }
             KnownOp::Vector(VectorOp::Mask(masked)) => {
                 super::vectors::unmask_accesses(builder, masked);
                 continue;
@@ -88,7 +98,11 @@ fn elementwise(builder: &mut Builder, op: Op) -> Option<()> {
 }
 
 /// A nest over `output` alone, whose body is given the builder and the loops' indices.
-fn tabulate(builder: &mut Builder, output: Value, element: impl FnOnce(&mut Builder, &[Value]) -> Value) -> Value {
+pub(super) fn tabulate(
+    builder: &mut Builder,
+    output: Value,
+    element: impl FnOnce(&mut Builder, &[Value]) -> Value,
+) -> Value {
     let rank = shape(builder, output).len();
     let nest =
         Generic::build(builder, [&[], &[output]], &[AffineMap::identity(rank)], &vec![false; rank], |builder, _| {
@@ -107,7 +121,7 @@ fn tabulate(builder: &mut Builder, output: Value, element: impl FnOnce(&mut Buil
     builder.results(nest.op())[0]
 }
 
-fn fill(builder: &mut Builder, value: Value, output: Value) -> Value {
+pub(crate) fn fill(builder: &mut Builder, value: Value, output: Value) -> Value {
     tabulate(builder, output, |_, _| value)
 }
 
@@ -125,21 +139,22 @@ fn run_body(builder: &mut Builder, body: Block, arguments: &[Value]) -> Value {
     copy_body(builder, body, arguments)[0]
 }
 
-/// What `formula` makes of `terms`: a constant if it can be, and else an `affine.apply`.
-fn compute<const N: usize>(
+/// What `formula` makes of `terms`, as a constant if it is one.
+pub(super) fn compute<const N: usize>(
     builder: &mut Builder,
     terms: [Mixed; N],
     formula: impl FnOnce([AffineExpr; N]) -> AffineExpr,
 ) -> Mixed {
     let mut operands = MapOperands::default();
-    let result = formula(terms.map(|term| {
-        term.as_value().map_or_else(|| term.as_static().unwrap_or(0).into(), |value| operands.symbol(value))
+    let result = formula(terms.map(|term| match term {
+        Mixed::Static(number) => number.into(),
+        Mixed::Dynamic(value) => operands.symbol(value),
     }));
-    result.as_constant().map_or_else(|| Apply::build(builder, &operands.finish(vec![result])).into(), Mixed::Static)
+    result.as_constant().map_or_else(|| expand_map(builder, &operands.finish(vec![result]))[0].into(), Mixed::Static)
 }
 
-/// `inside` if each index lies below its size, and else `outside`.
-fn choose_within(
+/// The element at `indices` if the tensor has one, and else what `outside` builds.
+pub(super) fn choose_within(
     builder: &mut Builder,
     tensor: Value,
     indices: &[Value],
@@ -271,9 +286,19 @@ fn scattered(builder: &mut Builder, scatter: Scatter) -> Value {
     whole
 }
 
-fn bitcast(builder: &mut Builder, cast: tensor::Bitcast) -> Result<Value, Diagnostic> {
-    let (source, ty) = (cast.source(builder), builder.ty(cast.result(builder)));
-    let rank = builder.ty(source).shape().ok_or_else(|| advice::cannot("bufferise", builder, cast.op()))?.len();
+/// Whether it converts between tensors of one shape, whose integers have one width.
+fn changes_only_signs(module: &Module, cast: UnrealizedConversionCast) -> bool {
+    let (&[from], &[to]) = (cast.inputs(module), cast.outputs(module)) else { return false };
+    let form = |value| {
+        let (ty, element) = (module.ty(value), module.ty(value).element_or_self());
+        (ty.is_tensor() && element.is_integer()).then(|| (ty.shape(), element.width()))
+    };
+    form(from).is_some() && form(from) == form(to)
+}
+
+fn bitcast(builder: &mut Builder, cast: Op) -> Result<Value, Diagnostic> {
+    let (source, ty) = (builder.operands(cast)[0], builder.ty(builder.results(cast)[0]));
+    let rank = builder.ty(source).shape().ok_or_else(|| advice::cannot("bufferise", builder, cast))?.len();
     let (sizes, element) = (shaped::sizes(builder, source), ty.element_or_self());
     let empty = Empty::with_sizes(builder, &sizes, element);
     let nest = Generic::build(
@@ -294,84 +319,4 @@ fn bitcast(builder: &mut Builder, cast: tensor::Bitcast) -> Result<Value, Diagno
         },
     );
     Ok(tensor::Cast::build(builder, builder.results(nest.op())[0], ty))
-}
-
-fn packed(builder: &mut Builder, pack: Pack) -> Value {
-    let (source, tiling, padding) = (pack.source(builder), pack.tiling(builder), pack.padding(builder));
-    tabulate(builder, pack.dest(builder), |builder, indices| {
-        let (outer, inner) = indices.split_at(tiling.outer.len());
-        let mut place = outer.to_vec();
-        for (&dimension, &index) in tiling.outer.iter().zip(outer) {
-            place[dimension] = tiling.tile_of(dimension).map_or(index, |tile| {
-                let terms = [index.into(), tiling.tiles[tile].1, inner[tile].into()];
-                compute(builder, terms, |[outer, size, inner]| outer * size + inner).materialize(builder)
-            });
-        }
-        match padding {
-            Some(padding) => choose_within(builder, source, &place, |_| padding),
-            None => Extract::build(builder, source, &place),
-        }
-    })
-}
-
-fn unpacked(builder: &mut Builder, unpack: Unpack) -> Value {
-    let (source, tiling) = (unpack.source(builder), unpack.tiling(builder));
-    tabulate(builder, unpack.dest(builder), |builder, indices| {
-        let mut divide = |kind, (dimension, size): (usize, Mixed)| {
-            let size = size.materialize(builder);
-            IntBinary::build(builder, kind, indices[dimension], size)
-        };
-        let outer = |&dimension: &usize| {
-            tiling
-                .tile_of(dimension)
-                .map_or(indices[dimension], |tile| divide(IntBinaryKind::DivSI, tiling.tiles[tile]))
-        };
-        let mut place: Vec<Value> = tiling.outer.iter().map(outer).collect();
-        place.extend(tiling.tiles.iter().map(|&tile| divide(IntBinaryKind::RemSI, tile)));
-        Extract::build(builder, source, &place)
-    })
-}
-
-fn normalised(builder: &mut Builder, softmax: Softmax) -> Result<Option<Value>, Diagnostic> {
-    let (input, along, element) = (
-        softmax.input(builder),
-        softmax.dimension(builder) as usize,
-        builder.ty(softmax.input(builder)).element_or_self(),
-    );
-    loopwright_dialects::scalar::ScalarType::of(element)
-        .ok_or_else(|| advice::cannot("bufferise", builder, softmax.op()))?;
-    let sizes = shaped::sizes(builder, input);
-    let (rank, others) = (sizes.len(), (0..sizes.len()).filter(|&at| at != along));
-    let (whole, row, parallel) = (AffineMap::identity(rank), projection(rank, others.clone()), vec![false; rank]);
-    let reduce = |builder: &mut Builder, source: Value, kind, start| {
-        let empty = Empty::with_sizes(builder, &others.clone().map(|at| sizes[at]).collect::<Vec<_>>(), element);
-        let start = Constant::float(builder, start, element);
-        let (filled, reductions) = (fill(builder, start, empty), (0..rank).map(|at| at == along).collect::<Vec<_>>());
-        let body = |builder: &mut Builder, elements: &[Value]| {
-            vec![arith::FloatBinary::build(builder, kind, elements[1], elements[0])]
-        };
-        let nest = Generic::build(builder, [&[source], &[filled]], &[whole.clone(), row.clone()], &reductions, body);
-        builder.results(nest.op())[0]
-    };
-    let combine = |builder: &mut Builder, inputs: [Value; 2], output: Value, functions: &[Function]| {
-        let body = |builder: &mut Builder, elements: &[Value]| {
-            functions
-                .iter()
-                .fold(elements[..2].to_vec(), |values, function| function.build(builder, &values).into_iter().collect())
-        };
-        let nest = Generic::build(
-            builder,
-            [&inputs, &[output]],
-            &[whole.clone(), row.clone(), whole.clone()],
-            &parallel,
-            body,
-        );
-        builder.results(nest.op()).first().copied()
-    };
-    let greatest = reduce(builder, input, FloatBinaryKind::MaxNumF, f64::NEG_INFINITY);
-    let empty = Empty::with_sizes(builder, &sizes, element);
-    let powers =
-        combine(builder, [input, greatest], empty, &[Function::Sub, Function::Exp]).expect("its output is a tensor");
-    let total = reduce(builder, powers, FloatBinaryKind::AddF, 0.0);
-    Ok(combine(builder, [powers, total], softmax.output(builder), &[Function::Div]))
 }

@@ -32,6 +32,13 @@ func.func @main() {
   bufferization.dealloc_tensor %copy : tensor<3xi32>
   %second = vector.load %buffer[%c0] : memref<3xi32>, vector<3xi32>
   vector.print %second : vector<3xi32>
+  // Once a tensor that shares the buffer has been read, the buffer may change.
+  %shared = bufferization.to_tensor %buffer restrict : memref<3xi32> to tensor<3xi32>
+  %squares = arith.muli %shared, %shared : tensor<3xi32>
+  memref.store %one, %buffer[%c0] : memref<3xi32>
+  %more = arith.addi %squares, %weights : tensor<3xi32>
+  %third = vector.transfer_read %more[%c0], %zero_i32 : tensor<3xi32>, vector<3xi32>
+  vector.print %third : vector<3xi32>
   %function = func.constant @twice : (tensor<3xi32>) -> tensor<3xi32>
   %doubled = func.call_indirect %function(%weights) : (tensor<3xi32>) -> tensor<3xi32>
   %p3 = vector.transfer_read %doubled[%c0], %zero_i32 : tensor<3xi32>, vector<3xi32>
