@@ -170,7 +170,7 @@ fn compile_llvm(file: &LlvmFile, flags: &[OsString], emit: Emit) -> Result<Vec<u
         Emit::Opencl | Emit::Cuda | Emit::Spir32 | Emit::Spir64 => device_code(file.module()?, emit),
         Emit::Runtime => Err(error("--emit runtime takes no input file")),
         Emit::C | Emit::Header => {
-            Err(error("this output is not made of LLVM IR").with_help("use --emit llvm, exe, shared, object or mlir"))
+            Err(error("neither C nor a header can be built from LLVM IR").with_help("use --emit llvm"))
         }
     }
 }

@@ -56,14 +56,20 @@ pub fn parse(mut arguments: Vec<OsString>) -> Result<Command, Failure> {
     let is_opt = arguments.get(1).is_some_and(|command| command == "opt");
     if is_opt {
         opt::double_the_dashes(&mut arguments[2..]);
-        if llvm::opt::is_meant(&arguments[2..]) {
-            return llvm::opt::Flags::try_parse_from(&arguments[1..]).map(Command::OptLlvm).map_err(refuse);
-        }
     }
-    CommandLine::try_parse_from(arguments).map(|line| line.command).map_err(|mut message| {
+    let is_llvm = is_opt && llvm::opt::is_meant(&arguments[2..]);
+    let parsed = match is_llvm {
+        true => llvm::opt::Flags::try_parse_from(&arguments[1..]).map(Command::OptLlvm),
+        false => CommandLine::try_parse_from(arguments).map(|line| line.command),
+    };
+    parsed.map_err(|mut message| {
         if is_opt && message.kind() == ErrorKind::UnknownArgument {
-            let tip =
-                "`loopwright opt --help` lists the passes and flags; a file name that starts with - goes after --";
+            let tip = match is_llvm {
+                true => "`loopwright opt -polly --help` lists the flags of opt and Polly that are taken",
+                false => {
+                    "`loopwright opt --help` lists the passes and flags; a file name that starts with - goes after --"
+                }
+            };
             message.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
         }
         refuse(message)

@@ -18,6 +18,7 @@ mod pipeline;
 mod progress;
 mod render;
 mod run;
+mod search;
 mod source;
 
 use std::ffi::OsString;

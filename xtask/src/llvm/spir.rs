@@ -24,12 +24,12 @@ pub fn check(project: &Project) -> Result<usize> {
         let file = root().join("crates/loopwright/tests/files/gpu").join(name);
         loader.prints(&file, &fs::read_to_string(file.with_extension("out"))?)
     };
-    let typed = |name: &&str| {
+    let as_on_host = |name: &&str| {
         let file = root().join(TESTS).join(name);
         loader.prints(&file, &output(project.loopwright().env("LOOPWRIGHT_CC", CLANG).args(["run", "-O0"]).arg(&file))?)
     };
     Ok(count("the GPU tests pass as SPIR", &GPU_TESTS, written)
-        + count("nests of LLVM IR run as SPIR", &["typed.ll"], typed)
+        + count("nests of LLVM IR and built-in functions run as SPIR", &["typed.ll", "builtins.mlir"], as_on_host)
         + check_seeds(project, 0..2)?)
 }
 

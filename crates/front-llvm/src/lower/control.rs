@@ -146,7 +146,7 @@ impl<'t> Lowerer<'_, 't> {
         let exit = self.function.exit(number).filter(|exit| self.function.flow.successors[exit.0].len() == 2);
         exit.ok_or_else(|| {
             let obstacle = self.obstacle("this loop does not end in exactly one place");
-            obstacle.with_help("leave it only when its counter reaches a bound; a panic may stay. If rustc has unrolled it, add `-C llvm-args=-unroll-max-count=1`")
+            obstacle.with_help("leave it only when its counter reaches a bound; a panic may stay. In Rust, loop over `a..b`, and keep rustc from unrolling with `-C llvm-args=-unroll-max-count=1`")
         })
     }
 

@@ -82,10 +82,11 @@ impl<'t> Lowerer<'_, 't> {
 
     /// LLVM widens a counter, but may compare only its low half with the bound. That is the same as long as it fits.
     pub(super) fn widened(&mut self, condition: Value) -> Option<Value> {
+        use IntPredicate::{Eq, Ne, Sgt, Slt, Ult};
         let module = &self.module;
         let test = module
             .defined_by::<CmpI>(condition)
-            .filter(|test| matches!(test.predicate(module), IntPredicate::Eq | IntPredicate::Ne))?;
+            .filter(|test| matches!(test.predicate(module), Eq | Ne | Slt | Sgt))?;
         let input = |value, kind| {
             Some(module.defined_by::<Cast>(value).filter(|cast| cast.kind(module) == kind)?.input(module))
         };
@@ -97,12 +98,14 @@ impl<'t> Lowerer<'_, 't> {
         })?;
         let narrow = module.ty(input(own, CastKind::ExtUI).unwrap_or(own));
         let (ty, width) = (module.ty(wide), narrow.width()?);
+        let is_signed = matches!(predicate, Slt | Sgt);
         (module.ty(bound).width() <= ty.width() && module.constant_integer(bound).is_none_or(|bound| bound >= 0))
             .then_some(())?;
-        let (limit, builder) = (self.bits(1 << width, ty), &mut self.builder());
-        let bound = if builder.ty(bound) == ty { bound } else { Cast::build(builder, CastKind::ExtUI, bound, ty) };
-        let (fits, test) =
-            (CmpI::build(builder, IntPredicate::Ult, wide, limit), CmpI::build(builder, predicate, wide, bound));
+        let (limit, builder) = (self.bits(1 << (width - u32::from(is_signed)), ty), &mut self.builder());
+        let extension = if is_signed { CastKind::ExtSI } else { CastKind::ExtUI };
+        let bound = if builder.ty(bound) == ty { bound } else { Cast::build(builder, extension, bound, ty) };
+        let (lhs, rhs) = if own == lhs { (wide, bound) } else { (bound, wide) };
+        let (fits, test) = (CmpI::build(builder, Ult, wide, limit), CmpI::build(builder, predicate, lhs, rhs));
         self.check(fits, true);
         Some(test)
     }

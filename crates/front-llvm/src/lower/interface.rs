@@ -119,6 +119,13 @@ impl<'t> Lowerer<'_, 't> {
         let is_address =
             |operand: &Operand<'t>| self.function.source(operand).is_some_and(|own| own.opcode.starts_with("ptrto"));
         (!operation.operands.iter().any(is_address)).then_some(())?;
+        // Two shifts extend a sign. One alone makes a size of a number of bytes, and that may be cut to an `int`.
+        let source = self.function.source(operation.operands.first()?).map(|own| own.opcode);
+        let is_size = match operation.opcode {
+            "ashr" => source != Some("shl"),
+            opcode => matches!(opcode, "and" | "trunc") && source == Some("lshr"),
+        };
+        (!is_size).then_some(())?;
         self.interface.depth += 1;
         let value = self.at_top(|lowerer| lowerer.compute(&operation));
         self.interface.depth -= 1;
@@ -180,7 +187,9 @@ impl<'t> Lowerer<'_, 't> {
         self.pointer(variable)?;
         match variable.local().filter(|name| self.interface.adopted.contains(name)) {
             Some(_) => Ok(()),
-            None => Err(self.obstacle("it has a local array or struct that is not all its own")),
+            None => Err(self
+                .obstacle("it declares a struct, or an array that code outside it uses too")
+                .with_help("declare it in front of the loops")),
         }
     }
 

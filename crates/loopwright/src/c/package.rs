@@ -7,9 +7,10 @@ use loopwright_ir::{Module, PrintOptions};
 use loopwright_loops::Guarded;
 
 use super::Setting;
-use super::improve::{Accepted, guard_contained, merged};
+use super::improve::Accepted;
 use crate::cache::Key;
 use crate::failure::Result;
+use crate::search::{guard_contained, merged};
 
 /// A unit takes no more kernels once it has this many operations. The host then needs ten times as long for the code as
 /// to start, and units are compiled side by side.

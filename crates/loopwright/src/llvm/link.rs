@@ -13,6 +13,10 @@ use crate::host::{Artifact, Compiler, Host, Processor, complaint, put};
 impl LlvmFile<'_> {
     /// The contents of the linked file. `flags` may name libraries and further files.
     pub fn link(&self, artifact: Artifact, flags: &[OsString]) -> Result<Vec<u8>> {
+        if matches!(artifact, Artifact::Executable) && flags.is_empty() && !self.unit.has_symbol("main") {
+            let help = "give the file that has it after --, or use --emit llvm, shared or object";
+            return Err(error(format!("{} has no `@main`", self.source.name)).with_help(help));
+        }
         let (host, clang) = (Host::new(&self.compilation.cpu)?, Compiler::for_llvm());
         if !Processor::of_flags(&[], &clang, &host.cache)?.macros.has("__clang__") {
             let refusal = error(format!("only clang compiles LLVM IR, and the C compiler is '{}'", clang.name()));

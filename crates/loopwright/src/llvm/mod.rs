@@ -15,17 +15,17 @@ use std::path::Path;
 use loopwright_emit::llvm::{Addition, Spir, Target};
 use loopwright_emit::{Entry, device_kernels};
 use loopwright_front_llvm::{Errno, Replacement, Unit};
-use loopwright_ir::{Module, OpView};
-use loopwright_loops::NestReport;
+use loopwright_ir::{Diagnostic, Module, OpView, Severity};
+use loopwright_loops::{NestReport, Outcome};
 use loopwright_transforms::{lower_affine, make_loops_sequential};
 
-use crate::c::improve::merged;
 use crate::cli::Compilation;
 use crate::failure::Result;
 use crate::host::Host;
-use crate::render::{say, wants_colour};
+use crate::render::{say, show, wants_colour};
+use crate::search::merged;
 use crate::source::Source;
-use search::{Accepted, Search};
+use search::{Accepted, search};
 
 /// Whether a file's name says that it is LLVM IR. Bitcode is refused when it is read.
 pub fn is_named(path: &Path) -> bool {
@@ -68,13 +68,19 @@ impl<'a> LlvmFile<'a> {
 
     /// One for each nest, in the order of the text.
     pub fn reports(&self) -> Result<Vec<NestReport>> {
-        Ok(self.in_source(Search::run(&self.unit, self.compilation)?.reports))
+        Ok(self.in_source(search(&self.unit, self.compilation)?.1))
     }
 
     /// This shows the remarks, if they are wanted.
     fn kernels(&self) -> Result<Vec<Accepted>> {
-        let Search { accepted, reports, .. } = Search::run(&self.unit, self.compilation)?;
-        if self.compilation.remarks {
+        let (accepted, reports) = search(&self.unit, self.compilation)?;
+        let is_foreign = |report: &NestReport| matches!(&report.outcome, Outcome::Unchanged(obstacle) if obstacle.reason == targets::OTHER_PLATFORM);
+        if reports.iter().any(is_foreign) {
+            show(
+                &Diagnostic::new(Severity::Warning, None, format!("nothing is optimised: {}", targets::OTHER_PLATFORM)),
+                None,
+            );
+        } else if self.compilation.remarks {
             say(&self.render(&self.in_source(reports), wants_colour(&std::io::stderr())).concat());
         }
         Ok(accepted)
@@ -92,7 +98,7 @@ impl<'a> LlvmFile<'a> {
 
     fn with_kernels(&self, mut accepted: Vec<Accepted>) -> Result<String> {
         let (unit, mut additions) = (&self.unit, Vec::<Addition>::new());
-        for (number, Accepted { lowered, guarded, attributes, .. }) in accepted.iter_mut().enumerate() {
+        for (number, Accepted { lowered: (lowered, attributes), guarded, .. }) in accepted.iter_mut().enumerate() {
             // Only the size test is to be inlined into the user's function.
             guarded.entry.set_no_inline(&mut guarded.module);
             lower(&mut guarded.module)?;
@@ -111,7 +117,7 @@ impl<'a> LlvmFile<'a> {
         }
         let replacements: Vec<_> = (accepted.iter().zip(&additions))
             .map(|(accepted, Addition { symbols, .. })| Replacement {
-                call: &accepted.lowered.call,
+                call: &accepted.lowered.0.call,
                 kernel: &symbols[0],
                 test: symbols.get(1).map(String::as_str),
             })

@@ -3,14 +3,14 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use clap::{Parser, ValueEnum};
+use clap::{ArgAction, Parser, ValueEnum};
 use loopwright_emit::device_kernels;
 use loopwright_emit::llvm::Spir;
 
 use super::search::Accepted;
 use super::{LlvmFile, lower};
 use crate::cli::{Compilation, Fp, Level, Target};
-use crate::failure::{Failure, Result};
+use crate::failure::{Failure, Result, error};
 use crate::host::NATIVE;
 use crate::output::{Mode, Output};
 use crate::render::with_source;
@@ -18,6 +18,7 @@ use crate::source::Source;
 
 #[derive(Parser)]
 #[command(name = "loopwright opt", bin_name = "loopwright opt", args_override_self = true)]
+#[command(override_usage = "loopwright opt [FLAG]... [FILE]")]
 #[command(about = "Optimise the loops of LLVM IR, with the flags of opt and Polly. Each takes one dash or two")]
 pub struct Flags {
     /// The .ll file, or - for standard input if a -polly flag is given
@@ -27,13 +28,14 @@ pub struct Flags {
     #[arg(short, value_name = "OUT", default_value = "-", allow_hyphen_values = true)]
     output: PathBuf,
     /// Optimise the loops, with threads unless a -polly flag is given
-    #[arg(long = "O3")]
+    #[arg(long = "O3", visible_aliases = ["O1", "O2"])]
     optimise: bool,
     /// Optimise the loops
     #[arg(long)]
     polly: bool,
     /// Use threads
-    #[arg(long)]
+    #[arg(long, num_args = 0..=1, require_equals = true, default_value = "false", default_missing_value = "true")]
+    #[arg(action = ArgAction::Set, value_name = "BOOL")]
     polly_parallel: bool,
     /// Ignore the cost model and the size checks, but no legality check
     #[arg(long)]
@@ -138,6 +140,13 @@ fn write(path: &Path, text: String) -> Result<(), Failure> {
 
 pub fn opt(flags: &Flags) -> Result<(), Failure> {
     let (source, compilation) = (Source::read(&flags.file)?, flags.compilation());
+    if flags.output.extension().is_some_and(|extension| extension == "bc") && !flags.text && !flags.disable_output {
+        return Err(error("Loopwright writes no bitcode")
+            .with_help("write a .ll file, and give it to `llvm-as`")
+            .into());
+    } else if flags.polly_acc_dump_kernel_ir && compilation.target == Target::Cpu {
+        return Err(error("only a GPU has kernels to print").with_help("add -polly-target=gpu").into());
+    }
     with_source(&source, || {
         let file = LlvmFile::parse(&source, &compilation)?;
         let mut kernels = file.kernels()?;

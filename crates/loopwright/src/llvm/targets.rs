@@ -27,6 +27,8 @@ const INHERITED: [&str; 9] = [
     "branch-target-enforcement",
 ];
 
+pub const OTHER_PLATFORM: &str = "kernels are made only for 64-bit Unix on x86-64 and AArch64";
+
 fn macro_of(feature: &str) -> String {
     format!("__{}__", feature.to_uppercase().replace('.', "_"))
 }
@@ -111,7 +113,7 @@ impl<'a, 't> Settings<'a, 't> {
         if self.compilation.level == Level::AsWritten {
             Some("-O0 was given".into())
         } else if !matches!(self.architecture(), "x86_64" | "aarch64") || is_foreign || layout.split('-').any(is_odd) {
-            Some("kernels are made only for 64-bit Unix on x86-64 and AArch64".into())
+            Some(OTHER_PLATFORM.into())
         } else {
             let lacking =
                 features.split(',').find(|feature| matches!(*feature, "-sse" | "-sse2" | "-neon" | "+soft-float"));

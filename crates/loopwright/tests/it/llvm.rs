@@ -265,3 +265,15 @@ fn what_another_llvm_may_take_differently_stops_a_nest() {
         assert!(explained(&text).contains("left as written"));
     }
 }
+
+#[test]
+fn what_cannot_be_done_is_said() {
+    let other = format!("target triple = \"i386-linux-gnu\"\n{}", in_loop("", ""));
+    let folder = Folder::with(&[("a.ll", TYPED), ("library.ll", &in_loop("", "")), ("other.ll", &other)]);
+    folder.run("opt -O2 -polly -polly-parallel=false a.ll").succeeds();
+    folder.run("opt -polly a.ll -o a.bc").ends(1, &["writes no bitcode"]);
+    folder.run("opt -polly -polly-acc-dump-kernel-ir a.ll").ends(1, &["add -polly-target=gpu"]);
+    folder.run("opt -polly -polly-vectorizer=stripmine a.ll").ends(1, &["loopwright opt -polly --help"]);
+    folder.run("run library.ll").ends(1, &["has no `@main`"]);
+    folder.run("build other.ll -o out.ll").ends(0, &["warning: nothing is optimised"]);
+}

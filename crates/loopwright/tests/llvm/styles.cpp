@@ -37,6 +37,16 @@ STYLE void fast_checked(Vector &c, const Vector &a, const Vector &b, size_t n) {
     }
 }
 
+STYLE void fast_sizes(Vector &c, const Vector &a) {
+  for (size_t i = 0; i < c.size(); i++)
+    for (int j = 0, n = a.size(); j < n; j++) c[i] += a[j] * a[i];
+}
+
+STYLE void fast_backwards(double *a, const double *b, int n) {
+  for (int i = n - 1; i >= 0; i--)
+    for (int j = i + 1; j < n; j++) a[i * n + j] += b[j];
+}
+
 STYLE void fast_restrict(double *__restrict c, const double *__restrict a, const double *__restrict b, int n) {
   for (int i = 0; i < n; i++)
     for (int k = 0; k < n; k++)
@@ -112,6 +122,8 @@ int main(int count, char **) {
   fast_members(m, {n, n, a}, {n, n, b}), print("members", m.data);
   Vector c = b;
   fast_checked(c, a, b, n), print("checked", c);
+  fast_sizes(c, a), print("sizes", c);
+  fast_backwards(c.data(), b.data(), n), print("backwards", c);
   fast_restrict(c.data(), a.data(), b.data(), n), print("restrict", c);
   fast_increments(c.data(), a.data(), b.data(), n, n), print("increments", c);
   fast_stencil(c.data(), a.data(), n), print("stencil", c);
