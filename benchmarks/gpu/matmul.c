@@ -6,10 +6,9 @@
 enum { ROUNDS = 10 };
 
 static __attribute__((noinline)) void multiply(int n, float A[n][n], float B[n][n], float C[n][n]) {
-  for (int round = 0; round < ROUNDS; round++)
-    for (int i = 0; i < n; i++)
-      for (int j = 0; j < n; j++)
-        for (int k = 0; k < n; k++) C[i][j] += A[i][k] * B[k][j];
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++)
+      for (int k = 0; k < n; k++) C[i][j] += A[i][k] * B[k][j];
 }
 
 int main(int count, char **arguments) {
@@ -21,7 +20,8 @@ int main(int count, char **arguments) {
 #pragma loopwright off
   for (int i = 0; i < n; i++)
     for (int j = 0; j < n; j++) A[i][j] = (float)((i + 2 * j) % 5 - 2), B[i][j] = (float)((3 * i + j) % 7 - 2);
-  multiply(n, A, B, C);
+#pragma loopwright off
+  for (int round = 0; round < ROUNDS; round++) multiply(n, A, B, C);
 #pragma loopwright off
   for (int i = 0; i < n; i++) {
     float sum = 0;

@@ -60,6 +60,8 @@ pub const DEVICE_RUNTIME: &str = concat!(
     include_str!("../runtime/gpu/driver.h"),
     include_str!("../runtime/gpu/session.c"),
     include_str!("../runtime/gpu/buffers.c"),
+    include_str!("../runtime/gpu/readable.c"),
+    include_str!("../runtime/gpu/profile.c"),
     include_str!("../runtime/gpu/launch.c"),
     include_str!("../runtime/gpu/host_kernels.c"),
     include_str!("../runtime/gpu/kernel_cache.c"),

@@ -135,6 +135,16 @@ impl Printer<'_> {
     pub fn return_parts(&mut self, types: &[Type], results: &[Parts]) {
         let objects: Vec<_> = types.iter().zip(results).map(|(&ty, parts)| self.pack(ty, parts)).collect();
         let result_type = self.result_type(&FunctionType { inputs: Vec::new(), results: types.to_vec() });
+        // CUDA has no compound literals.
+        if self.device().is_some() && objects.len() > 1 {
+            let record = self.fresh('v');
+            emit!(self, "{result_type} {record};");
+            for (field, object) in fields(&record, objects.len()).iter().zip(&objects) {
+                emit!(self, "{field} = {object};");
+            }
+            emit!(self, "return {record};");
+            return;
+        }
         let separator = if objects.is_empty() { "" } else { " " };
         emit!(self, "return{separator}{};", joined(&result_type, &objects));
     }

@@ -9,19 +9,9 @@ use loopwright_ir::{Builder, Module, Op, OpView, Type, Value};
 use crate::{FloatingPoint, Options};
 
 pub fn fuse_multiply_adds(module: &mut Module, root: Op, options: &Options) {
-    if options.cpu.has_fma {
-        fuse_all(module, root, options);
-    }
-}
-
-/// Every GPU has the instruction, also where its host has not.
-pub fn fuse_for_device(module: &mut Module, kernel: Op, options: &Options) {
     if !options.cpu.has_fma {
-        fuse_all(module, kernel, options);
+        return;
     }
-}
-
-fn fuse_all(module: &mut Module, root: Op, options: &Options) {
     for op in module.descendants(root) {
         if let Some(sum) = module.cast::<FloatBinary>(op).filter(|_| !module.is_erased(op)) {
             fuse(module, sum, options.floating_point >= FloatingPoint::Contract);

@@ -3,9 +3,6 @@
    Each has a twin on the host, whose addresses the memrefs hold, so views work as on any memory. The twin is touched
    only to pack elements that are not contiguous, and to remember what a partial copy sent. */
 
-#include <fcntl.h>
-#include <sys/uio.h>
-
 LW_DEFINE struct device_buffer *lw_find_buffer(const void *allocated) {
   struct device_buffer *buffer = lw_devices->buffers;
   while (buffer && buffer->host != allocated) buffer = buffer->next;
@@ -130,6 +127,9 @@ static void download(const struct device_buffer *buffer, const lw_view *target, 
 }
 
 LW_DEFINE void lw_device_copy(const lw_view *target, const lw_view *source, int is_partial) {
+  for (int64_t dimension = 0; dimension < target->rank; dimension++)
+    if (target->sizes[dimension] != source->sizes[dimension])
+      lw_fail("loopwright", "the two memrefs of a gpu.memcpy differ in size");
   if (!span_of(target).bytes) return;
   struct caller caller;
   lw_enter_devices(&caller);
@@ -146,25 +146,4 @@ LW_DEFINE void lw_device_copy(const lw_view *target, const lw_view *source, int 
     copy_on_host(target, source);
   if (to || from) lw_devices->account.in_copies += lw_nanoseconds() - start;
   lw_leave_devices(&caller);
-}
-
-/* The system reports a bad address where a load would crash, so one byte of each page is written to a pipe. */
-LW_DEFINE int lw_is_readable(const lw_view *view) {
-  enum { PAGE = 4096, BATCH = 256 };
-  struct span span = span_of(view);
-  int error = errno, ends[2], is_readable = 1;
-  if (pipe2(ends, O_CLOEXEC) != 0) return errno = error, 0;
-  for (size_t done = 0; is_readable && done < span.bytes;) {
-    struct iovec probes[BATCH];
-    char bytes[BATCH];
-    ssize_t count = 0;
-    for (; count < BATCH && done < span.bytes; done += PAGE - (uintptr_t)(span.start + done) % PAGE)
-      probes[count++] = (struct iovec){span.start + done, 1};
-    struct iovec sink = {bytes, sizeof bytes};
-    is_readable = writev(ends[1], probes, (int)count) == count && readv(ends[0], &sink, 1) == count;
-  }
-  close(ends[0]);
-  close(ends[1]);
-  errno = error;
-  return is_readable;
 }

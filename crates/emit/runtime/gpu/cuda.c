@@ -187,15 +187,22 @@ static int cu_copy(struct session *session, void *handle, size_t offset, void *h
   return IN_CONTEXT(CU(MemcpyDtoH, host, address, bytes));
 }
 
+static int cu_takes(struct session *session, void *kernel, lw_grid grid) {
+  const struct cuda *cu = session->driver;
+  int threads = 0;
+  return grid[0] <= INT32_MAX && grid[1] <= UINT16_MAX && grid[2] <= UINT16_MAX && grid[5] <= 64 &&
+         IN_CONTEXT(CU(FuncGetAttribute, &threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, kernel)) &&
+         grid[3] * grid[4] * grid[5] <= threads;
+}
+
 static int cu_launch(struct session *session, void *kernel, lw_grid grid, int count,
                      const struct parameter *parameters) {
   const struct cuda *cu = session->driver;
   void *values[count + 1];
   for (int i = 0; i < count; i++) values[i] = parameters[i].value;
-  for (int i = 0; i < 6; i++)
-    if (grid[i] > INT32_MAX) return lw_problem("a launch of %lld along one axis is too large", (long long)grid[i]);
   return IN_CONTEXT(
       CU(LaunchKernel, kernel, grid[0], grid[1], grid[2], grid[3], grid[4], grid[5], 0, NULL, values, NULL));
 }
 
-LW_DEFINE const struct driver lw_cuda = {cu_open, cu_build, cu_allocate, cu_release, cu_copy, cu_launch, cu_wait};
+LW_DEFINE const struct driver lw_cuda = {cu_open, cu_build, cu_allocate, cu_release,
+                                         cu_copy, cu_takes, cu_launch,   cu_wait};

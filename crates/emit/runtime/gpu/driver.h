@@ -14,6 +14,9 @@ struct parameter {
   size_t bytes;
 };
 
+/* In a group, under every target. */
+enum { MOST_THREADS = 1024 };
+
 /* An open device. */
 struct session {
   enum { UNOPENED, OPEN, ABSENT } state;
@@ -34,6 +37,8 @@ struct driver {
   int (*release)(struct session *session, void *handle, size_t bytes);
   /* It returns when the copy is done. */
   int (*copy)(struct session *session, void *handle, size_t offset, void *host, size_t bytes, int is_to_device);
+  /* Whether a kernel can be launched with these sizes. */
+  int (*takes)(struct session *session, void *kernel, lw_grid grid);
   int (*launch)(struct session *session, void *kernel, lw_grid grid, int count, const struct parameter *parameters);
   int (*wait)(struct session *session);
 };
@@ -83,6 +88,7 @@ int lw_open_device(enum lw_api api) LW_RUNTIME(open_device);
 int lw_build_program(lw_program *program) LW_RUNTIME(build_program);
 /* Waits for the kernels that were launched. */
 void lw_wait_for_device(enum lw_api api) LW_RUNTIME(wait_for_device);
+int lw_is_switched_on(const char *variable) LW_RUNTIME(is_switched_on);
 int64_t lw_nanoseconds(void) LW_RUNTIME(nanoseconds);
 /* Loads the first library that exists, and stores its functions, whose names have spaces between them, in a row. */
 int lw_load_functions(const char *const *libraries, const char *names, void *functions) LW_RUNTIME(load_functions);

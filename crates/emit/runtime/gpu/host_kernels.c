@@ -1,10 +1,12 @@
 /* Runs a kernel on the calling thread. If it has barriers, the threads of a group are coroutines that take turns. */
 
 #include <stdarg.h>
+#include <sys/mman.h>
 #include <ucontext.h>
 
-/* The arrays of one function take at most 256 KiB. */
-enum { MOST_THREADS = 1024, THREAD_STACK = 384 << 10 };
+/* A kernel's own buffers take at most 512 KiB, and the arrays of each function 256 KiB. The lowest part of a stack
+   cannot be touched, and is too large for a frame to step over. */
+enum { STACK_GUARD = 1 << 20, THREAD_STACK = 3 << 20 };
 
 struct group {
   const lw_host_kernel *kernel;
@@ -68,15 +70,21 @@ static void run_group(struct group *group, int64_t count, ucontext_t *coroutines
   if (group->ended != count) lw_fail(place, "some threads of a group have ended while others wait at a barrier");
 }
 
+static char *map_stacks(int64_t count, const char *place) {
+  char *stacks = mmap(NULL, count * THREAD_STACK, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  for (int64_t i = 0; i < count; i++)
+    if (stacks == MAP_FAILED ||
+        mprotect(stacks + i * THREAD_STACK + STACK_GUARD, THREAD_STACK - STACK_GUARD, PROT_READ | PROT_WRITE) != 0)
+      lw_fail(place, "out of memory for the threads of a group");
+  return stacks;
+}
+
 LW_DEFINE void lw_run_on_host(const lw_host_kernel *kernel, lw_grid grid, const char *place) {
   struct group group = {
       .kernel = kernel, .groups = {grid[0], grid[1], grid[2]}, .threads = {grid[3], grid[4], grid[5]}};
-  if (grid[3] > MOST_THREADS || grid[4] > MOST_THREADS || grid[5] > MOST_THREADS ||
-      grid[3] * grid[4] * grid[5] > MOST_THREADS)
-    lw_fail(place, "a group can have at most 1024 threads");
-  int64_t count = grid[3] * grid[4] * grid[5], each = (int64_t)sizeof(ucontext_t) + THREAD_STACK;
-  ucontext_t *coroutines = kernel->has_barriers ? lw_alloc(count * each, 64, place) : NULL;
-  char *stacks = coroutines ? (char *)(coroutines + count) : NULL;
+  int64_t count = grid[3] * grid[4] * grid[5];
+  ucontext_t *coroutines = kernel->has_barriers ? lw_alloc(count * (int64_t)sizeof *coroutines, 64, place) : NULL;
+  char *stacks = coroutines ? map_stacks(count, place) : NULL;
   group.shared = lw_alloc(kernel->shared_bytes, 64, place);
   current_group = &group;
   for (group.group[2] = 0; group.group[2] < grid[2]; group.group[2]++)
@@ -86,4 +94,5 @@ LW_DEFINE void lw_run_on_host(const lw_host_kernel *kernel, lw_grid grid, const 
   current_group = NULL;
   lw_free(group.shared);
   lw_free(coroutines);
+  if (stacks) munmap(stacks, count * THREAD_STACK);
 }

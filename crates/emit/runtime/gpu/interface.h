@@ -3,7 +3,8 @@
 /* Without an interface, kernels run on the CPU, and a device's buffers are the host's. */
 enum lw_api { LW_NO_API, LW_OPENCL, LW_CUDA };
 
-enum lw_ability { LW_F64 = 1, LW_F32_DENORMALS = 2, LW_F32_EXACT_DIVISION = 4 };
+/* The last is asked of the calling thread, and the others of the device. */
+enum lw_ability { LW_F64 = 1, LW_F32_DENORMALS = 2, LW_F32_EXACT_DIVISION = 4, LW_DENORMALS = 8 };
 
 typedef struct {
   const char *name;

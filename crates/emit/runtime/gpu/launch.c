@@ -67,16 +67,19 @@ static void take_back(struct loan *loan, int has_run) {
 }
 
 /* Gives the buffer that holds a view, and the bytes from its start to the view's `aligned`. */
-static struct device_buffer *locate(const lw_view *view, struct loan *loans, int64_t *offset) {
+static struct device_buffer *locate(const lw_view *view, struct loan *loans, int lent, int64_t *offset) {
   struct device_buffer *buffer = lw_find_buffer(view->allocated);
   if (buffer) return *offset = (char *)view->aligned - buffer->host, buffer;
-  while ((uintptr_t)span_of(view).start - (uintptr_t)loans->span.start > loans->span.bytes) loans++;
-  *offset = (int64_t)((uintptr_t)view->aligned - (uintptr_t)loans->span.start + loans->lead);
-  return &loans->buffer;
+  for (struct loan *loan = loans; loan < loans + lent; loan++) {
+    if ((uintptr_t)span_of(view).start - (uintptr_t)loan->span.start > loan->span.bytes) continue;
+    *offset = (int64_t)((uintptr_t)view->aligned - (uintptr_t)loan->span.start + loan->lead);
+    return &loan->buffer;
+  }
+  __builtin_unreachable();
 }
 
 static void start(lw_program *program, int number, lw_grid grid, int count, const lw_argument *arguments,
-                  struct loan *loans, const char *place) {
+                  struct loan *loans, int lent, const char *place) {
   struct parameter parameters[2 * count + 1], *next = parameters;
   int64_t offsets[count + 1];
   for (int i = 0; i < count; i++) {
@@ -85,7 +88,7 @@ static void start(lw_program *program, int number, lw_grid grid, int count, cons
       *next++ = (struct parameter){view->aligned, view->element};
       continue;
     }
-    *next++ = (struct parameter){&locate(view, loans, &offsets[i])->handle, sizeof(void *)};
+    *next++ = (struct parameter){&locate(view, loans, lent, &offsets[i])->handle, sizeof(void *)};
     if (arguments[i].kind == LW_MEMREF) *next++ = (struct parameter){&offsets[i], sizeof *offsets};
   }
   struct session *session = &lw_devices->sessions[program->api];
@@ -107,7 +110,7 @@ static int run_on_device(lw_program *program, int number, lw_grid grid, int coun
   *copying += wanted ? lw_nanoseconds() - began : 0;
   if (may_print) fflush(stdout);
   if (lent == wanted)
-    start(program, number, grid, count, arguments, loans, place);
+    start(program, number, grid, count, arguments, loans, lent, place);
   else
     lw_decline();
   if (wanted || may_print) lw_wait_for_device(program->api);
@@ -124,13 +127,34 @@ static void move_buffers(int count, const lw_argument *arguments, int is_to_devi
   }
 }
 
+/* Returns whether it has any thread. */
+static int check_grid(lw_grid grid, const char *place) {
+  int has_threads = 1;
+  for (int i = 0; i < 6; i++) {
+    if (grid[i] < 0) lw_fail(place, "a launch has a negative size");
+    has_threads &= grid[i] > 0;
+  }
+  if (grid[3] > MOST_THREADS || grid[4] > MOST_THREADS || grid[5] > MOST_THREADS ||
+      grid[3] * grid[4] * grid[5] > MOST_THREADS)
+    lw_fail(place, "a group can have at most 1024 threads");
+  return has_threads;
+}
+
+static int fits_device(const lw_program *program, int number, lw_grid grid) {
+  return DRIVE(program->api, takes, program->kernels[number].handle, grid) ||
+         (lw_problem("the device %s cannot run a launch of these sizes", lw_devices->sessions[program->api].name),
+          lw_decline());
+}
+
 LW_DEFINE void lw_launch_kernel(lw_program *program, int number, lw_grid grid, int count, const lw_argument *arguments,
                                 const lw_host_kernel *on_host, const char *place) {
-  for (int i = 0; i < 6; i++)
-    if (grid[i] <= 0) return;
+  if (!check_grid(grid, place)) return;
   struct caller caller;
   lw_enter_devices(&caller);
-  if (!lw_build_program(program) || !run_on_device(program, number, grid, count, arguments, on_host != NULL, place)) {
+  /* The optimiser keeps its own kernels within every device's limits, and they print nothing. */
+  int is_by_hand = on_host != NULL;
+  if (!lw_build_program(program) || (is_by_hand && !fits_device(program, number, grid)) ||
+      !run_on_device(program, number, grid, count, arguments, is_by_hand, place)) {
     lw_insist(on_host || lw_problem("this kernel was compiled for a device alone"), place);
     move_buffers(count, arguments, 0);
     lw_leave_devices(&caller);

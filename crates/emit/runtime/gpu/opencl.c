@@ -3,6 +3,7 @@
 enum {
   CL_DEVICE_TYPE_GPU = 1 << 2,
   CL_DEVICE_TYPE = 0x1000,
+  CL_DEVICE_MAX_WORK_ITEM_SIZES = 0x1005,
   CL_DEVICE_MAX_MEM_ALLOC_SIZE = 0x1010,
   CL_DEVICE_SINGLE_FP_CONFIG = 0x101B,
   CL_DEVICE_GLOBAL_MEM_SIZE = 0x101F,
@@ -191,6 +192,16 @@ static int cl_copy(struct session *session, void *handle, size_t offset, void *h
   return CL(EnqueueReadBuffer, cl->queue, handle, 1, offset, bytes, host, 0, NULL, NULL);
 }
 
+static int cl_takes(struct session *session, void *kernel, lw_grid grid) {
+  struct opencl *cl = session->driver;
+  /* A device has three axes or more. */
+  size_t threads, along[16];
+  return CL_DEVICE_INFO(cl->device, CL_DEVICE_MAX_WORK_ITEM_SIZES, along) &&
+         CL(GetKernelWorkGroupInfo, kernel, cl->device, CL_KERNEL_WORK_GROUP_SIZE, sizeof threads, &threads, NULL) &&
+         (size_t)grid[3] <= along[0] && (size_t)grid[4] <= along[1] && (size_t)grid[5] <= along[2] &&
+         (size_t)(grid[3] * grid[4] * grid[5]) <= threads;
+}
+
 static int cl_launch(struct session *session, void *kernel, lw_grid grid, int count,
                      const struct parameter *parameters) {
   struct opencl *cl = session->driver;
@@ -201,4 +212,5 @@ static int cl_launch(struct session *session, void *kernel, lw_grid grid, int co
   return CL(EnqueueNDRangeKernel, cl->queue, kernel, 3, NULL, all, group, 0, NULL, NULL);
 }
 
-LW_DEFINE const struct driver lw_opencl = {cl_open, cl_build, cl_allocate, cl_release, cl_copy, cl_launch, cl_wait};
+LW_DEFINE const struct driver lw_opencl = {cl_open, cl_build, cl_allocate, cl_release,
+                                           cl_copy, cl_takes, cl_launch,   cl_wait};

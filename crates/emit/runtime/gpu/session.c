@@ -1,4 +1,4 @@
-/* Opens a device, compiles programs for it, and tells the user why work stays on the CPU and where the time went. */
+/* Opens a device, compiles programs for it, and tells the user why work stays on the CPU. */
 
 #include <signal.h>
 #include <stdarg.h>
@@ -44,13 +44,13 @@ LW_DEFINE int lw_problem(const char *format, ...) {
   return 0;
 }
 
-static int is_switched_on(const char *variable) {
+LW_DEFINE int lw_is_switched_on(const char *variable) {
   const char *setting = getenv(variable);
-  return setting && strcmp(setting, "1") == 0;
+  return setting && *setting && strcmp(setting, "0") != 0;
 }
 
 LW_DEFINE int lw_decline(void) {
-  if (is_switched_on("LOOPWRIGHT_REQUIRE_GPU")) {
+  if (lw_is_switched_on("LOOPWRIGHT_REQUIRE_GPU")) {
     char message[sizeof devices.problem + 64];
     snprintf(message, sizeof message, "LOOPWRIGHT_REQUIRE_GPU is set, but %s", devices.problem);
     lw_own_process();
@@ -113,12 +113,27 @@ static int open_quietly(enum lw_api api) {
   return is_open;
 }
 
+/* A driver's compiler runs on the caller's stack. The size of a coroutine's cannot be found out. */
+static int has_stack_for_driver(void) {
+  enum { LEAST_STACK = 512 << 10 };
+  pthread_attr_t attributes;
+  void *lowest;
+  size_t bytes;
+  if (pthread_getattr_np(pthread_self(), &attributes) != 0) return 1;
+  pthread_attr_getstack(&attributes, &lowest, &bytes);
+  pthread_attr_destroy(&attributes);
+  uintptr_t left = (uintptr_t)__builtin_frame_address(0) - (uintptr_t)lowest;
+  return (left >= LEAST_STACK && left <= bytes) ||
+         (lw_problem("the calling thread has too little stack for the device's compiler"), lw_decline());
+}
+
 LW_DEFINE int lw_open_device(enum lw_api api) {
   struct session *session = &devices.sessions[api];
   if (api == LW_NO_API || session->state == ABSENT) return 0;
   if (devices.owner && devices.owner != getpid())
     return lw_problem("this process was forked from one that uses the device"), lw_decline();
   if (session->state == OPEN) return 1;
+  if (!has_stack_for_driver()) return 0;
   int64_t start = lw_nanoseconds();
   devices.owner = getpid();
   session->state = open_quietly(api) ? OPEN : ABSENT;
@@ -127,7 +142,7 @@ LW_DEFINE int lw_open_device(enum lw_api api) {
 }
 
 static int has_abilities(const struct session *session, int needs) {
-  int missing = needs & ~session->abilities;
+  int missing = needs & ~(session->abilities | LW_DENORMALS);
   if (missing & LW_F64) return lw_problem("the device %s has no 64-bit floats", session->name);
   if (!missing) return 1;
   return lw_problem("the device %s %s, which only --fp fast allows", session->name,
@@ -136,7 +151,7 @@ static int has_abilities(const struct session *session, int needs) {
 
 LW_DEFINE int lw_build_program(lw_program *program) {
   if (!lw_open_device(program->api)) return 0;
-  if (program->state == LW_UNTRIED) {
+  if (program->state == LW_UNTRIED && has_stack_for_driver()) {
     int64_t start = lw_nanoseconds();
     int is_built =
         has_abilities(&devices.sessions[program->api], program->needs) && DRIVE(program->api, build, program);
@@ -153,12 +168,24 @@ static int rounds_to_nearest(void) {
   return one + little == one && one + much != one;
 }
 
+/* The first product is flushed in one mode, and read as zero in the other. */
+static int keeps_denormals(void) {
+  volatile float least = 0x1p-126f, half = least * 0.5f;
+  return half * 2 == least;
+}
+
+static int has_usual_floats(const lw_program *program) {
+  if (!rounds_to_nearest()) return lw_problem("the program has changed the rounding mode"), lw_decline();
+  if (program->needs & LW_DENORMALS && !keeps_denormals())
+    return lw_problem("the program flushes tiny floats to zero"), lw_decline();
+  return 1;
+}
+
 LW_DEFINE int lw_can_launch(lw_program *program) {
   if (program->api == LW_NO_API) return 1;
   struct caller caller;
   lw_enter_devices(&caller);
-  int can = rounds_to_nearest() ? lw_build_program(program)
-                                : (lw_problem("the program has changed the rounding mode"), lw_decline());
+  int can = has_usual_floats(program) && lw_build_program(program);
   lw_leave_devices(&caller);
   return can;
 }
@@ -169,17 +196,4 @@ LW_DEFINE void lw_wait_for_device(enum lw_api api) {
   lw_insist(DRIVE(api, wait), "");
   session->pending = 0;
   devices.account.in_kernels += lw_nanoseconds() - session->pending_since;
-}
-
-__attribute__((destructor)) static void report_times(void) {
-  if (devices.has_reported || !is_switched_on("LOOPWRIGHT_PROFILE")) return;
-  devices.has_reported = 1;
-  const struct device_account *all = &devices.account;
-  const struct session *session = &devices.sessions[devices.sessions[LW_CUDA].state == OPEN ? LW_CUDA : LW_OPENCL];
-  fprintf(stderr, "device: %s\ndevice set-up: %.6f s\n", session->state == OPEN ? session->name : "none",
-          (double)all->setup / 1e9);
-  fprintf(stderr, "kernels: %.6f s, %lld launches\n", (double)all->in_kernels / 1e9, (long long)all->launches);
-  fprintf(stderr, "transfers: %.6f s, %lld to the device (%lld bytes), %lld back (%lld bytes)\n",
-          (double)all->in_copies / 1e9, (long long)all->copies[1], (long long)all->bytes[1], (long long)all->copies[0],
-          (long long)all->bytes[0]);
 }

@@ -119,7 +119,7 @@ impl Printer<'_> {
         let (api, count) = (api_name(holder.api(module)), kernels.len());
         let kernels: String =
             kernels.iter().map(|(name, threads)| format!("{{\"{name}\", {threads}, NULL}}, ")).collect();
-        let flags = [" | LW_F64", " | LW_F32_DENORMALS", " | LW_F32_EXACT_DIVISION"];
+        let flags = [" | LW_F64", " | LW_F32_DENORMALS", " | LW_F32_EXACT_DIVISION", " | LW_DENORMALS"];
         let needs = needs.into_iter().fold(String::from("0"), |all, ability| all + flags[ability as usize]);
         let lines: Vec<_> =
             source.split_inclusive('\n').chain([""]).map(|line| names::string(line.as_bytes())).collect();

@@ -29,7 +29,8 @@ impl Printer<'_> {
                 format!("__kernel __attribute__((reqd_work_group_size({x}, {y}, {z}))) void")
             }
             (Api::OpenCl, _) => "__kernel void".into(),
-            (Api::Cuda, Some(sizes)) => format!("extern \"C\" __global__ void __launch_bounds__({})", volume(sizes)),
+            // Without the second bound, ptxas spills registers to fit one more group into a multiprocessor.
+            (Api::Cuda, Some(sizes)) => format!("extern \"C\" __global__ void __launch_bounds__({}, 1)", volume(sizes)),
             (Api::Cuda, None) => "extern \"C\" __global__ void".into(),
         };
         emit!(self, "{opening} {name}({}) {{", parameter_list(&parameters));
@@ -39,6 +40,7 @@ impl Printer<'_> {
             let (element, count) = self.array_of(op, buffer)?;
             let array = self.fresh('w');
             emit!(self, "{shared} {element} {array}[{count}] __attribute__((aligned({SHARED_ALIGNMENT})));");
+            self.frame.shared.push(array.clone());
             self.name_array(buffer, array);
         }
         self.kernel_body(kernel)?;

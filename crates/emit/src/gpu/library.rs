@@ -25,7 +25,7 @@ const SPELLINGS: &[(&str, [&str; 2])] = &[
         [
             "#ifdef LW_THROUGH_DOUBLES\n#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n\
              #define lw_exact(x) (double)(x)\n#else\n#define lw_exact(x) (x)\n#endif",
-            "",
+            "#define lw_exact(x) (x)",
         ],
     ),
     ("lw_ones", ["#define lw_ones(x) popcount((uint64_t)(x))", "#define lw_ones(x) __popcll(x)"]),
@@ -58,7 +58,7 @@ const FOR_FLOATS: &[(&str, &str)] = &[
         "lw_$_fpowi",
         "(T base, int64_t n) {\n  T power = 1;\n  \
          for (uint64_t rest = n < 0 ? -(uint64_t)n : n; rest; rest >>= 1, base *= base)\n    \
-         if (rest & 1) power *= base;\n  return n < 0 ? 1 / power : power;\n}",
+         if (rest & 1) power *= base;\n  return n < 0 ? (T)(1 / lw_exact(power)) : power;\n}",
     ),
 ];
 

@@ -5,7 +5,8 @@ use loopwright_dialects::func::Func;
 use loopwright_dialects::gpu::{
     self, GpuModule, GpuOp, LaunchFunc, Piece, Printf, Space, is_device_code, missing_on_device,
 };
-use loopwright_dialects::math::{FloatUnary, FloatUnaryKind};
+use loopwright_dialects::math::{FPowI, FloatUnary, FloatUnaryKind};
+use loopwright_dialects::memref::Alloca;
 use loopwright_ir::{Layout, Module, Op, OpView, SymbolTables, Type, Value};
 
 use super::{holder_of, unit};
@@ -19,12 +20,16 @@ pub const SHARED_ALIGNMENT: usize = 16;
 /// Far more than a device has, for a group or for a thread.
 const LARGEST_ARRAY: usize = 1 << 24;
 
+/// What CUDA lets one thread have.
+const MOST_PRIVATE_BYTES: usize = 512 << 10;
+
 /// The bits of `enum lw_ability`.
 #[derive(Clone, Copy)]
 pub enum Ability {
     F64,
     F32Denormals,
     F32ExactDivision,
+    Denormals,
 }
 
 /// What an `lw_program` holds.
@@ -55,6 +60,7 @@ fn needs(module: &Module, holder: GpuModule) -> Vec<Ability> {
     let divides = |op: Op| {
         let is_root = |op: FloatUnary| matches!(op.kind(module), FloatUnaryKind::Sqrt | FloatUnaryKind::Rsqrt);
         module.cast(op).is_some_and(is_root)
+            || module.cast::<FPowI>(op).is_some()
             || module.cast(op).is_some_and(|op: FloatBinary| op.kind(module) == FloatBinaryKind::DivF)
     };
     let is_exact = !holder.is_inexact(module);
@@ -62,6 +68,7 @@ fn needs(module: &Module, holder: GpuModule) -> Vec<Ability> {
         (Ability::F64, ops.iter().any(|&op| has(op, Type::f64()))),
         (Ability::F32Denormals, is_exact && ops.iter().any(|&op| has(op, Type::f32()))),
         (Ability::F32ExactDivision, is_exact && ops.iter().any(|&op| has(op, Type::f32()) && divides(op))),
+        (Ability::Denormals, is_exact && ops.iter().any(|&op| has(op, Type::f32()) || has(op, Type::f64()))),
     ];
     abilities.into_iter().filter_map(|(ability, is_needed)| is_needed.then_some(ability)).collect()
 }
@@ -82,11 +89,17 @@ pub fn check_view(module: &Module, op: Op, memref: Value) -> Result {
 }
 
 pub fn check_for_device(module: &Module, op: Op) -> Result {
-    if module.cast::<Func>(op).is_some_and(|function| function.is_declaration(module)) {
-        return Err(module.error(op, "a kernel for a device cannot call a function that has no body"));
+    if let Some(function) = module.cast::<Func>(op) {
+        if function.is_declaration(module) {
+            let error = module.error(op, "a kernel for a device cannot call a function that has no body");
+            return Err(error.with_help("the `math` dialect has the functions of `math.h`"));
+        } else if function.function_type(module).results.iter().any(|ty| ty.is_memref()) {
+            return Err(module.error(op, "a kernel for a device cannot call a function that returns a memref"));
+        }
     }
     missing_on_device(module, op).map_or(Ok(()), |what| {
-        let help = "a kernel has integers of up to 64 bits, f32, f64, and strided memrefs of those";
+        let help =
+            "a kernel has scalar arithmetic, control flow, loads and stores, on integers of up to 64 bits, f32 and f64";
         Err(module.error(op, format!("a kernel for a device cannot have {what}")).with_help(help))
     })
 }
@@ -96,6 +109,20 @@ pub fn check_kernel(module: &Module, kernel: gpu::Func) -> Result {
     let mut memrefs = kernel.function_type(module).inputs.iter().filter_map(|ty| ty.as_memref());
     if memrefs.any(|ty| Space::of(ty) != Space::Global) {
         return Err(module.error(kernel.op(), "a kernel's memref arguments must be in global memory"));
+    }
+    check_own_memory(module, kernel)
+}
+
+fn check_own_memory(module: &Module, kernel: gpu::Func) -> Result {
+    let is_shared =
+        |alloca: Alloca| module.ty(alloca.memref(module)).as_memref().map(Space::of) == Some(Space::Workgroup);
+    let all = module.descendants(holder_of(module, kernel).op());
+    if let Some(alloca) = all.into_iter().find(|&op| module.cast(op).is_some_and(is_shared)) {
+        let error = module.error(alloca, "`memref.alloca` cannot make memory that a group shares");
+        return Err(error.with_help("declare it in the kernel's `workgroup(...)`"));
+    }
+    if shared_bytes(module, kernel.entry_values(module).expect("the verifier checked it")[2]) > MOST_PRIVATE_BYTES {
+        return Err(module.error(kernel.op(), "a kernel's private buffers can take at most 512 KiB"));
     }
     Ok(())
 }
@@ -124,6 +151,7 @@ pub fn launched(
     }
     let kernel = launch.kernel(module, tables);
     let kernel = kernel.ok_or_else(|| module.error(launch.op(), "cannot launch a kernel that is no `gpu.func`"))?;
+    check_own_memory(module, kernel)?;
     let holder = holder_of(module, kernel);
     Ok((kernel, holder, holder.kernels(module).iter().position(|&each| each == kernel).expect("it is among them")))
 }

@@ -62,10 +62,15 @@ impl Printer<'_> {
     ) -> Result {
         let ty = self.module.ty(old);
         let scalar = check_device_atomic(self.module, op, ty)?;
-        let space = if place.memref.aligned.starts_with('w') { Space::Workgroup } else { Space::of(place.memref.ty) };
+        let space = if self.frame.shared.contains(&place.memref.aligned) {
+            Space::Workgroup
+        } else {
+            Space::of(place.memref.ty)
+        };
         let (space, width, element) = (self.declarations.qualifier(space), scalar.width(), place.element());
-        // A guess takes the place of a first read, which would race with the other threads.
-        let (seen, expected) = (self.variable(&format!("uint{width}_t"), "0"), self.fresh('v'));
+        // A plain first read would race with the other threads.
+        let first = format!("lw_exchange{width}({space}, &{element}, 0, 0)");
+        let (seen, expected) = (self.variable(&format!("uint{width}_t"), &first), self.fresh('v'));
         self.declare(&[old]);
         self.line("for (;;) {");
         emit!(self, "uint{width}_t {expected} = {seen};");

@@ -216,9 +216,9 @@ impl Writer<'_> {
         let bytes = check_atomic(self.module, op, ty)?.bytes();
         let (bits, stored) = (Ty::Int(8 * bytes as u32), self.stored(ty));
         let (address, again) = (self.pointing_to(address, &bits), self.block(std::slice::from_ref(&bits)));
-        // On a device a guess takes the place of a first read, which would race with the other threads.
+        // On a device a plain first read would race with the other threads.
         let read = || self.value(&bits, format_args!("load atomic {bits}, {address} monotonic, align {bytes}"));
-        self.jump(again, &[self.spir.map_or_else(read, |_| bits.zero())]);
+        self.jump(again, &[self.spir.map_or_else(read, |_| self.exchange(&address, &bits.zero(), &bits.zero()))]);
         let seen = self.enter(again).remove(0);
         let old = self.unpack(ty, &self.coerce(&seen, &stored));
         let new = self.repeating(true, |writer| update(writer, &old[0]))?;

@@ -37,6 +37,8 @@ pub struct Frame {
     list: Option<String>,
     /// Whether the code being printed may run again before that scope ends.
     repeats: bool,
+    /// A device's arrays in shared memory. Their types need not say so.
+    pub shared: Vec<String>,
 }
 
 /// A buffer that is yet to be allocated.

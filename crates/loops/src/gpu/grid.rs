@@ -32,6 +32,8 @@ pub struct Group<'a> {
     /// Where the tile's code goes.
     pub point: InsertionPoint,
     pub place: Place<'a>,
+    /// The same, with just the instances in the group's tile.
+    pub tile: Place<'a>,
     /// For each axis, the tile's first iteration, and a bound on the absolute value of any.
     pub origins: Vec<(Index, u128)>,
     /// The thread's `x` and `y`.
@@ -94,8 +96,12 @@ impl<'a> Group<'a> {
             1 => Index::default(),
             count => place.parameter("thread", coordinates[3 + axis], count as u128),
         });
+        let mut tile = place.clone();
+        for (axis, (origin, _)) in axes.iter().zip(&origins) {
+            tile.narrow(axis.member, Range::of_length(origin.clone(), axis.tile.into()));
+        }
         let axes = axes.iter().map(|axis| (axis.range.clone(), axis.tile)).collect();
-        Ok(Self { launch, point: inside.point, place, origins, thread, threads, axes })
+        Ok(Self { launch, point: inside.point, place, tile, origins, thread, threads, axes })
     }
 
     pub fn builder<'m>(&self, builder: &'m mut Builder) -> Builder<'m> {

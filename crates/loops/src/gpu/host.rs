@@ -21,7 +21,7 @@ use crate::model::{Estimate, Index, PARAMETER_LIMIT, Storage};
 use crate::outline::private_function;
 use crate::rewrite::{new_scalar, promote_to_registers, tidy};
 use crate::schedule::Member;
-use crate::{FloatingPoint, Obstacle, Refusal, contract};
+use crate::{FloatingPoint, Obstacle, Refusal};
 
 /// Each takes a driver about as long to compile as a small program takes to run.
 const MOST_KERNELS: usize = 48;
@@ -222,7 +222,6 @@ impl Host<'_> {
         let name = [self.task.source.name(module), number.as_bytes()].concat();
         let function = outline_kernel(module, launch, self.holder, &name);
         function.set_separate_buffers(module);
-        contract::fuse_for_device(module, function.op(), self.task.options);
         tidy(module, function.op())?;
         for op in module.descendants(function.op()) {
             if let Some(for_op) = module.cast(op).filter(|&for_op| member_of(module, for_op).is_some()) {

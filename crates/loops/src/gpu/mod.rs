@@ -21,6 +21,7 @@ mod place;
 mod plan;
 mod points;
 mod reduction;
+mod sliding;
 mod staging;
 mod transfers;
 
@@ -68,13 +69,13 @@ pub struct Offloaded {
 pub fn offload(module: &mut Module, task: Task) -> Result<Offloaded, Refusal> {
     let (dependences, model) = (task.dependences, task.dependences.model);
     screen(module, model, task.surveys)?;
-    let mut refusal = None;
+    let (mut refusal, others) = (None, module.next_op(task.source.op()));
     for plan in plans(module, task) {
         match build(module, task, &plan) {
             Ok(offloaded) => return Ok(offloaded),
             Err(reason) => _ = refusal.get_or_insert(reason),
         }
-        while let Some(leftover) = module.next_op(task.source.op()) {
+        while let Some(leftover) = module.next_op(task.source.op()).filter(|&op| Some(op) != others) {
             module.erase_op(leftover);
         }
     }

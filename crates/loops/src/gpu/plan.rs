@@ -6,12 +6,12 @@
 //!     statement                     thread: loop k
 //! ```
 
-use loopwright_dialects::arith::FastMath;
-use loopwright_ir::Module;
+use loopwright_dialects::arith::{FastMath, FloatBinary, FloatBinaryKind};
+use loopwright_ir::{Module, Op};
 use loopwright_isl::Result;
 
 use super::contraction::Contraction;
-use super::cost;
+use super::{cost, sliding};
 use crate::locality::{Direction, Nest, Stride};
 use crate::model::{Dependences, Distance, Model, StatementId};
 use crate::schedule::{Member, Pattern, Tree, can_promote};
@@ -194,6 +194,7 @@ impl<'a> Planner<'a> {
 
     fn kernel(&self, mut grid: Vec<Member>, mut body: Tree) -> Result<Plan> {
         let model = self.model();
+        sliding::anchor(model, &mut grid, &mut body);
         let inner = body.paths().into_iter().map(|(_, members)| members).max_by_key(Vec::len).unwrap_or_default();
         let shared: Vec<_> =
             inner.into_iter().filter(|member| member.rows.len() == body.statements().len()).cloned().collect();
@@ -229,7 +230,7 @@ impl<'a> Planner<'a> {
             };
             let ops = statement.ops.iter().flat_map(|&op| self.module.descendants(op));
             let reorders = self.options.floating_point == FloatingPoint::Fast
-                || ops.into_iter().any(|op| FastMath::of(self.module, op).contains(FastMath::REASSOC));
+                || ops.into_iter().any(|op| has_free_order(self.module, op));
             statement.accesses.iter().filter(|access| access.is_write).all(|write| {
                 let moves = |member: &&Member| {
                     Direction::of(model, *id, member, &others(member))
@@ -255,4 +256,11 @@ impl<'a> Planner<'a> {
             }
         }
     }
+}
+
+/// Whether an operation on floats may accumulate in any order, whatever `--fp` says.
+fn has_free_order(module: &Module, op: Op) -> bool {
+    use FloatBinaryKind::{MaxNumF, MaximumF, MinNumF, MinimumF};
+    let is_extremum = |op: FloatBinary| matches!(op.kind(module), MaxNumF | MaximumF | MinNumF | MinimumF);
+    module.cast(op).is_some_and(is_extremum) || FastMath::of(module, op).contains(FastMath::REASSOC)
 }

@@ -68,7 +68,7 @@ impl Host<'_> {
             self.repeat(builder, &group.place, &kernel.body, points, point)?;
         } else {
             let own = point(builder, group.place.clone(), 0.into())?;
-            shape.staged = Stager::new(self, &group, &axes, kernel).run(builder, &own)?;
+            shape.staged = Stager::new(self, &group, kernel).run(builder, &own)?;
         }
         Ok((group.launch, shape))
     }

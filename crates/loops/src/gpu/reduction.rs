@@ -102,11 +102,7 @@ impl Host<'_> {
         let axes: Vec<_> =
             kernel.grid.iter().zip(ranges).map(|(member, range)| Axis { member, range, tile: 1 }).collect();
         let group = Group::launch(builder, place, &axes, [threads, 1])?;
-        let mut inside = group.place.clone();
-        for (member, (origin, _)) in kernel.grid.iter().zip(&group.origins) {
-            inside.narrow(member, Range::of_length(origin.clone(), 1));
-        }
-        let (launch, loops) = (group.launch, self.thread_code(&mut group.builder(builder), &inside, &kernel.body)?);
+        let (launch, loops) = (group.launch, self.thread_code(&mut group.builder(builder), &group.tile, &kernel.body)?);
         self.move_accesses(builder, launch);
         loops.iter().for_each(|for_op| forget_member(builder, for_op.op()));
         loops.first().into_iter().for_each(|outer| hoist_invariants(builder, outer.op()));

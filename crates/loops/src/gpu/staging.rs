@@ -16,7 +16,7 @@ use loopwright_dialects::{lw, memref, scf};
 use loopwright_ir::Builder;
 
 use super::SHARED_BYTES;
-use super::grid::{Axis, Group, enter_loop};
+use super::grid::{Group, enter_loop};
 use super::host::Host;
 use super::place::Place;
 use super::plan::Kernel;
@@ -51,8 +51,6 @@ pub struct Stager<'s> {
     host: &'s Host<'s>,
     group: &'s Group<'s>,
     kernel: &'s Kernel,
-    /// What the host's loops and the group's tile confine loops to.
-    known: Vec<(Member, Range)>,
     free_bytes: i64,
     staged: Vec<ArrayId>,
 }
@@ -64,12 +62,8 @@ pub fn crosses_rows(place: &Place, kernel: &Kernel) -> bool {
 }
 
 impl<'s> Stager<'s> {
-    pub fn new(host: &'s Host<'s>, group: &'s Group<'s>, axes: &[Axis], kernel: &'s Kernel) -> Self {
-        let tile = |(axis, (origin, _)): (&Axis, &(Index, _))| {
-            (axis.member.clone(), Range::of_length(origin.clone(), axis.tile.into()))
-        };
-        let known = group.place.known.iter().cloned().chain(axes.iter().zip(&group.origins).map(tile)).collect();
-        Self { host, group, kernel, known, free_bytes: SHARED_BYTES, staged: Vec::new() }
+    pub fn new(host: &'s Host<'s>, group: &'s Group<'s>, kernel: &'s Kernel) -> Self {
+        Self { host, group, kernel, free_bytes: SHARED_BYTES, staged: Vec::new() }
     }
 
     /// Builds the body for the thread at `place`, and returns the arrays that it has staged.
@@ -124,7 +118,7 @@ impl<'s> Stager<'s> {
         let is_written =
             |array| model.accesses().any(|(id, access)| all.contains(&id) && access.array == array && access.is_write);
         for (id, inner) in part.paths() {
-            let ranges = counter_ranges(model, id, self.known.iter().chain(&chunk));
+            let ranges = counter_ranges(model, id, self.group.tile.known.iter().chain(&chunk));
             let instances =
                 Estimate::Product(ranges.iter().map(|range| Estimate::Count(range.count())).collect()).typical();
             let own = |member: &Member| member.restricted(&[id]);
@@ -165,7 +159,7 @@ impl<'s> Stager<'s> {
         tiles
     }
 
-    /// The loop covers what any thread of the launch needs, so that all of them reach its barriers.
+    /// The loop covers what any thread of the group needs, so that all of them reach its barriers.
     fn enter_chunks(
         &self,
         builder: &mut Builder,
@@ -173,7 +167,7 @@ impl<'s> Stager<'s> {
         member: &Member,
         length: i64,
     ) -> Result<(), Obstacle> {
-        let area = self.group.place.iterations(std::slice::from_ref(member))?;
+        let area = self.group.tile.iterations(std::slice::from_ref(member))?;
         let range = &area.ranges[0];
         let start = area.if_used(range.tiles(length.into()).first * length.into());
         let (start, end) =

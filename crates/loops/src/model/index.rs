@@ -176,7 +176,8 @@ impl Index {
                 Atom::Floor(_, divisor) => (firsts[0].floor(*divisor), lasts[0].floor(*divisor)),
                 Atom::Min(_) => (Self::min_of(firsts), Self::min_of(lasts)),
                 Atom::Max(_) => (Self::max_of(firsts), Self::max_of(lasts)),
-                Atom::Select(_) => (Self::min_of(firsts), Self::max_of(lasts)),
+                // The operands of the condition follow the two sides.
+                Atom::Select(_) => (Self::min_of(firsts[..2].to_vec()), Self::max_of(lasts[..2].to_vec())),
             };
             let (first, last) = if *by > 0 { (first, last) } else { (last, first) };
             Range { first: sum.first + first * *by, last: sum.last + last * *by }

@@ -12,13 +12,19 @@ use crate::carried::{reads_memory, remove_unneeded, slice};
 use crate::rewrite::{is_number, new_scalar};
 
 /// Moves the stores to `exits` of values that depend on no memory, such as counters, into a function of their own.
-/// What is left of the loops there is far shorter than they are.
+/// What is left of the loops there is far shorter than they are, unless they touch no memory at all.
 pub fn split_off_finish(module: &mut Module, wrapper: &mut Wrapper, exits: &[Value]) -> Option<func::Func> {
     let source = wrapper.source;
     let all = module.descendants(source.op()).into_iter().filter_map(|op| module.cast::<llvm::Store>(op));
-    let (in_kernel, stores): (Vec<_>, Vec<_>) = all
-        .filter(|store| exits.contains(&store.address(module)))
-        .partition(|store| reads_memory(module, [store.value(module)]) || takes_long(module, store.value(module)));
+    let (to_exits, others): (Vec<_>, Vec<_>) = all.partition(|store| exits.contains(&store.address(module)));
+    let is_real_work = |value: Value| {
+        let is_loop = |source: Value| module.defined_by::<scf::For>(source).is_some();
+        reads_memory(module, [value])
+            || takes_long(module, value)
+            || others.is_empty() && slice(module, [value]).into_iter().any(is_loop) && !has_loads(module, source)
+    };
+    let (in_kernel, stores): (Vec<_>, Vec<_>) =
+        to_exits.into_iter().partition(|store| is_real_work(store.value(module)));
     for &exit in exits {
         match in_kernel.iter().any(|store| store.address(module) == exit) {
             true => wrapper.stop_watching(exit),
@@ -39,6 +45,10 @@ pub fn split_off_finish(module: &mut Module, wrapper: &mut Wrapper, exits: &[Val
     }
     remove_unneeded(module, func::Func::wrap(finish));
     Some(func::Func::wrap(finish))
+}
+
+fn has_loads(module: &Module, function: func::Func) -> bool {
+    module.descendants(function.op()).into_iter().any(|op| module.cast::<llvm::Load>(op).is_some())
 }
 
 /// Whether computing `value` apart from the kernel would repeat the kernel's real work.

@@ -157,3 +157,23 @@ fn what_a_device_lacks_is_named() {
     let trial = Trial::of(&function(&body), CALL, &on_device(always()));
     trial.assert_steps(&["kept on the CPU: a kernel for a device cannot have the type `f16`"]);
 }
+
+const WINDOWS: &str = "
+    affine.for %i = 0 to 9 {
+      affine.for %j = affine_map<(i) -> (4 * i)>(%i) to affine_map<(i) -> (4 * i + 4)>(%i) {
+        %a = affine.load %A[1, %j] : !m
+        %b = affine.load %B[0, %i] : !m
+        %s = arith.subf %a, %b : f64
+        affine.store %s, %C[0, %j] : !m
+    } }";
+
+#[test]
+fn a_loop_that_slides_with_another_is_counted_from_its_start() {
+    trial(WINDOWS, &["grid 1 x 1 over", "threads 4 x 16"]);
+    trial(&WINDOWS.replace("%C[0, %j]", "%B[0, %i]"), &["over %i;"]);
+}
+
+#[test]
+fn an_extremum_of_floats_is_a_tree_under_strict_rules() {
+    trial(&ROW_SUMS.replace("arith.addf", "arith.maxnumf"), &["for a tree"]);
+}

@@ -43,12 +43,7 @@ impl Host<'_> {
         let group = Group::launch(builder, place, &axes, [plan.threads; 2])?;
         let builder = &mut group.builder(builder);
         let model = self.task.dependences.model;
-        let known = axes
-            .iter()
-            .zip(&group.origins)
-            .map(|(axis, (origin, _))| (axis.member.clone(), Range::of_length(origin.clone(), axis.tile.into())));
-        let known: Vec<_> = place.known.iter().cloned().chain(known).collect();
-        let ranges = counter_ranges(model, plan.statement, known.iter());
+        let ranges = counter_ranges(model, plan.statement, group.tile.known.iter());
 
         let mut scope = group.place.scope.clone();
         for range in &ranges {

@@ -8,12 +8,17 @@ module attributes {gpu.container_module} {
       %at = gpu.global_id x
       %groups = gpu.grid_dim x
       %old = memref.load %column[%at] : !column
-      %number = arith.addi %at, %groups : index
-      %integer = arith.index_cast %number : index to i32
-      %float = arith.sitofp %integer : i32 to f64
+      %number, %float = func.call @sum(%at, %groups) : (index, index) -> (index, f64)
       %new = math.fma %old, %by, %float : f64
       memref.store %new, %column[%at] : !column
       gpu.return
+    }
+
+    func.func @sum(%a: index, %b: index) -> (index, f64) attributes {no_inline} {
+      %number = arith.addi %a, %b : index
+      %integer = arith.index_cast %number : index to i32
+      %float = arith.sitofp %integer : i32 to f64
+      return %number, %float : index, f64
     }
   }
 

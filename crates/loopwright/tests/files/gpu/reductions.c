@@ -30,6 +30,21 @@ KERNEL void times_vector(int n, int m, double A[n][m], const double *x, double *
   }
 }
 
+KERNEL long points_in_circle(int radius) {
+  long count = 0;
+  for (int i = 0; i < radius; i++)
+    for (int j = 0; j < radius; j++) count += i * i + j * j < radius * radius;
+  return count;
+}
+
+/* The grid and the threads' loops follow the windows, and do not cover the box around them. */
+KERNEL void windows(int n, int width, const double *x, double *sums, double *scaled) {
+  for (int i = 0; i < n; i++)
+    for (int k = i; k < i + width; k++) sums[i] += x[k];
+  for (int b = 0; b < n / 8; b++)
+    for (int j = 8 * b; j < 8 * b + 8; j++) scaled[j] = x[j] / sums[b];
+}
+
 int main(void) {
   int *numbers = ints(30 * 300), *sums = ints(30), results[2];
   printf("%ld %ld\n", total(30 * 300, numbers), total(0, numbers));
@@ -40,4 +55,8 @@ int main(void) {
   void *A = doubles(100 * 77), *x = doubles(77), *y = doubles(100);
   times_vector(100, 77, A, x, y);
   show("product", y, 100 * 8);
+  printf("%ld\n", points_in_circle(200));
+  void *scaled = doubles(96);
+  windows(100, 41, A, y, scaled);
+  show("windows", scaled, 96 * 8);
 }
