@@ -8,6 +8,7 @@ use loopwright_dialects::{scf, ub};
 use loopwright_ir::{Builder, Mapping, Module, Op, OpView, Type, Value};
 use loopwright_transforms::outline_kernel;
 
+use super::barriers::enclose_barriers;
 use super::describe::{Launched, Shape, steps};
 use super::place::Place;
 use super::plan::{Kernel, Kind, Plan};
@@ -223,6 +224,7 @@ impl Host<'_> {
         let function = outline_kernel(module, launch, self.holder, &name);
         function.set_separate_buffers(module);
         tidy(module, function.op())?;
+        enclose_barriers(module, function);
         for op in module.descendants(function.op()) {
             if let Some(for_op) = module.cast(op).filter(|&for_op| member_of(module, for_op).is_some()) {
                 forget_member(module, op);

@@ -12,6 +12,7 @@
 //! `plan` chooses the loops of the host and of each grid, and `host` builds the function. A kernel is made by
 //! `contraction`, by `reduction`, or else by `points` with the help of `staging`.
 
+mod barriers;
 mod contraction;
 mod cost;
 mod describe;

@@ -45,6 +45,14 @@ KERNEL void windows(int n, int width, const double *x, double *sums, double *sca
     for (int j = 8 * b; j < 8 * b + 8; j++) scaled[j] = x[j] / sums[b];
 }
 
+/* Two loops with barriers in one kernel. A thread past the end of a half would write to the other. */
+KERNEL void both_products(int n, double A[n][n], const double *x, double y[2][100]) {
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++) y[0][i] += A[i][j] * x[j];
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++) y[1][i] += A[j][i] * x[j];
+}
+
 int main(void) {
   int *numbers = ints(30 * 300), *sums = ints(30), results[2];
   printf("%ld %ld\n", total(30 * 300, numbers), total(0, numbers));
@@ -59,4 +67,7 @@ int main(void) {
   void *scaled = doubles(96);
   windows(100, 41, A, y, scaled);
   show("windows", scaled, 96 * 8);
+  void *both = doubles(200);
+  both_products(77, A, x, both);
+  show("both", both, 200 * 8);
 }
