@@ -1,7 +1,7 @@
 //! What a program does when the device that it wants is missing, or cannot take its work.
 
 use std::fs;
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use random_programs::compare::{output, same, streams};
 
@@ -49,7 +49,7 @@ pub fn check(project: &Project, cuda: &Cuda, &(target, name, setting, phrase): &
     }
     let (printed, said) = streams(&mut command)?;
     same(&fs::read_to_string(file.with_extension("out"))?, &printed)?;
-    let required = command.env("LOOPWRIGHT_REQUIRE_GPU", "1").output()?;
+    let required = command.env("LOOPWRIGHT_REQUIRE_GPU", "1").stdout(Stdio::null()).stderr(Stdio::piped()).output()?;
     let is_refused = required.status.code() == Some(1) && String::from_utf8_lossy(&required.stderr).contains(phrase);
     if said.matches("running on the CPU").count() == 1 && said.contains(phrase) && is_refused {
         return Ok(());

@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use clap::Args;
 use random_programs::compare::{output, prints, same, streams};
 
-use crate::project::{Project, root, write};
+use crate::project::{Project, files, root, write};
 use crate::random::{Seeds, keep_files};
 use crate::references::{count, verdict};
 use crate::{Result, bench, upstream};
@@ -47,7 +47,7 @@ pub fn run(project: &Project, arguments: &Arguments) -> Result {
     if !arguments.random {
         let cuda = Cuda::install(project)?;
         failed += check_kernels(project, &cuda, |_| true)?;
-        failed += if arguments.kernels { 0 } else { check_programs(project, &cuda) };
+        failed += if arguments.kernels { 0 } else { check_programs(project, &cuda)? };
     }
     if !arguments.kernels {
         failed += check_seeds(project, arguments.seeds.range(500), arguments.seeds.keep.as_deref());
@@ -60,7 +60,7 @@ pub fn check(project: &Project) -> Result<usize> {
     upstream::install(&PACKAGES)?;
     let cuda = Cuda::install(project)?;
     let is_among_few = |kernel: &bench::Kernel| FEW_KERNELS.iter().any(|name| kernel.is_called(name));
-    Ok(check_programs(project, &cuda)
+    Ok(check_programs(project, &cuda)?
         + check_kernels(project, &cuda, is_among_few)?
         + check_seeds(project, FEW_SEEDS, None))
 }
@@ -73,21 +73,25 @@ fn tests() -> PathBuf {
     root().join("crates/loopwright/tests/files/gpu")
 }
 
-fn check_programs(project: &Project, cuda: &Cuda) -> usize {
-    let script = |target: &&str| {
-        let mut script = project.with_loopwright(&root().join("benchmarks/gpu/check"));
-        let printed = output(cuda.mocked(script.args([target, "20"]), false)?)?;
-        if *target == "opencl" || printed.contains("of cuBLAS") { Ok(()) } else { Err(printed.into()) }
+fn check_programs(project: &Project, cuda: &Cuda) -> Result<usize> {
+    let mut programs = [files(&tests(), "c")?, files(&tests(), "mlir")?].concat();
+    programs.retain(|file| file.parent() == Some(&tests()));
+    let cases: Vec<_> = programs.iter().flat_map(|file| [("opencl", file), ("cuda", file)]).collect();
+    let script = |&(target, file): &(&str, &PathBuf)| {
+        let (mut script, is_timed) =
+            (project.with_loopwright(&root().join("benchmarks/gpu/check")), target == "cuda" && *file == programs[0]);
+        let printed = output(cuda.mocked(script.args([target, if is_timed { "20" } else { "0" }]).arg(file), false)?)?;
+        if printed.contains("of cuBLAS") == is_timed { Ok(()) } else { Err(printed.into()) }
     };
     let by_hand = ["launch.mlir", "launch-func.mlir"].map(|name| tests().join(name));
-    count("the GPU tests pass on PoCL, and on a mock of CUDA", &["opencl", "cuda"], script)
+    Ok(count("the GPU tests pass on PoCL, and on a mock of CUDA", &cases, script)
         + count("NVRTC and ptxas take hand-written kernels", &by_hand, |file| {
             cuda.assemble(project, file, &[]).map(drop)
         })
         + count("a program says once why it keeps to the CPU", &fallbacks::CASES, |case| {
             fallbacks::check(project, cuda, case)
         })
-        + count("compiled kernels are cached", &[()], |()| fallbacks::caches_kernels(project, cuda))
+        + count("compiled kernels are cached", &[()], |()| fallbacks::caches_kernels(project, cuda)))
 }
 
 /// From what `LOOPWRIGHT_PROFILE` prints.
