@@ -183,14 +183,11 @@ fn compare_marked(project: &Project, folder: &TempDir, ir: &Path, libraries: &[S
 /// One test reads the assembly that gcc is steered to.
 fn back_end_passes(kind: &str) -> Result {
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.current_dir(root()).envs([("CC", CLANG), ("BACK_END", kind)]).args([
-        "test",
-        "-p",
-        "loopwright-emit",
-        "--test",
-        "it",
-    ]);
-    Ok(output(cargo.args(["--", "--skip", "packed_instructions"])).map(drop)?)
+    cargo.current_dir(root()).envs([("CC", CLANG), ("BACK_END", kind)]);
+    // It may have to build the tests first, so it gets no time limit.
+    let ending = cargo.args("test -p loopwright-emit --test it -- --skip packed_instructions".split(' ')).output()?;
+    let said = [ending.stdout, ending.stderr].concat();
+    if ending.status.success() { Ok(()) } else { Err(String::from_utf8_lossy(&said).into()) }
 }
 
 /// Compiles MLIR by way of LLVM IR, plain and optimised, and runs it. Returns the optimiser's remarks.
