@@ -4,6 +4,7 @@ use std::path::Path;
 use std::process::Command;
 
 use random_programs::compare::output;
+use random_programs::tensors::BUFFERIZE;
 
 use crate::Result;
 use crate::project::root;
@@ -12,8 +13,7 @@ const LLVM: &str = "/usr/lib/llvm-22";
 pub const CLANG: &str = "clang-22";
 
 /// The passes that take our dialects to `llvm`, without optimising.
-const LOWERING: &str = "--convert-elementwise-to-linalg --one-shot-bufferize=bufferize-function-boundaries \
-    --convert-linalg-to-loops --convert-bufferization-to-memref --expand-realloc --lower-vector-mask \
+const LOWERING: &str = "--convert-linalg-to-loops --convert-bufferization-to-memref --expand-realloc --lower-vector-mask \
     --lower-vector-multi-reduction --convert-vector-to-scf --convert-complex-to-standard --convert-complex-to-llvm \
     --expand-strided-metadata --lower-affine \
     --convert-scf-to-cf --arith-expand --convert-vector-to-llvm --convert-math-to-llvm --convert-math-to-libm \
@@ -34,7 +34,8 @@ pub fn tool(name: &str) -> Command {
 /// Runs the `@main` of `file`, which returns nothing. The lowered module is left beside `file`.
 pub fn run(file: &Path) -> Result<String> {
     let lowered = file.with_extension("lowered");
-    output(tool("mlir-opt").args(LOWERING.split_whitespace()).arg(file).arg("-o").arg(&lowered))?;
+    let bufferize = if std::fs::read_to_string(file)?.contains("tensor<") { &BUFFERIZE[..] } else { &[] };
+    output(tool("mlir-opt").args(bufferize).args(LOWERING.split_whitespace()).arg(file).arg("-o").arg(&lowered))?;
     let libraries = ["runner", "c_runner"].map(|name| format!("--shared-libs={LLVM}/lib/libmlir_{name}_utils.so.22.1"));
     Ok(output(tool("mlir-runner").args(["-O0", "--entry-point-result=void"]).args(libraries).arg(lowered))?)
 }

@@ -134,4 +134,6 @@ fn only_close_flags_are_suggested() {
 fn an_unknown_custom_form_is_to_be_lowered() {
     let folder = Folder::with(&[("a.mlir", "%t = emitc.literal : f32")]);
     folder.run("run a.mlir").ends(1, &["lower it with `mlir-opt`"]);
+    folder.write("b.mlir", "%t = tosa.abs %x : (tensor<f32>) -> tensor<f32>");
+    folder.run("run b.mlir").ends(1, &["unknown operation `tosa.abs`", "tosa-to-linalg"]);
 }
