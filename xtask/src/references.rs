@@ -192,5 +192,5 @@ fn frees_mix_with_upstream(project: &Project, _: &Case, file: &Path) -> Result {
     output(project.loopwright().args(PLACE).arg(file).arg("-o").arg(&placed))?;
     output(upstream::tool("mlir-opt").args(LATER_STAGES).arg(&placed).arg("-o").arg(&lowered))?;
     prints(project.loopwright().args(["run", "--check", "--no-dealloc"]).arg(&lowered), &expected)?;
-    Ok(same(&expected, &upstream::run(&lowered)?).map_err(|difference| format!("upstream {difference}"))?)
+    Ok(same(&expected, &upstream::run_after(&[], &lowered)?).map_err(|difference| format!("upstream {difference}"))?)
 }

@@ -33,9 +33,13 @@ pub fn tool(name: &str) -> Command {
 
 /// Runs the `@main` of `file`, which returns nothing. The lowered module is left beside `file`.
 pub fn run(file: &Path) -> Result<String> {
+    run_after(if std::fs::read_to_string(file)?.contains("tensor<") { &BUFFERIZE } else { &[] }, file)
+}
+
+/// The same with these passes in place of bufferisation, which breaks calls of functions that return a cast memref.
+pub fn run_after(passes: &[&str], file: &Path) -> Result<String> {
     let lowered = file.with_extension("lowered");
-    let bufferize = if std::fs::read_to_string(file)?.contains("tensor<") { &BUFFERIZE[..] } else { &[] };
-    output(tool("mlir-opt").args(bufferize).args(LOWERING.split_whitespace()).arg(file).arg("-o").arg(&lowered))?;
+    output(tool("mlir-opt").args(passes).args(LOWERING.split_whitespace()).arg(file).arg("-o").arg(&lowered))?;
     let libraries = ["runner", "c_runner"].map(|name| format!("--shared-libs={LLVM}/lib/libmlir_{name}_utils.so.22.1"));
     Ok(output(tool("mlir-runner").args(["-O0", "--entry-point-result=void"]).args(libraries).arg(lowered))?)
 }
