@@ -83,6 +83,16 @@ pub fn parse(text: &str, file: &str, options: &ParseOptions) -> Result<Module, D
     loopwright_ir::verify(&module).map(|()| module)
 }
 
+/// Reads `text` without verifying it, and finds where each name is defined and used.
+pub fn parse_with_mentions(
+    text: &str,
+    file: &str,
+    options: &ParseOptions,
+) -> (Result<Module, Diagnostic>, loopwright_ir::Mentions) {
+    let (module, mentions) = loopwright_ir::parse_with_mentions(text, file, registry(), options);
+    (module.map_err(advice::for_unreadable), mentions)
+}
+
 impl KnownOp {
     pub fn of(module: &Module, op: Op) -> Option<Self> {
         static BY_ADDRESS: LazyLock<FxHashMap<usize, table::Classify>> =

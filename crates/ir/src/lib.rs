@@ -36,7 +36,8 @@ pub use module::{Block, Change, Mapping, Module, Op, OpState, Region, Use, Value
 pub use rewrite::{Pattern, Rewritten, require};
 pub use symbols::{SYMBOL_NAME, SYMBOL_VISIBILITY, SymbolTable, SymbolTables, Visibility};
 pub use text::{
-    Argument, DYNAMIC, Operand, ParseError, ParseOptions, ParseResult, Parser, PrintOptions, Printer, parse, print,
+    Argument, DYNAMIC, Mention, Mentions, Named, Operand, ParseError, ParseOptions, ParseResult, Parser, PrintOptions,
+    Printer, parse, parse_with_mentions, print,
 };
 pub use types::{Dim, FloatKind, FunctionType, Layout, MemRefType, Signedness, Strided, Type, TypeKind, VectorType};
 pub use verify::verify;

@@ -79,6 +79,10 @@ impl Cache {
         Self { folder }
     }
 
+    pub fn folder(&self) -> Option<&Path> {
+        self.folder.as_deref()
+    }
+
     /// The entry for `key`, which `make` produces if there is no sound one.
     pub fn get_or_make(&self, key: &Key, make: impl FnOnce() -> Result<Vec<u8>>) -> Result<Vec<u8>> {
         self.get(key).map_or_else(|| make().inspect(|contents| self.put(key, contents)), Ok)

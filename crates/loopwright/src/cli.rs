@@ -4,11 +4,13 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use clap::error::{ContextKind, ContextValue, ErrorKind};
-use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum, value_parser};
+use clap_complete::Shell;
 use loopwright_dialects::gpu::Api;
 use loopwright_loops::{Cpu, FloatingPoint, Options};
 
 use crate::failure::{BAD_INPUT, Failure, Result, nearest};
+use crate::output::Output;
 use crate::{build, cc, explain, llvm, opt, run};
 
 /// The largest size that `--tile` takes.
@@ -16,6 +18,11 @@ pub const TILE_LIMIT: i64 = 1 << 16;
 
 #[derive(Parser)]
 #[command(name = "loopwright", version, about, args_override_self = true)]
+#[command(after_help = "Examples:
+  loopwright run matmul.mlir --time        compile a file and run it
+  loopwright explain blur.c                see what is done to each loop nest
+  loopwright cc -O2 blur.c -o blur -lm     stand in for a C compiler
+  loopwright help run                      the options of a command, with examples")]
 struct CommandLine {
     #[command(subcommand)]
     command: Command,
@@ -24,10 +31,25 @@ struct CommandLine {
 #[derive(Subcommand)]
 pub enum Command {
     /// Compile a file and call one of its functions
+    #[command(after_help = "Examples:
+  loopwright run matmul.mlir --time                call @main, and time it
+  loopwright run stencil.mlir --arg 9 --arg 1      give it two numbers
+  loopwright run row_sums.mlir --entry row_sums --arg matrix.npy --arg 0.5 --save out
+  loopwright run collatz.mlir --check              interpret it, and stop at a memory fault or a race
+  loopwright run counter.c -- -fblocks -fobjc-arc  a C program, with flags for its compiler")]
     Run(run::Arguments),
     /// Compile a file to a program, a library, an object file or text
+    #[command(after_help = "Examples:
+  loopwright build matmul.mlir -o matmul                  a program
+  loopwright build matvec.mlir -o matvec.so --cpu x86-64  a library for any x86-64 machine, and matvec.h
+  loopwright build matmul.mlir -o matmul.cu               the kernels for a GPU, as CUDA C
+  loopwright build blur.c -o - --emit mlir                the optimised loops of a C file")]
     Build(build::Arguments),
     /// Run passes on MLIR with the flags of mlir-opt, or optimise a .ll file with those of Polly
+    #[command(after_help = "Examples:
+  loopwright opt matmul.mlir --canonicalize --cse
+  loopwright opt matmul.mlir --affine-loop-tile=tile-size=32 --remarks -o tiled.mlir
+  loopwright opt collatz.mlir --pass-pipeline='builtin.module(func.func(cse),inline)' --verify-by-running")]
     Opt(opt::Flags),
     /// Be a C compiler that optimises loops: takes the arguments of gcc or clang, and those of --lw-help
     #[command(disable_help_flag = true)]
@@ -36,7 +58,23 @@ pub enum Command {
         arguments: Vec<OsString>,
     },
     /// Say what the optimiser does with each loop nest or what stops it, and where each buffer is freed
+    #[command(after_help = "Examples:
+  loopwright explain matmul.mlir
+  loopwright explain blur.c --fp fast -- -DNDEBUG")]
     Explain(explain::Arguments),
+    /// Serve an editor with errors, definitions, types and remarks for MLIR files
+    #[command(after_help = "Examples:
+  loopwright lsp                 what an editor starts
+  loopwright lsp --target cuda   with the remarks for a GPU")]
+    Lsp(Compilation),
+    /// Check the tools, libraries and devices that Loopwright can use
+    Doctor,
+    /// Print a script that lets a shell complete commands and flags
+    #[command(after_help = "Examples:
+  source <(loopwright completions bash)           in ~/.bashrc
+  loopwright completions zsh > _loopwright        then move it to a folder of $fpath
+  loopwright completions fish > loopwright.fish   then move it to ~/.config/fish/completions")]
+    Completions { shell: Shell },
     #[command(skip)]
     CcWorker(Vec<OsString>),
     #[command(skip)]
@@ -49,6 +87,10 @@ pub fn parse(mut arguments: Vec<OsString>) -> Result<Command, Failure> {
     let skipped = if name == "cc" || name == "loopwright-cc" { 1 } else { 2 };
     if skipped == 1 || arguments.get(1).is_some_and(|command| command == "cc") {
         return Ok(Command::Cc { arguments: arguments.split_off(skipped) });
+    }
+    // So do editors that give a server no arguments.
+    if name == "loopwright-lsp" {
+        arguments.insert(1, "lsp".into());
     }
     if arguments.get(1).is_some_and(|command| command == cc::worker::COMMAND) {
         return Ok(Command::CcWorker(arguments.split_off(2)));
@@ -74,6 +116,12 @@ pub fn parse(mut arguments: Vec<OsString>) -> Result<Command, Failure> {
         }
         refuse(message)
     })
+}
+
+pub fn completions(shell: Shell) -> Result<(), Failure> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut CommandLine::command(), "loopwright", &mut script);
+    Output::standard().write(script)
 }
 
 /// Shows what clap has to say, which is an error or the help.

@@ -8,10 +8,12 @@ mod c;
 mod cache;
 mod cc;
 mod cli;
+mod doctor;
 mod explain;
 mod failure;
 mod host;
 mod llvm;
+mod lsp;
 mod opt;
 mod output;
 mod pipeline;
@@ -68,5 +70,8 @@ fn dispatch(command: Command) -> Result<(), Failure> {
         Command::Opt(flags) => opt::opt(&flags),
         Command::OptLlvm(flags) => llvm::opt::opt(&flags),
         Command::Explain(arguments) => explain::explain(&arguments),
+        Command::Lsp(compilation) => lsp::serve(compilation),
+        Command::Doctor => doctor::doctor(),
+        Command::Completions { shell } => cli::completions(shell),
     }
 }

@@ -1,9 +1,9 @@
 //! Reads an input file as text, and finds its lines.
 
-use std::cell::OnceCell;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
+use std::sync::OnceLock;
 
 use loopwright_ir::{Diagnostic, Name, Position};
 
@@ -18,7 +18,7 @@ const UTF8_BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 pub struct Source {
     pub name: Name,
     pub text: String,
-    line_starts: OnceCell<Vec<usize>>,
+    line_starts: OnceLock<Vec<usize>>,
 }
 
 /// Whether `path` is `-`, which stands for standard input or output.
@@ -27,6 +27,10 @@ pub fn is_standard_stream(path: &Path) -> bool {
 }
 
 impl Source {
+    pub fn new(name: Name, text: String) -> Self {
+        Self { name, text, line_starts: OnceLock::new() }
+    }
+
     pub fn read(path: &Path) -> Result<Self, Diagnostic> {
         let name = if is_standard_stream(path) { "<stdin>".into() } else { path.to_string_lossy() };
         let name = Name::new(&name);
@@ -35,14 +39,14 @@ impl Source {
             error(format!("'{name}' is larger than {} GiB, the limit for an input file", SIZE_LIMIT >> 30))
                 .with_help("split the module into several files")
         })?;
-        Ok(Self { name, text: decode(bytes, name)?, line_starts: OnceCell::new() })
+        Ok(Self::new(name, decode(bytes, name)?))
     }
 
     /// A C file, which may be in any encoding. Each byte that is not UTF-8 becomes one, so that columns stay.
     pub fn for_showing(name: Name, bytes: &[u8]) -> Self {
         let chunks = bytes.strip_prefix(UTF8_BYTE_ORDER_MARK).unwrap_or(bytes).utf8_chunks();
         let text = chunks.map(|chunk| chunk.valid().to_owned() + &"?".repeat(chunk.invalid().len())).collect();
-        Self { name, text, line_starts: OnceCell::new() }
+        Self::new(name, text)
     }
 
     /// The line that `position` is on, without its ending, if it is in this file.
@@ -51,6 +55,12 @@ impl Source {
         let starts = self.line_starts();
         let end = starts.get(index as usize + 1).copied().unwrap_or(self.text.len());
         Some(self.text[*starts.get(index as usize)?..end].trim_end_matches(['\r', '\n']))
+    }
+
+    /// The number of the byte at `position`, if that is on a line of this file.
+    pub fn offset(&self, position: Position) -> Option<usize> {
+        let column = (position.column as usize).saturating_sub(1).min(self.line(position)?.len());
+        Some(self.line_starts()[position.line as usize - 1] + column)
     }
 
     /// Where the byte at `offset` stands.

@@ -8,7 +8,10 @@ mod printer;
 mod simplify;
 
 pub use format::check_format;
-pub use parser::{Argument, Operand, ParseError, ParseOptions, ParseResult, Parser, parse};
+pub use parser::{
+    Argument, Mention, Mentions, Named, Operand, ParseError, ParseOptions, ParseResult, Parser, parse,
+    parse_with_mentions,
+};
 pub use printer::{PrintOptions, Printer, print};
 
 /// In a list of static sizes, offsets or strides, marks one that an operand gives.

@@ -58,6 +58,11 @@ fn parser() -> clap::Command {
     let command = clap::Command::new("loopwright cc")
         .about("Compile C as the host compiler does, and optimise its loops at -O2 and above")
         .override_usage("loopwright cc [--lw-OPTION]... [any arguments of gcc or clang]")
+        .after_help(
+            "Examples:
+  loopwright cc -O2 -march=native --lw-remarks blur.c -o blur -lm
+  loopwright cc -fblocks -fobjc-arc counter.c -o counter",
+        )
         .no_binary_name(true)
         .args_override_self(true)
         .disable_help_flag(true);

@@ -37,11 +37,14 @@ pub struct Account {
     pub warnings: Vec<Diagnostic>,
 }
 
+/// Attributes of other dialects do no harm, and an unknown operation is reported by whatever has to run it.
+pub fn parse_options() -> ParseOptions {
+    ParseOptions { allow_unregistered: true, ..ParseOptions::default() }
+}
+
 impl<'a> Program<'a> {
     pub fn parse(source: &'a Source, compilation: &'a Compilation) -> Result<Self> {
-        // Attributes of other dialects do no harm, and an unknown operation is reported by whatever has to run it.
-        let options = ParseOptions { allow_unregistered: true, ..ParseOptions::default() };
-        let module = loopwright_dialects::parse(&source.text, source.name.as_str(), &options)?;
+        let module = loopwright_dialects::parse(&source.text, source.name.as_str(), &parse_options())?;
         Ok(Self { source, compilation, module })
     }
 

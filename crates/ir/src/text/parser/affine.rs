@@ -172,6 +172,10 @@ impl<'a> Parser<'a> {
         if is_symbol {
             self.expect(")")?;
         }
+        let is_same = |first: &&Operand| self.name_of(**first) == self.name_of(operand);
+        if let Some(&first) = self.mentions.as_ref().and_then(|_| operands.iter().flatten().find(is_same)) {
+            self.note(|mentions| mentions.repeat(operand.offset..operand.end, first.offset));
+        }
         let input = inputs.by_name.entry((self.name_of(operand), operand.number)).or_insert_with(|| {
             let found = &mut operands[usize::from(is_symbol)];
             found.push(operand);

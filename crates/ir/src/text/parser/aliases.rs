@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::locations::Located;
-use super::{ParseResult, Parser};
+use super::{Named, ParseResult, Parser};
 use crate::Attribute;
 use crate::text::limits::max_alias_expansion;
 
@@ -47,6 +47,9 @@ impl<'a> Parser<'a> {
         self.deepest = 0;
         let value = value(self)?;
         let length = self.token_end - start + self.aliases.expansion - expansion;
+        self.note(|mentions| {
+            mentions.add(offset..offset + name.len(), Named::Alias(offset), true, Some(value.clone()))
+        });
         self.aliases.definitions.insert(name, Alias { value, offset, length, depth: self.deepest.saturating_sub(1) });
         Ok(())
     }
@@ -67,6 +70,8 @@ impl<'a> Parser<'a> {
         let Some(alias) = self.aliases.definitions.get(self.alias_name(offset)) else { return Ok(None) };
         let (value, depth) = (alias.value.clone(), alias.depth);
         self.aliases.expansion += alias.length;
+        let (span, named) = (offset..offset + self.alias_name(offset).len(), Named::Alias(alias.offset));
+        self.note(|mentions| mentions.add(span, named, false, Some(value.clone())));
         let limit = max_alias_expansion(self.source.len());
         if self.aliases.expansion > limit {
             return Err(self.error_at(

@@ -204,11 +204,16 @@ impl Parser<'_> {
 
     /// `@name` or `@"name"`
     pub fn symbol_name(&mut self) -> ParseResult<Arc<[u8]>> {
-        if self.byte(0) == b'@' && self.byte(1) == b'"' {
+        let start = self.at;
+        let name: Arc<[u8]> = if self.byte(0) == b'@' && self.byte(1) == b'"' {
             self.advance(1);
-            return Ok(self.string()?.into());
-        }
-        Ok(self.sigil_name(b'@', "a symbol such as `@name`")?.as_bytes().into())
+            self.string()?.into()
+        } else {
+            self.sigil_name(b'@', "a symbol such as `@name`")?.as_bytes().into()
+        };
+        let span = start..self.token_end;
+        self.note(|mentions| mentions.symbol(span, name.clone()));
+        Ok(name)
     }
 
     /// `%name loc(...)?`: an argument whose type the text does not give here, such as an induction variable.

@@ -6,6 +6,7 @@ mod attributes;
 mod custom;
 mod elements;
 mod locations;
+mod mentions;
 mod opaque;
 mod operations;
 mod resources;
@@ -14,6 +15,7 @@ mod tokens;
 mod types;
 
 pub use custom::{Argument, Operand};
+pub use mentions::{Mention, Mentions, Named};
 pub(super) use tokens::{continues_word, starts_word};
 
 use super::limits::MAX_NESTING;
@@ -39,6 +41,29 @@ impl Default for ParseOptions {
 
 /// Reads `text` into a module that is not verified yet. A byte-order mark is ignored.
 pub fn parse(text: &str, file: &str, registry: &Registry, options: &ParseOptions) -> Result<Module, Diagnostic> {
+    read(text, file, registry, options, None)
+}
+
+/// Also finds where each name is defined and used. Their offsets do not count a byte-order mark.
+pub fn parse_with_mentions(
+    text: &str,
+    file: &str,
+    registry: &Registry,
+    options: &ParseOptions,
+) -> (Result<Module, Diagnostic>, Mentions) {
+    let mut mentions = Mentions::default();
+    let module = read(text, file, registry, options, Some(&mut mentions));
+    mentions.finish(text.strip_prefix('\u{feff}').unwrap_or(text), module.as_ref().ok());
+    (module, mentions)
+}
+
+fn read(
+    text: &str,
+    file: &str,
+    registry: &Registry,
+    options: &ParseOptions,
+    mentions: Option<&mut Mentions>,
+) -> Result<Module, Diagnostic> {
     let parser = Parser {
         source: text.strip_prefix('\u{feff}').unwrap_or(text),
         at: 0,
@@ -57,6 +82,7 @@ pub fn parse(text: &str, file: &str, registry: &Registry, options: &ParseOptions
         scopes: scopes::Scopes::default(),
         aliases: aliases::Aliases::default(),
         accepted_dialects: Vec::new(),
+        mentions,
     };
     parser.file().map_err(|error| *error)
 }
@@ -84,6 +110,7 @@ pub struct Parser<'a> {
     aliases: aliases::Aliases<'a>,
     /// The dialects whose types and attributes have been found acceptable.
     accepted_dialects: Vec<&'a str>,
+    mentions: Option<&'a mut Mentions>,
 }
 
 impl Parser<'_> {
@@ -119,6 +146,12 @@ impl Parser<'_> {
                 only
             }
             _ => module.create_op(OpState::new(root).region(region), location),
+        }
+    }
+
+    fn note(&mut self, note: impl FnOnce(&mut Mentions)) {
+        if let Some(mentions) = &mut self.mentions {
+            note(mentions);
         }
     }
 

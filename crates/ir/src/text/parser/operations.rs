@@ -15,13 +15,16 @@ impl Parser<'_> {
     /// `(results =)? (custom-form | generic-form) loc(...)?`
     pub(super) fn operation(&mut self, block: Block) -> ParseResult<()> {
         self.statement_start = self.at;
-        let names = self.result_names()?;
+        let (start, names) = (self.at, self.result_names()?);
         let position = self.position_at(self.at);
         let state = if self.peek("\"") { self.generic_form()? } else { self.custom_form(position)? };
         let op = self.module.create_op(state, position.into());
         self.module.insert_op(op, block, None);
         if let Some(location) = self.trailing_location()? {
             self.locate(Located::Op(op), location);
+        }
+        if let Some(mentions) = &mut self.mentions {
+            mentions.end_operation(&self.module, op, start..self.token_end);
         }
         self.bind_results(op, &names)
     }

@@ -1,11 +1,9 @@
 //! The names of values and blocks, which may be used before they are defined.
 
-use std::collections::hash_map::Entry;
-
 use cranelift_entity::EntityRef;
 use rustc_hash::FxHashMap;
 
-use super::{Operand, ParseError, ParseResult, Parser};
+use super::{Named, Operand, ParseError, ParseResult, Parser};
 use crate::{Block, Type, Value};
 
 #[derive(Default)]
@@ -92,6 +90,8 @@ impl<'a> Parser<'a> {
         if self.module.ty(value) != ty {
             return Err(self.wrong_type(name, (operand.offset, ty), (other_offset, self.module.ty(value)), other));
         }
+        let first = self.mentions.as_ref().and_then(|_| self.scopes.values.get(name)).map_or(value, |it| it.first);
+        self.note(|mentions| mentions.value(operand.offset..operand.end, first, false, ty));
         Ok(value)
     }
 
@@ -105,6 +105,8 @@ impl<'a> Parser<'a> {
             return Err(self.defined_twice(&format!("%{name}"), offset, earlier.offset));
         }
         self.scopes.defined.push(name);
+        let ty = self.module.ty(first);
+        self.note(|mentions| mentions.value(offset..operand.end, first, true, ty));
         for number in 0..count {
             let value = Value::new(first.index() + number as usize);
             let ty = self.module.ty(value);
@@ -121,6 +123,7 @@ impl<'a> Parser<'a> {
                     return Err(self.wrong_type(name, used, (offset, ty), "it is defined here"));
                 }
                 self.module.replace_uses(stand_in, value);
+                self.note(|mentions| mentions.settle(stand_in, first));
             }
         }
         Ok(())
@@ -128,13 +131,13 @@ impl<'a> Parser<'a> {
 
     /// `^name`
     pub fn successor(&mut self) -> ParseResult<Block> {
-        Ok(self.label()?.block)
+        Ok(self.label(false)?.block)
     }
 
     /// `^name` at the start of its block.
     pub(super) fn block_definition(&mut self) -> ParseResult<Block> {
         let offset = self.at;
-        let label = self.label()?;
+        let label = self.label(true)?;
         let (block, earlier) = (label.block, std::mem::replace(&mut label.offset, offset));
         if std::mem::replace(&mut label.is_defined, true) {
             return Err(self.defined_twice(&format!("^{}", self.name_after_sigil(offset)), offset, earlier));
@@ -142,14 +145,18 @@ impl<'a> Parser<'a> {
         Ok(block)
     }
 
-    fn label(&mut self) -> ParseResult<&mut Label> {
+    fn label(&mut self, is_definition: bool) -> ParseResult<&mut Label> {
         let (offset, name) = (self.at, self.sigil_name(b'^', "a block such as `^name`")?);
-        Ok(match self.scopes.regions.last_mut().expect("a scope is open").blocks.entry(name) {
-            Entry::Occupied(entry) => entry.into_mut(),
-            Entry::Vacant(entry) => {
-                entry.insert(Label { block: self.module.create_block(&[]), is_defined: false, offset })
-            }
-        })
+        let labels = &mut self.scopes.regions.last_mut().expect("a scope is open").blocks;
+        let label = labels.entry(name).or_insert_with(|| Label {
+            block: self.module.create_block(&[]),
+            is_defined: false,
+            offset,
+        });
+        if let Some(mentions) = &mut self.mentions {
+            mentions.add(offset..self.token_end, Named::Block(label.block), is_definition, None);
+        }
+        Ok(label)
     }
 
     pub(super) fn defined_twice(&self, name: &str, offset: usize, earlier: usize) -> ParseError {
