@@ -22,6 +22,7 @@ pub use gpu::{device_code, device_kernels};
 use loopwright_dialects::KnownOp;
 use loopwright_ir::{Diagnostic, Module};
 pub use names::is_in_libm;
+pub use types::MOST_DIMENSIONS;
 
 /// The run time, as one translation unit that does not depend on the program. Its symbols are weak and hidden, so
 /// every object and library can carry a copy.
@@ -107,6 +108,13 @@ pub enum Entry {
     /// ranked descriptor `{allocated, aligned, offset, sizes..., strides...}`, or to an unranked `{rank, descriptor}`.
     /// The caller frees the descriptor of an unranked result. The `allocated` of a global is [`NOT_ALLOCATED`].
     Packed(Vec<u8>),
+    /// Likewise for each of these functions, by a symbol that [`loaded_entry`] gives, in someone else's process.
+    Loaded(Vec<Vec<u8>>),
+}
+
+/// The symbol for the function at this place in an [`Entry::Loaded`].
+pub fn loaded_entry(number: usize) -> String {
+    format!("{PACKED_ENTRY}_{number}")
 }
 
 /// The `allocated` pointer of a memref that must not be freed, as upstream has it.

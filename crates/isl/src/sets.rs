@@ -37,21 +37,21 @@ methods! { Map:
     pub fn apply_to_sinks(take, map: take Map) -> Map = isl_map_apply_range;
     fn count(keep, side: int c_int) -> c_int = isl_map_dim;
     fn unnamed(take, side: int c_int) -> Map = isl_map_reset_tuple_id;
+    fn without(take, side: int c_int, first: int c_int, count: int c_int) -> Map = isl_map_project_out;
     pub fn sinks(take) -> Set = isl_map_range;
     fn distances(take) -> Set = isl_map_deltas;
     fn tuple(keep, side: int c_int) -> Id = isl_map_get_tuple_id;
     fn named(take, side: int c_int, name: take Id) -> Map = isl_map_set_tuple_id;
 }
 
-impl Map<'_> {
+impl<'c> Map<'c> {
     /// If all the pairs lie at a few short distances, as in a stencil: every pair at one of those distances.
     pub fn as_stencil(&self, radius: u32) -> Result<Option<Self>> {
         let depth = self.count(dimension::INPUT)?;
         if depth != self.count(dimension::OUTPUT)? {
             return Ok(None);
         }
-        let distances =
-            self.unnamed(dimension::INPUT)?.unnamed(dimension::OUTPUT)?.distances()?.for_any_parameters()?;
+        let distances = self.distances_in(depth as usize)?;
         let sides: Vec<_> = (0..depth).map(|_| format!("-{radius}:{radius}")).collect();
         let near = Set::parse(self.context, &format!("{{ [{}] }}", sides.join(", ")))?;
         if distances.is_one_point()? || !distances.is_subset(&near)? {
@@ -59,6 +59,14 @@ impl Map<'_> {
         }
         let named = |map: Self, side| map.named(side, &self.tuple(side)?);
         [dimension::INPUT, dimension::OUTPUT].into_iter().try_fold(distances.translation()?, named).map(Some)
+    }
+
+    /// The differences between the first `depth` coordinates of each sink and its source, for any parameters.
+    pub fn distances_in(&self, depth: usize) -> Result<Set<'c>> {
+        let cut = |map: Self, side| map.without(side, depth as _, map.count(side)? - depth as i32)?.unnamed(side);
+        cut(cut(self.unnamed(dimension::INPUT)?, dimension::INPUT)?, dimension::OUTPUT)?
+            .distances()?
+            .for_any_parameters()
     }
 
     /// The names of the two spaces.
@@ -85,6 +93,7 @@ methods! { Set:
     fn count(keep, side: int c_int) -> c_int = isl_set_dim;
     fn without(take, side: int c_int, first: int c_int, count: int c_int) -> Set = isl_set_project_out;
     fn greatest_value(take, position: int c_int) -> Val = isl_set_dim_max_val;
+    fn least_value(take, position: int c_int) -> Val = isl_set_dim_min_val;
     fn translation(take) -> Map = isl_set_translation;
     fn is_one_point(keep) -> bool = isl_set_is_singleton;
 }
@@ -97,10 +106,19 @@ impl Set<'_> {
 
     /// The greatest first coordinate of any point. `None` if there is no point or no limit.
     pub fn maximum(&self) -> Result<Option<i64>> {
-        match self.greatest_value(0)?.to_i64() {
-            Err(Error::Unrepresentable(_)) => Ok(None),
-            value => value.map(Some),
-        }
+        limit(&self.greatest_value(0)?)
+    }
+
+    /// The least and the greatest value of one coordinate, likewise.
+    pub fn extremes(&self, position: usize) -> Result<[Option<i64>; 2]> {
+        Ok([limit(&self.least_value(position as _)?)?, limit(&self.greatest_value(position as _)?)?])
+    }
+}
+
+fn limit(value: &Val) -> Result<Option<i64>> {
+    match value.to_i64() {
+        Err(Error::Unrepresentable(_)) => Ok(None),
+        value => value.map(Some),
     }
 }
 

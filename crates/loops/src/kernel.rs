@@ -11,7 +11,8 @@ use crate::make::{Made, Maker};
 use crate::model::{self, Dependences};
 use crate::outline::Detached;
 use crate::prepare::{Prepared, PreparedNest, prepare};
-use crate::{Obstacle, Options, Outcome, Step, cpu, gpu};
+use crate::schedule::Tree;
+use crate::{Obstacle, Options, Outcome, Step, cpu, geometry, gpu};
 
 /// isl's steps for each stage: the analysis, a mapping, and the check and generation of loops.
 pub const QUOTA: u32 = 1_000_000;
@@ -112,10 +113,16 @@ pub fn build(detached: Detached, options: &Options) -> Result<Kernel, Refusal> {
     }
     let maker = Maker { source, shifted: &shifted, nests: &nests, options };
     let on_cpu = for_cpu(&mut module, &maker, &dependences, |own| test_of_work(least.max(own)));
+    let measure = |module: &Module, nest, schedule: Option<&Tree>| {
+        options.measures.then(|| geometry::measure(module, &dependences, nest, schedule)).flatten()
+    };
     let (on_cpu, on_device) = match (on_cpu, on_device) {
         (Err(_), Some(Ok(offloaded))) => {
             maker.erase_leftovers(&mut module);
             (None, Some(Ok(offloaded)))
+        }
+        (Err(Refusal::Obstacle(obstacle)), _) if let [(nest, _)] = nests[..] => {
+            return Err(Obstacle { geometry: measure(&module, nest, None), ..obstacle }.into());
         }
         (on_cpu, on_device) => (Some(on_cpu?), on_device),
     };
@@ -151,7 +158,9 @@ pub fn build(detached: Detached, options: &Options) -> Result<Kernel, Refusal> {
     let report = |(number, (position, _)): (usize, &PreparedNest)| {
         let mut steps = on_device.as_ref().map(|outcome| gpu::steps_of(outcome, number)).unwrap_or_default();
         steps.extend(on_cpu.iter().flat_map(|made| made.steps[number].clone()));
-        (*position, Outcome::Optimised { kernel: name.to_string(), steps, guard: tests.clone() })
+        let tiled = on_cpu.as_ref().filter(|_| !matches!(on_device, Some(Ok(_))));
+        let geometry = measure(&module, *position, tiled.map(|made| &made.schedule));
+        (*position, Outcome::Optimised { kernel: name.to_string(), steps, guard: tests.clone(), geometry })
     };
     let nests = nests.iter().enumerate().map(report).collect();
     module.erase_op(source.op());
@@ -162,6 +171,7 @@ pub fn build(detached: Detached, options: &Options) -> Result<Kernel, Refusal> {
 /// A kernel for the CPU that is worth calling when the tests pass.
 struct OnCpu {
     kernel: func::Func,
+    schedule: Tree,
     steps: Vec<Vec<Step>>,
     size_test: Option<Demand>,
     shape_test: Option<Demand>,
@@ -173,7 +183,7 @@ fn for_cpu(
     dependences: &Dependences,
     test_of_work: impl Fn(u32) -> Result<Option<Demand>, Refusal>,
 ) -> Result<OnCpu, Refusal> {
-    let (Made { kernel, steps, is_gain, loss, least_work, long_runs }, options) =
+    let (Made { kernel, schedule, steps, is_gain, loss, least_work, long_runs }, options) =
         (maker.best(module, dependences)?, maker.options);
     if let Some(loss) = loss.filter(|_| !options.always) {
         return Err(loss.into());
@@ -184,7 +194,7 @@ fn for_cpu(
     let size_test = test_of_work(least_work)?;
     let shape_test = long_runs.map_or(Some(None), |demand| left_open(demand, options));
     let shape_test = shape_test.ok_or(Obstacle::new("its inner loops are too short to gain from vectors or tiles"))?;
-    Ok(OnCpu { kernel, steps, size_test, shape_test })
+    Ok(OnCpu { kernel, schedule, steps, size_test, shape_test })
 }
 
 /// The test that a demand leaves for run time, if any. `None` if it is known to fail.

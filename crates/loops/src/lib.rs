@@ -16,6 +16,7 @@ mod contract;
 mod cpu;
 mod describe;
 mod generate;
+pub mod geometry;
 mod gpu;
 mod guard;
 mod guarded;
@@ -26,7 +27,6 @@ mod model;
 mod optimise;
 mod options;
 mod outline;
-
 mod prepare;
 mod raise;
 mod region;
@@ -40,6 +40,5 @@ pub use kernel::Refusal;
 pub use loopwright_isl::version as isl_version;
 pub use optimise::optimise;
 pub use options::{Cpu, FloatingPoint, Options, Rival};
-
 pub use region::is_loop;
 pub use report::{NestReport, Obstacle, Outcome, Step};

@@ -20,6 +20,7 @@ pub struct Maker<'a> {
 
 pub struct Made {
     pub kernel: func::Func,
+    pub schedule: Tree,
     /// For each nest.
     pub steps: Vec<Vec<Step>>,
     pub is_gain: bool,
@@ -103,6 +104,7 @@ impl Maker<'_> {
         let description = Description { module, model, tree, members: &loops.members, achieved: &achieved };
         Ok(Made {
             kernel: generated.kernel,
+            schedule: tree.clone(),
             steps: description.steps_of(self.nests),
             is_gain: description.is_gain(),
             loss: rival::loss(&description, self.options),

@@ -139,7 +139,11 @@ impl Driver {
         let kernel = match first {
             Ok(kernel) => kernel,
             Err(Refusal::Obstacle(obstacle)) => {
-                return self.conclude(module, region, &Err(Obstacle { position: None, ..obstacle.clone() }.into()));
+                return self.conclude(
+                    module,
+                    region,
+                    &Err(Obstacle { position: None, geometry: None, ..obstacle.clone() }.into()),
+                );
             }
             Err(Refusal::TooSmall) => return self.conclude(module, region, first),
         };
@@ -147,7 +151,7 @@ impl Driver {
         for (&nest, (position, outcome)) in region.loops.iter().zip(&kernel.nests) {
             let mut outcome = outcome.clone();
             // The details name the first nest's variables.
-            if let Outcome::Optimised { steps, guard, .. } = &mut outcome
+            if let Outcome::Optimised { steps, guard, geometry, .. } = &mut outcome
                 && let Some(position) = position.filter(|&position| Some(position) != module.position(nest))
             {
                 steps.iter_mut().for_each(|step| step.detail.clear());
@@ -156,6 +160,7 @@ impl Driver {
                     detail: format!("with the identical nest on line {}", position.line),
                 });
                 guard.clear();
+                *geometry = None;
             }
             self.report(module, region.function, nest, outcome);
         }

@@ -15,6 +15,8 @@ pub struct Options {
     /// One size for every dimension of every tile.
     pub tile: Option<u32>,
     pub rival: Rival,
+    /// Give each report its [geometry](crate::geometry), which changes no code.
+    pub measures: bool,
 }
 
 /// What the host compiler does to a nest that is left as written.

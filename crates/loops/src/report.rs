@@ -2,6 +2,8 @@
 
 use loopwright_ir::{Diagnostic, Module, Op, Position, Severity, Value};
 
+use crate::geometry::Geometry;
+
 /// The remark on one outermost loop.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct NestReport {
@@ -18,6 +20,7 @@ pub enum Outcome {
         steps: Vec<Step>,
         /// What must hold at run time for the kernel to be called.
         guard: Vec<String>,
+        geometry: Option<Box<Geometry>>,
     },
     Unchanged(Obstacle),
 }
@@ -38,11 +41,12 @@ pub struct Obstacle {
     /// The operation that is to blame, if one is.
     pub position: Option<Position>,
     pub advice: Option<String>,
+    pub geometry: Option<Box<Geometry>>,
 }
 
 impl Obstacle {
     pub fn new(reason: impl Into<String>) -> Self {
-        Self { reason: reason.into(), position: None, advice: None }
+        Self { reason: reason.into(), position: None, advice: None, geometry: None }
     }
 
     pub fn at(self, module: &Module, op: Op) -> Self {
@@ -76,6 +80,11 @@ impl From<loopwright_isl::Error> for Obstacle {
 }
 
 impl NestReport {
+    pub fn geometry(&self) -> Option<&Geometry> {
+        let (Outcome::Optimised { geometry, .. } | Outcome::Unchanged(Obstacle { geometry, .. })) = &self.outcome;
+        geometry.as_deref()
+    }
+
     pub fn remark(&self) -> Diagnostic {
         let remark = |message: String| Diagnostic::new(Severity::Remark, self.position, message);
         match &self.outcome {

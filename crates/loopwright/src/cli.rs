@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use clap::error::{ContextKind, ContextValue, ErrorKind};
-use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum, value_parser};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum, value_parser};
 use clap_complete::Shell;
 use loopwright_dialects::gpu::Api;
 use loopwright_loops::{Cpu, FloatingPoint, Options};
@@ -60,7 +60,8 @@ pub enum Command {
     /// Say what the optimiser does with each loop nest or what stops it, and where each buffer is freed
     #[command(after_help = "Examples:
   loopwright explain matmul.mlir
-  loopwright explain blur.c --fp fast -- -DNDEBUG")]
+  loopwright explain blur.c --fp fast -- -DNDEBUG
+  loopwright explain stencil.mlir --html -o stencil.html")]
     Explain(explain::Arguments),
     /// Serve an editor with errors, definitions, types and remarks for MLIR files
     #[command(after_help = "Examples:
@@ -175,6 +176,9 @@ pub struct Compilation {
     /// Give every tile this size
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=TILE_LIMIT))]
     pub tile: Option<u32>,
+    /// Whether each nest is to be drawn.
+    #[arg(skip)]
+    pub measures: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -224,10 +228,18 @@ impl From<Fp> for FloatingPoint {
     }
 }
 
+/// What no flags give.
+impl Default for Compilation {
+    fn default() -> Self {
+        let matches = Self::augment_args(clap::Command::new("")).get_matches_from([""]);
+        Self::from_arg_matches(&matches).expect("every option has a default")
+    }
+}
+
 impl Compilation {
     /// What the loop optimiser is told, or nothing if it does not run.
     pub fn optimiser_options(&self, cpu: &Cpu) -> Option<Options> {
-        let Self { level, target, fp, no_threads, always, tile, .. } = *self;
+        let Self { level, target, fp, no_threads, always, tile, measures, .. } = *self;
         let options = Options {
             cpu: cpu.clone(),
             device: target.api(),
@@ -236,6 +248,7 @@ impl Compilation {
             always,
             tile,
             rival: Default::default(),
+            measures,
         };
         (level == Level::Optimised).then_some(options)
     }

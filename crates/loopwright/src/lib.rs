@@ -1,7 +1,5 @@
-//! A compiler for loops and the memory they use.
-//!
-//! This crate is the `loopwright` program: its commands, its pipelines, the host compiler and the cache. It is the
-//! only one that touches files, processes or the environment.
+#![doc = include_str!("../README.md")]
+#![warn(missing_docs)]
 
 mod build;
 mod c;
@@ -12,6 +10,7 @@ mod doctor;
 mod explain;
 mod failure;
 mod host;
+mod library;
 mod llvm;
 mod lsp;
 mod opt;
@@ -22,6 +21,7 @@ mod render;
 mod run;
 mod search;
 mod source;
+mod sources;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -29,6 +29,7 @@ use std::thread;
 
 use cli::Command;
 use failure::{Failure, error};
+pub use library::*;
 
 /// Enough for the deepest nesting that the parser admits. Only the pages that are used cost memory.
 const STACK_BYTES: usize = 256 << 20;

@@ -140,7 +140,7 @@ pub fn guard_contained(functions: &[(&Module, Func)], options: &Options) -> Vec<
         }
         let said = cause.downcast_ref::<String>().map(String::as_str).or(cause.downcast_ref::<&str>().copied());
         let Diagnostic { message, help, .. } = failed(error(said.unwrap_or("it panicked")));
-        vec![Err(Refusal::Obstacle(Obstacle { reason: message, position: None, advice: help }))]
+        vec![Err(Refusal::Obstacle(Obstacle { advice: help, ..Obstacle::new(message) }))]
     })
 }
 

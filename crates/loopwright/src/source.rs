@@ -39,6 +39,10 @@ impl Source {
             error(format!("'{name}' is larger than {} GiB, the limit for an input file", SIZE_LIMIT >> 30))
                 .with_help("split the module into several files")
         })?;
+        Self::from_bytes(name, bytes)
+    }
+
+    pub fn from_bytes(name: Name, bytes: Vec<u8>) -> Result<Self, Diagnostic> {
         Ok(Self::new(name, decode(bytes, name)?))
     }
 

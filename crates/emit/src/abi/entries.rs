@@ -8,7 +8,7 @@ use super::exports::exports;
 use super::{Convention, Linkage};
 use crate::printer::{Printer, Result};
 use crate::scalar::Scalar;
-use crate::{Entry, PACKED_ENTRY};
+use crate::{Entry, PACKED_ENTRY, loaded_entry};
 
 impl Printer<'_> {
     pub fn entry(&mut self, entry: &Entry) -> Result {
@@ -21,7 +21,10 @@ impl Printer<'_> {
                     .map_or(Ok(()), |plain| self.export(export.function, &plain, Convention::Expanded, Linkage::Public))
             }),
             Entry::Main(name) => self.main(self.find_function(root, name)?),
-            Entry::Packed(name) => self.packed_entry(self.find_function(root, name)?),
+            Entry::Packed(name) => self.packed_entry(self.find_function(root, name)?, None),
+            Entry::Loaded(names) => (0..)
+                .zip(names)
+                .try_for_each(|(number, name)| self.packed_entry(self.find_function(root, name)?, Some(number))),
         }
     }
 
@@ -45,14 +48,15 @@ impl Printer<'_> {
         Ok(())
     }
 
-    fn packed_entry(&mut self, function: Func) -> Result {
+    /// One that has no `number` is the only one, and owns the process.
+    fn packed_entry(&mut self, function: Func, number: Option<usize>) -> Result {
         let (op, ty, callee) = (function.op(), function.function_type(self.module), self.function_name(function)?);
         self.begin_function();
-        emit!(
-            self,
-            "__attribute__((visibility(\"default\"))) void {PACKED_ENTRY}(void **arguments, void **results) {{"
-        );
-        self.line("lw_own_process();");
+        let symbol = number.map_or(PACKED_ENTRY.into(), loaded_entry);
+        emit!(self, "__attribute__((visibility(\"default\"))) void {symbol}(void **arguments, void **results) {{");
+        if number.is_none() {
+            self.line("lw_own_process();");
+        }
         let mut arguments = Vec::new();
         for (position, &input) in ty.inputs.iter().enumerate() {
             let (outer, object) = (self.outer_type(input), self.fresh('v'));

@@ -22,6 +22,7 @@ impl Writer<'_> {
                 export.plain.map_or(Ok(()), |plain| self.export(export.function, &plain, Convention::Expanded))
             }),
             Entry::Main(name) => self.main(self.find_function(root, name)?),
+            Entry::Loaded(_) => unreachable!("code is loaded only through C"),
             Entry::Packed(name) => self.packed_entry(self.find_function(root, name)?),
         }
     }

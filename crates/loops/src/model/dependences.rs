@@ -100,6 +100,10 @@ impl<'a> Dependences<'a> {
         self.edges.iter().map(|edge| (edge.source, edge.sink))
     }
 
+    pub fn relations(&self) -> impl Iterator<Item = (StatementId, StatementId, &Map<'a>)> {
+        self.edges.iter().map(|edge| (edge.source, edge.sink, &*edge.pairs))
+    }
+
     pub fn within(&self, statements: &[StatementId]) -> Self {
         self.between(statements, statements)
     }

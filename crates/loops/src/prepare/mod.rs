@@ -123,6 +123,6 @@ fn reshape_loops(module: &mut Module, function: func::Func) -> Result<Vec<Prepar
 
 impl From<Diagnostic> for Obstacle {
     fn from(diagnostic: Diagnostic) -> Self {
-        Self { reason: diagnostic.message, position: diagnostic.position, advice: diagnostic.help }
+        Self { position: diagnostic.position, advice: diagnostic.help, ..Self::new(diagnostic.message) }
     }
 }

@@ -69,6 +69,7 @@ pub fn defaults() -> Options {
         always: false,
         tile: None,
         rival: Default::default(),
+        measures: false,
     }
 }
 

@@ -1,14 +1,12 @@
 //! Shows the reports on a C file's nests, each with its line of the user's source.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
 use loopwright_ir::{Diagnostic, Severity};
 use loopwright_loops::NestReport;
 
 use super::Job;
-use crate::render::render;
-use crate::source::Source;
+use crate::sources::Sources;
 
 #[derive(Default)]
 pub struct Reports {
@@ -27,16 +25,12 @@ impl Reports {
 }
 
 impl Job {
+    pub fn sources(&self) -> Sources<'_> {
+        Sources::new(None, |file| self.read(file))
+    }
+
     pub fn render(&self, remarks: impl IntoIterator<Item = Diagnostic>, colour: bool) -> Vec<String> {
-        let mut sources = BTreeMap::new();
-        let show = |remark: Diagnostic| {
-            let source = remark.position.and_then(|position| {
-                let read = || self.read(position.file).map(|bytes| Source::for_showing(position.file, &bytes));
-                sources.entry(position.file).or_insert_with(read).as_ref()
-            });
-            render(&remark, source, colour)
-        };
-        remarks.into_iter().map(show).collect()
+        self.sources().render(remarks, colour)
     }
 }
 

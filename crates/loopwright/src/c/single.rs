@@ -74,9 +74,9 @@ impl CFile {
     }
 
     /// The reports on the nests of the file and of the sources among its flags, and the job that can show them.
-    pub fn explain(&self) -> Result<(Job, Reports), Failure> {
+    pub fn explain(&self, measures: bool) -> Result<(Job, Reports), Failure> {
         let ((mut job, _plain), mut all) = (self.plain_job()?, Reports::default());
-        job.options.compilation.remarks = true;
+        (job.options.compilation.remarks, job.options.compilation.measures) = (true, measures);
         for source in job.line.sources() {
             let (_, reports) = analyse(&job, source, module)?;
             all.nests.extend(reports.nests);

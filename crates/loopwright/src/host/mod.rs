@@ -36,6 +36,8 @@ pub enum Artifact {
     /// A program whose `main` is in this C text.
     ExecutableWith(&'static str),
     Shared,
+    /// A shared library that has this C text too.
+    SharedWith(&'static str),
     Object,
 }
 
@@ -69,7 +71,7 @@ impl Host {
         let code = loopwright_emit::including(put(&workspace, "data", data)?.as_os_str().as_encoded_bytes()) + code;
         let runtime = if uses_devices(module) { self.runtime()? } else { self.support_object(RUNTIME)? };
         let mut inputs = vec![put_source(&workspace, "program.c", &code)?, put(&workspace, "runtime.o", runtime)?];
-        if let Artifact::ExecutableWith(main) = artifact {
+        if let Artifact::ExecutableWith(main) | Artifact::SharedWith(main) = artifact {
             inputs.push(put(&workspace, "main.o", self.support_object(main)?)?);
         }
         let level = match level {
@@ -78,7 +80,7 @@ impl Host {
         };
         let (kind, libraries): (&[&str], &[&str]) = match artifact {
             Artifact::Executable | Artifact::ExecutableWith(_) => (&[], LINK_FLAGS),
-            Artifact::Shared => (&["-shared"], LINK_FLAGS),
+            Artifact::Shared | Artifact::SharedWith(_) => (&["-shared"], LINK_FLAGS),
             Artifact::Object => (&["-r", "-nostdlib"], &[]),
         };
         let linked = workspace.path().join("linked");

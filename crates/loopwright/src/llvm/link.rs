@@ -32,7 +32,7 @@ impl LlvmFile<'_> {
             (put(&workspace, "program.ll", self.with_kernels(kernels)?)?, workspace.path().join("linked"));
         let (kind, libraries): (&[&str], &[&str]) = match artifact {
             Artifact::Executable | Artifact::ExecutableWith(_) => (&[], LINK_FLAGS),
-            Artifact::Shared => (&["-shared"], LINK_FLAGS),
+            Artifact::Shared | Artifact::SharedWith(_) => (&["-shared"], LINK_FLAGS),
             Artifact::Object => (&["-r", "-nostdlib", "-fno-addrsig"], &[]),
         };
         let level = if self.compilation.level == Level::AsWritten { "-O0" } else { "-O3" };

@@ -9,9 +9,8 @@ use loopwright_emit::llvm::Spir;
 
 use super::search::Accepted;
 use super::{LlvmFile, lower};
-use crate::cli::{Compilation, Fp, Level, Target};
+use crate::cli::{Compilation, Level, Target};
 use crate::failure::{Failure, Result, error};
-use crate::host::NATIVE;
 use crate::output::{Mode, Output};
 use crate::render::with_source;
 use crate::source::Source;
@@ -104,13 +103,10 @@ impl Flags {
         Compilation {
             level: if is_optimised { Level::Optimised } else { Level::AsWritten },
             target: if is_for_gpu { Target::Opencl } else { Target::Cpu },
-            cpu: NATIVE.into(),
-            fp: Fp::Strict,
             no_threads: is_polly && !self.polly_parallel,
-            no_dealloc: false,
             remarks: self.remarks,
             always: self.polly_process_unprofitable,
-            tile: None,
+            ..Compilation::default()
         }
     }
 }

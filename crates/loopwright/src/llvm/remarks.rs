@@ -1,6 +1,5 @@
 //! Shows the reports on a module's nests, in the source that it was made from if its debug information tells.
 
-use std::collections::BTreeMap;
 use std::env;
 use std::path::Path;
 
@@ -9,10 +8,10 @@ use loopwright_ir::{Name, Position};
 use loopwright_loops::{NestReport, Outcome};
 
 use super::LlvmFile;
-use crate::render::render;
-use crate::source::{Source, read_ordinary_file};
+use crate::source::read_ordinary_file;
+use crate::sources::Sources;
 
-impl LlvmFile<'_> {
+impl<'a> LlvmFile<'a> {
     pub(super) fn in_source(&self, mut reports: Vec<NestReport>) -> Vec<NestReport> {
         let here = env::current_dir().unwrap_or_default();
         let origin = |position: Option<Position>| {
@@ -32,16 +31,11 @@ impl LlvmFile<'_> {
         reports
     }
 
+    pub fn sources(&self) -> Sources<'a> {
+        Sources::new(Some(self.source), |file| read_ordinary_file(file.as_str().as_ref()))
+    }
+
     pub fn render(&self, reports: &[NestReport], colour: bool) -> Vec<String> {
-        let mut sources = BTreeMap::new();
-        let read =
-            |file: Name| read_ordinary_file(file.as_str().as_ref()).map(|bytes| Source::for_showing(file, &bytes));
-        let show = |report: &NestReport| match report.position.filter(|position| position.file != self.source.name) {
-            Some(Position { file, .. }) => {
-                render(&report.remark(), sources.entry(file).or_insert_with(|| read(file)).as_ref(), colour)
-            }
-            None => render(&report.remark(), Some(self.source), colour),
-        };
-        reports.iter().map(show).collect()
+        self.sources().render(reports.iter().map(NestReport::remark), colour)
     }
 }

@@ -21,7 +21,6 @@ use crate::output::{Mode, Output};
 use crate::render::{say, show};
 use crate::source::Source;
 pub use flags::{Flags, double_the_dashes};
-use passes::Invocation;
 use schedule::Step;
 use witness::Witness;
 
@@ -55,6 +54,16 @@ pub fn opt(flags: &Flags) -> Result<(), Failure> {
         }
     }
     if has_failed { Err(Failure::Exit(BAD_INPUT)) } else { output.commit() }
+}
+
+/// Runs passes for the library, and gives all that they have to say.
+pub fn run_pipeline(module: &mut Module, pipeline: &str) -> Result<Vec<Diagnostic>> {
+    let mut said = Vec::new();
+    for step in schedule::of_pipeline(pipeline, true)? {
+        step.run(module, true, &mut said)?;
+        crate::pipeline::verify_after(step.pass.name, module)?;
+    }
+    Ok(said)
 }
 
 struct Part<'a> {
@@ -122,15 +131,7 @@ fn run_step(step: &Step, module: &mut Module, flags: &Flags, said: &mut Vec<Diag
         }
     };
     dump(flags.mlir_print_ir_before_all, "Before", module);
-    let (mut remarks, roots) = (Vec::new(), &step.targets(module));
-    (step.pass.run)(Invocation {
-        module,
-        roots,
-        settings: &step.settings,
-        remarks: &mut remarks,
-        wants_remarks: flags.remarks,
-    })?;
-    said.extend(remarks.into_iter().filter(|each| flags.remarks || each.severity != Severity::Remark));
+    step.run(module, flags.remarks, said)?;
     if flags.verify_each || flags.verify_by_running {
         crate::pipeline::verify_after(name, module)?;
     }

@@ -183,6 +183,7 @@ pub fn optimize_loops(Invocation { module, settings, remarks, .. }: Invocation) 
     let fp = settings.text("fp").and_then(|mode| Fp::from_str(mode, false).ok());
     let options = loopwright_loops::Options {
         rival: Default::default(),
+        measures: false,
         device: None,
         cpu: Host::new(settings.text("cpu").unwrap_or(NATIVE))?.cpu().clone(),
         floating_point: fp.map(Into::into).unwrap_or_default(),

@@ -3,11 +3,11 @@
 //! A nested pipeline is flattened, so each pass visits all its operations before the next begins. They are isolated
 //! from each other, so the result is the same as if each went through all the passes in turn.
 
-use loopwright_ir::{Diagnostic, Module, Op, OpDef, Traits};
+use loopwright_ir::{Diagnostic, Module, Op, OpDef, Severity, Traits};
 
 use super::flags::Flags;
 use super::options::{Settings, split_outside_brackets};
-use super::passes::{self, Pass, Scope};
+use super::passes::{self, Invocation, Pass, Scope};
 use crate::failure::{error, nearest};
 
 const ANY: &str = "any";
@@ -21,8 +21,16 @@ pub struct Step {
 }
 
 impl Step {
+    /// Adds the pass's warnings to `said`, and its remarks if those are wanted.
+    pub fn run(&self, module: &mut Module, wants_remarks: bool, said: &mut Vec<Diagnostic>) -> Result<(), Diagnostic> {
+        let (mut remarks, roots) = (Vec::new(), &self.targets(module));
+        (self.pass.run)(Invocation { module, roots, settings: &self.settings, remarks: &mut remarks, wants_remarks })?;
+        said.extend(remarks.into_iter().filter(|each| wants_remarks || each.severity != Severity::Remark));
+        Ok(())
+    }
+
     /// The operations that the pass runs on.
-    pub fn targets(&self, module: &Module) -> Vec<Op> {
+    fn targets(&self, module: &Module) -> Vec<Op> {
         let mut targets = vec![module.root()];
         if self.pass.scope == Scope::Program {
             return targets;
@@ -49,6 +57,11 @@ pub fn read(flags: &Flags) -> Result<Vec<Step>, Diagnostic> {
     if !flags.passes.0.is_empty() {
         return Err(error("--pass-pipeline and passes as flags cannot be used together"));
     }
+    of_pipeline(pipeline, false)
+}
+
+/// If it `may_be_bare`, the pipeline need not start from the top module.
+pub fn of_pipeline(pipeline: &str, may_be_bare: bool) -> Result<Vec<Step>, Diagnostic> {
     let top = loopwright_dialects::registry().root().name;
     let mut steps = Vec::new();
     match split_outside_brackets(pipeline, |character| character == ',')?[..] {
@@ -59,6 +72,7 @@ pub fn read(flags: &Flags) -> Result<Vec<Step>, Diagnostic> {
         {
             read_list(inner, &[], &mut steps)?;
         }
+        _ if may_be_bare => read_list(pipeline, &[], &mut steps)?,
         _ => {
             let help = format!("write '{top}({pipeline})'");
             return Err(error(format!("a pipeline must start from '{top}'")).with_help(help));

@@ -21,6 +21,7 @@ use crate::host::{Artifact, Host};
 use crate::progress::Progress;
 use crate::render::{render, say, show, wants_colour};
 use crate::source::Source;
+pub use lowering::{as_passed, lower_to_loops};
 pub use remarks::Remark;
 use remarks::SourceLoops;
 
@@ -45,7 +46,11 @@ pub fn parse_options() -> ParseOptions {
 impl<'a> Program<'a> {
     pub fn parse(source: &'a Source, compilation: &'a Compilation) -> Result<Self> {
         let module = loopwright_dialects::parse(&source.text, source.name.as_str(), &parse_options())?;
-        Ok(Self { source, compilation, module })
+        Ok(Self::new(source, compilation, module))
+    }
+
+    pub fn new(source: &'a Source, compilation: &'a Compilation, module: Module) -> Self {
+        Self { source, compilation, module }
     }
 
     /// The function with a body that has this name in the top module.
@@ -69,13 +74,12 @@ impl<'a> Program<'a> {
 
     /// Runs the passes that the options ask for. Buffers are accounted for only if `wants_remarks`.
     pub fn optimise(&mut self, host: &Host, wants_remarks: bool) -> Result<Account> {
-        let _progress = Progress::of("optimising");
         let optimises_tensors =
             self.compilation.level == Level::Optimised && has_tensors(&self.module, self.module.root());
         if optimises_tensors {
             lowering::optimise_tensors(&mut self.module)?;
         }
-        lowering::lower_to_loops(&mut self.module)?;
+        lower_to_loops(&mut self.module)?;
         self.aim_kernels()?;
         let mut remarks = self.optimise_loops(host)?;
         let (root, mut warnings) = (self.module.root(), Vec::new());
@@ -93,7 +97,7 @@ impl<'a> Program<'a> {
             warnings = findings.warnings;
         }
         remarks.sort_by_key(Remark::position);
-        remarks.dedup();
+        remarks.dedup_by(|later, kept| kept.absorbs(later));
         Ok(Account { remarks, warnings })
     }
 
@@ -131,22 +135,27 @@ impl<'a> Program<'a> {
 
     /// Also gives the warnings as they were shown.
     fn optimised_aloud(mut self, host: &Host) -> Result<(Module, String)> {
+        let progress = Progress::of("optimising");
         let Account { remarks, warnings } = self.optimise(host, self.compilation.remarks)?;
+        drop(progress);
         let remarks = remarks.iter().filter(|_| self.compilation.remarks).map(Remark::diagnostic);
         remarks.for_each(|remark| show(&remark, Some(self.source)));
         let colour = wants_colour(&io::stderr());
         let warnings: String = warnings.iter().map(|warning| render(warning, Some(self.source), colour)).collect();
         say(&warnings);
-        let root = self.module.root();
+        Ok((self.into_printable()?, warnings))
+    }
 
-        expand_clones(&mut self.module, root)?;
-        Ok((self.module, warnings))
+    /// What the back end takes, after [`Self::optimise`].
+    pub fn into_printable(mut self) -> Result<Module> {
+        let root = self.module.root();
+        expand_clones(&mut self.module, root).map(|()| self.module)
     }
 
     /// The C header, in which a tensor is the memref that it becomes.
     pub fn header(&self, name: &str) -> Result<String> {
         let mut module = self.module.clone();
-        lowering::lower_to_loops(&mut module)?;
+        lower_to_loops(&mut module)?;
         loopwright_emit::header(&module, name)
     }
 
@@ -169,11 +178,9 @@ impl<'a> Program<'a> {
         // The file's name is in the messages that the program can end with.
         let key = key.with(self.source.name.as_str()).with(&self.source.text);
         self.keep(&entry)?;
-        let options = loopwright_emit::Options { entry };
         let finish = |module: Module| {
             let _progress = Progress::of("compiling the generated C");
-            let (code, data) = loopwright_emit::c_and_data(&module, &options)?;
-            host.link(&code, &data, &module, level, artifact)
+            native(&module, host, entry, level, artifact)
         };
         // A program is kept under `key` if it has no warnings, and otherwise beside them.
         let (warned, said) = (key.with("warned"), key.with(format!("warnings {}", wants_colour(&io::stderr()))));
@@ -192,6 +199,12 @@ impl<'a> Program<'a> {
         host.cache.put(&said, warnings.as_bytes());
         host.cache.get_or_make(&warned, || finish(module))
     }
+}
+
+/// Prints a module that has been through the passes, and gives the contents of the linked file.
+pub fn native(module: &Module, host: &Host, entry: Entry, level: Level, artifact: Artifact) -> Result<Vec<u8>> {
+    let (code, data) = loopwright_emit::c_and_data(module, &loopwright_emit::Options { entry })?;
+    host.link(&code, &data, module, level, artifact)
 }
 
 /// Verifies a module that was valid before `stage`, so that a mistake of ours never becomes wrong code.

@@ -19,6 +19,8 @@ pub enum Remark {
     Buffer(BufferReport),
     /// An allocation was put on the stack, or hoisted out of a loop.
     Moved(Diagnostic),
+    /// A function of C could not be read.
+    Unparsed(Diagnostic),
 }
 
 impl Remark {
@@ -26,7 +28,8 @@ impl Remark {
         match self {
             Self::Nest(report) => report.position,
             Self::Dissolved { position, .. } => Some(*position),
-            Self::Buffer(BufferReport { position, .. }) | Self::Moved(Diagnostic { position, .. }) => *position,
+            Self::Buffer(report) => report.position,
+            Self::Moved(remark) | Self::Unparsed(remark) => remark.position,
         }
     }
 
@@ -35,7 +38,27 @@ impl Remark {
             Self::Nest(NestReport { function, .. })
             | Self::Dissolved { function, .. }
             | Self::Buffer(BufferReport { function, .. }) => Some(function),
-            Self::Moved(_) => None,
+            Self::Moved(_) | Self::Unparsed(_) => None,
+        }
+    }
+
+    /// One word for a program to read.
+    pub fn outcome(&self) -> &'static str {
+        match self {
+            Self::Nest(NestReport { outcome: Outcome::Optimised { .. }, .. }) => "optimised",
+            Self::Nest(_) => "unchanged",
+            Self::Dissolved { .. } => "dissolved",
+            Self::Buffer(_) => "buffer",
+            Self::Moved(_) => "moved",
+            Self::Unparsed(_) => "unparsed",
+        }
+    }
+
+    /// Whether `self` stands for `other` too, as for the copies that inlining makes.
+    pub fn absorbs(&mut self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Buffer(own), Self::Buffer(other)) => own.absorbs(other),
+            (own, _) => own == other,
         }
     }
 
@@ -43,7 +66,7 @@ impl Remark {
         match self {
             Self::Nest(report) => report.remark(),
             Self::Buffer(report) => report.remark(),
-            Self::Moved(remark) => remark.clone(),
+            Self::Moved(remark) | Self::Unparsed(remark) => remark.clone(),
             Self::Dissolved { position, function, reason } => {
                 Diagnostic::new(Severity::Remark, Some(*position), format!("nest in @{function} {reason}"))
             }
@@ -115,7 +138,7 @@ impl SourceLoops {
 }
 
 fn unchanged(position: Position, function: String, reason: &str) -> Remark {
-    let outcome = Outcome::Unchanged(Obstacle { reason: reason.into(), position: None, advice: None });
+    let outcome = Outcome::Unchanged(Obstacle::new(reason));
     Remark::Nest(NestReport { position: Some(position), function, outcome })
 }
 

@@ -9,6 +9,7 @@ mod signature;
 
 use std::ffi::OsString;
 use std::fs;
+use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -86,11 +87,13 @@ pub fn run(options: &Arguments) -> Result<(), Failure> {
         return c::run(&file, options, launched);
     }
     let source = Source::read(&options.file)?;
+    let mut drops_array = false;
     let finished = with_source(&source, || {
         let program = Program::parse(&source, &options.compilation)?;
         let entry = options.entry.strip_prefix('@').unwrap_or(&options.entry);
         let wants_arrays = options.save.is_some();
         let signature = Signature::of(&program.module, program.function(entry)?, wants_arrays)?;
+        drops_array = !wants_arrays && signature.results.iter().any(|result| result.is_memref());
         let arguments = signature.read_arguments(&options.values)?;
         let (wants_heap_use, environment) = (options.time, options.environment());
         let call = Call { entry, arguments, signature, wants_arrays, wants_heap_use, environment };
@@ -108,6 +111,9 @@ pub fn run(options: &Arguments) -> Result<(), Failure> {
         Datum::Array { .. } => None,
     });
     Output::standard().write(lines.collect::<String>())?;
+    if drops_array && io::stdout().is_terminal() {
+        say("loopwright: a result is an array, which `--save DIR` writes to a file\n");
+    }
     if options.time {
         show_times(finished.started - launched, finished.elapsed);
         let HeapUse { allocations, peak_bytes } = finished.heap_use;

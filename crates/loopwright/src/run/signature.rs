@@ -6,27 +6,31 @@ use std::path::Path;
 use loopwright_dialects::func::Func;
 use loopwright_dialects::scalar::ScalarType;
 use loopwright_interp::Datum;
-use loopwright_ir::{Diagnostic, Module, OpView, Position, Strided, Type};
+use loopwright_ir::{Diagnostic, FunctionType, Module, OpView, Position, Strided, Type};
 
 use super::{npy, scalars};
 use crate::failure::Result;
+use crate::pipeline::as_passed;
 
 /// The types of an entry. Each is a number or a memref, which may stand for a tensor.
 pub struct Signature {
     pub inputs: &'static [Type],
     pub results: &'static [Type],
+    /// With its tensors.
+    written: &'static FunctionType,
     name: String,
     position: Option<Position>,
 }
 
 impl Signature {
     pub fn of(module: &Module, function: Func, will_save: bool) -> Result<Self> {
-        let ty = function.function_type(module);
-        let [inputs, results] = [&ty.inputs, &ty.results].map(|types| types.iter().copied().map(as_passed).collect());
+        let written = function.function_type(module);
+        let [inputs, results] =
+            [&written.inputs, &written.results].map(|types| types.iter().copied().map(as_passed).collect());
         let ty = Type::function(inputs, results).as_function().expect("it is one");
         let name = String::from_utf8_lossy(function.name(module)).into();
         let signature =
-            Self { inputs: &ty.inputs, results: &ty.results, name, position: module.position(function.op()) };
+            Self { inputs: &ty.inputs, results: &ty.results, written, name, position: module.position(function.op()) };
         for (noun, types) in [("argument", signature.inputs), ("result", signature.results)] {
             for (number, &ty) in types.iter().enumerate() {
                 let needs_file = if noun == "argument" { ty.is_memref() } else { will_save };
@@ -43,7 +47,7 @@ impl Signature {
                     continue;
                 };
                 let help = "call the function from another one in the file, and run that";
-                return Err(signature.error(noun, number, ty, problem).with_help(help));
+                return Err(signature.error(noun, number, problem).with_help(help));
             }
         }
         Ok(signature)
@@ -59,18 +63,15 @@ impl Signature {
             return Err(Diagnostic::error(self.position, message).with_help(help));
         }
         let read = |(number, (&ty, value)): (usize, (&Type, &OsString))| {
-            read_argument(ty, value).map_err(|problem| self.error("argument", number, ty, &problem))
+            read_argument(ty, value).map_err(|problem| self.error("argument", number, &problem))
         };
         self.inputs.iter().zip(values).enumerate().map(read).collect()
     }
 
-    fn error(&self, noun: &str, number: usize, ty: Type, problem: &str) -> Diagnostic {
+    fn error(&self, noun: &str, number: usize, problem: &str) -> Diagnostic {
+        let ty = if noun == "argument" { self.written.inputs[number] } else { self.written.results[number] };
         Diagnostic::error(self.position, format!("{noun} {number} of @{} has type {ty}, but {problem}", self.name))
     }
-}
-
-fn as_passed(ty: Type) -> Type {
-    if ty.is_tensor() { loopwright_transforms::buffer_type(ty, false) } else { ty }
 }
 
 /// The error continues "the argument has this type, but".

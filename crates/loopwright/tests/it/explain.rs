@@ -79,3 +79,80 @@ fn a_loop_that_runs_once_leaves_its_inner_loops() {
     let phrases = ["a.mlir:2:1: remark: nest in @f dissolved: this loop runs once", "a.mlir:3:1: remark"];
     assert!(phrases.iter().all(|phrase| explained.contains(phrase)), "{explained}");
 }
+
+/// The text between the tags of a page, with one space for each run of them.
+fn words_of(page: &str) -> String {
+    let texts = page.split('<').filter_map(|part| Some(part.split_once('>')?.1.trim()));
+    texts.filter(|text| !text.is_empty()).collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn the_page_shows_source_dependences_and_tiles() {
+    let c = "void sweep(int n, double a[n][n]) {
+  for (int i = 1; i < n; i++)
+    for (int j = 0; j < n - 2; j++)
+      a[i][j] += a[i - 1][j + 2];
+}
+void scan(int n, double *a) {
+  for (int i = 2; i < n; i++)
+  {
+    a[i] = a[i - 1] * a[i - 2];
+  }
+  a[0] = 7;
+}
+void product(int n, float a[n][n], float b[n][n], float c[n][n]) {
+  for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) for (int k = 0; k < n; k++) c[i][j] += a[i][k] * b[k][j];
+}
+";
+    let folder = Folder::with(&[("a.c", c)]);
+    folder.run("explain a.c --html -o a.html").succeeds();
+    let (page, words) = (folder.read("a.html"), words_of(&folder.read("a.html")));
+    for phrase in [
+        "Loop nests: 2 of 3 optimised",
+        "Lines Through i j 4 → 4 a 1 -2",
+        "scan, line 7: unchanged 7 for (int i = 2; i &lt; n; i++) 8 { 9 a[i] = a[i - 1] * a[i - 2]; 10 } each iteration",
+        "Lines Through i 9 → 9 a 1 to 2",
+        "Lines Through i j k 14 → 14 c 0 0 1",
+        "Tiles of ",
+    ] {
+        assert!(words.contains(phrase), "no {phrase:?} in {words}");
+    }
+    // One down and two to the left.
+    assert!(page.contains(" -48 24\"") && page.contains("class=\"blamed\"><span>9<"), "{page}");
+}
+
+#[test]
+fn the_page_counts_the_buffers_that_are_alive_together() {
+    let text = "func.func private @use(memref<?xf32>, memref<?xf32>)
+func.func @f(%n: index) -> memref<?xf32> {
+  %a = memref.alloc() : memref<1000xf32>
+  %b = memref.alloc() : memref<2000xf32>
+  %x = memref.cast %a : memref<1000xf32> to memref<?xf32>
+  %y = memref.cast %b : memref<2000xf32> to memref<?xf32>
+  call @use(%x, %y) : (memref<?xf32>, memref<?xf32>) -> ()
+  %c = memref.alloc() : memref<4000xf32>
+  %z = memref.cast %c : memref<4000xf32> to memref<?xf32>
+  call @use(%z, %y) : (memref<?xf32>, memref<?xf32>) -> ()
+  %d = memref.alloc(%n) : memref<?xf32>
+  return %d : memref<?xf32>
+}";
+    let words = words_of(&Folder::with(&[("a.mlir", text)]).run("explain a.mlir -O0 --html").succeeds());
+    for phrase in
+        ["24000 bytes at most and 1 of a size", "3: %a memref&lt;1000xf32&gt; freed at line 7", "returned at line 12"]
+    {
+        assert!(words.contains(phrase), "no {phrase:?} in {words}");
+    }
+}
+
+#[test]
+fn names_and_source_stay_text_in_the_page() {
+    let markup = "</script><img src='x'>\\22</style></title><!-- é";
+    let text =
+        PROGRAM.replace("@clear(", &format!("@\"{markup}\"(")).replace("to %n {", &format!("to %n {{ // {markup}"));
+    let page = Folder::with(&[("<b>.mlir", &text)]).run("explain '<b>.mlir' --html").succeeds();
+    assert!(
+        page.contains("&lt;/script&gt;&lt;img src='x'&gt;&quot;&lt;/style&gt;") && page.contains("&lt;b&gt;.mlir"),
+        "{page}"
+    );
+    assert!(["<img", "script>", "<!--", "http"].iter().all(|tag| !page.contains(tag)), "{page}");
+}

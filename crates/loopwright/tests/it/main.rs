@@ -14,6 +14,7 @@ mod files;
 mod frees;
 mod harness;
 mod input;
+mod library;
 mod llvm;
 mod lsp;
 mod manual;

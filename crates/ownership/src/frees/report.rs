@@ -1,9 +1,10 @@
 //! Tells what becomes of each buffer, for `explain`.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 
 use cranelift_entity::SecondaryMap;
-use loopwright_ir::{Diagnostic, Module, Op, Position, Severity, Use};
+use loopwright_ir::{Diagnostic, Module, Op, Position, Severity, Type, Use};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::analyse::{Analyses, Analysis, Holder, Place, Role, Source, memref_uses};
@@ -21,9 +22,12 @@ pub struct BufferReport {
     pub function: String,
     /// What the source calls the memref.
     pub name: Option<String>,
+    pub ty: Type,
     pub ends: Vec<End>,
     /// Whether there may be further ends.
     pub is_cut_short: bool,
+    /// For each copy of the operation, from it to its last end, in a count of the module's operations.
+    pub lives: Vec<Range<u32>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,6 +85,13 @@ impl End {
 }
 
 impl BufferReport {
+    /// Takes on the lives of a report that says the same.
+    pub fn absorbs(&mut self, other: &Self) -> bool {
+        let is_same = self.remark() == other.remark();
+        self.lives.extend(other.lives.iter().filter(|_| is_same).cloned());
+        is_same
+    }
+
     pub fn remark(&self) -> Diagnostic {
         let name = self.name.as_ref().map(|name| format!(" %{name}")).unwrap_or_default();
         let at = |end: &End| end.position.map(|position| format!(" at line {}", position.line)).unwrap_or_default();
@@ -95,22 +106,33 @@ impl BufferReport {
 }
 
 pub fn buffer_reports(module: &Module, program: &Program, analyses: &Analyses, plan: &Plan) -> Vec<BufferReport> {
-    let ends = ends(module, program, analyses, plan);
+    let (ends, mut spans) = (ends(module, program, analyses, plan), Spans::default());
+    count(module, module.root(), &mut spans, 0);
     let of_body = |(body, analysis): (BodyId, _)| {
         let name = module.symbol_name(program.bodies[body].op).map(|name| String::from_utf8_lossy(name));
-        reports(module, analysis, &name.unwrap_or_default(), |holder| ends.get(&(body, holder)))
+        reports(module, analysis, &name.unwrap_or_default(), &spans, |holder| ends.get(&(body, holder)))
     };
     analyses.iter().flat_map(of_body).collect()
 }
 
-type Ends = FxHashMap<(BodyId, Holder), Vec<End>>;
+/// The numbers of each operation and of those inside it, in the order of the text.
+type Spans = FxHashMap<Op, Range<u32>>;
+
+/// Returns the next free number.
+fn count(module: &Module, op: Op, spans: &mut Spans, start: u32) -> u32 {
+    let end = module.children(op).fold(start + 1, |next, child| count(module, child, spans, next));
+    spans.insert(op, start..end);
+    end
+}
+
+type Ends = FxHashMap<(BodyId, Holder), Vec<(End, Op)>>;
 
 /// What may end the life of a buffer while each holder has it.
 fn ends(module: &Module, program: &Program, analyses: &Analyses, plan: &Plan) -> Ends {
     let mut ends = Ends::default();
     let mut add = |body, holder, kind, op: Op, flag: Flag| {
         let end = End { kind, position: module.position(op), is_conditional: flag != Flag::TRUE };
-        ends.entry((body, holder)).or_default().extend((flag != Flag::FALSE).then_some(end));
+        ends.entry((body, holder)).or_default().extend((flag != Flag::FALSE).then_some((end, op)));
     };
     for free in &plan.edits.frees {
         let kind = if matches!(free.place, Place::After(_)) { EndKind::FreedAfterUse } else { EndKind::FreedOnPath };
@@ -145,7 +167,8 @@ fn reports<'e>(
     module: &Module,
     analysis: &Analysis,
     function: &str,
-    ends_of: impl Fn(Holder) -> Option<&'e Vec<End>>,
+    spans: &Spans,
+    ends_of: impl Fn(Holder) -> Option<&'e Vec<(End, Op)>>,
 ) -> Vec<BufferReport> {
     let holders = &analysis.holders;
     let mut receivers = SecondaryMap::<Holder, Vec<Holder>>::new();
@@ -166,11 +189,25 @@ fn reports<'e>(
             pending.extend(receivers[holder].iter().take(MOST_HOLDERS).filter(|&&next| seen.insert(next)));
         }
         let is_cut_short = ends.len() > MOST_ENDS || !pending.is_empty();
-        ends.truncate(MOST_ENDS);
+        let is_freed = |&(end, _): &(End, Op)| !matches!(end.kind, EndKind::Escapes | EndKind::FreedWithTable);
+        let is_open = is_cut_short || ends.is_empty() || !ends.iter().all(is_freed);
+        let function_op = module.ancestors(op).find(|&outer| module.symbol_name(outer).is_some()).filter(|_| is_open);
+        let last = ends.iter().map(|&(_, op)| op).chain(function_op).chain([op]).map(|op| spans[&op].end).max()?;
+        let lives = std::iter::once(spans[&op].start..last).collect();
+        let mut ends: Vec<_> = ends.into_iter().take(MOST_ENDS).map(|(end, _)| end).collect();
         ends.sort_by_key(|end: &End| end.position);
         ends.dedup();
-        let name = module.value_name(holders[start].value).map(String::from);
-        Some(BufferReport { position: module.position(op), function: function.into(), name, ends, is_cut_short })
+        let value = holders[start].value;
+        let (name, ty) = (module.value_name(value).map(String::from), module.ty(value));
+        Some(BufferReport {
+            position: module.position(op),
+            function: function.into(),
+            name,
+            ty,
+            ends,
+            is_cut_short,
+            lives,
+        })
     };
     holders.all().filter(|&holder| holders[holder].is_new).filter_map(report).collect()
 }
