@@ -4,9 +4,12 @@ mod bench;
 mod blocks;
 mod buffers;
 mod gpu;
+mod install;
 mod llvm;
+mod manual;
 mod passes;
 mod project;
+mod python;
 mod random;
 mod random_arc;
 mod random_c;
@@ -62,6 +65,10 @@ enum Task {
         #[arg(long, conflicts_with = "blocks")]
         llvm: bool,
     },
+    /// Run the examples in the README, the docs and the help, and try the language server in Neovim
+    Manual,
+    /// Install the last commit from a git URL and from packages, and try both programs
+    Install,
     /// Time the kernels in benchmarks/ against upstream MLIR, gcc, clang, Polly and OpenBLAS
     Bench(bench::Arguments),
 }
@@ -96,6 +103,8 @@ fn run(line: CommandLine) -> Result {
         Task::References { llvm: true, .. } => references::verdict(llvm::check(&project(false)?)?),
         Task::References { blocks: true, .. } => references::verdict(blocks::check(&project(false)?)?),
         Task::References { .. } => references::run(&project(false)?),
+        Task::Manual => references::verdict(manual::check(&project(false)?)?),
+        Task::Install => install::run(line.release),
         Task::Bench(arguments) => bench::run(&project(!arguments.small)?, arguments),
     }
 }

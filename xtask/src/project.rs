@@ -35,7 +35,13 @@ impl Project {
         command
     }
 
-    fn isolated(&self, program: &Path) -> Command {
+    /// For a `PATH` on which the program is `loopwright`.
+    pub fn folder_of_program(&self) -> &Path {
+        self.program.parent().expect("it is a file")
+    }
+
+    /// Any program, with the caches of this task.
+    pub fn isolated(&self, program: &Path) -> Command {
         let mut command = Command::new(program);
         command.env("POCL_CACHE_DIR", self.scratch.path().join("pocl"));
         command.env("LOOPWRIGHT_CACHE_DIR", self.scratch.path().join("cache")).env_remove("LOOPWRIGHT_DISABLE");
@@ -54,14 +60,16 @@ pub fn root() -> &'static Path {
 
 /// Every file with this extension under `folder`, in order.
 pub fn files(folder: &Path, extension: &str) -> Result<Vec<PathBuf>> {
+    let mut files = all_files(folder)?;
+    files.retain(|path| path.extension().is_some_and(|own| own == extension));
+    Ok(files)
+}
+
+pub fn all_files(folder: &Path) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for entry in fs::read_dir(folder).map_err(|error| format!("{}: {error}", folder.display()))? {
         let path = entry?.path();
-        if path.is_dir() {
-            files.extend(self::files(&path, extension)?);
-        } else if path.extension().is_some_and(|own| own == extension) {
-            files.push(path);
-        }
+        files.extend(if path.is_dir() { all_files(&path)? } else { vec![path] });
     }
     files.sort();
     Ok(files)

@@ -9,7 +9,7 @@ use random_programs::generate;
 use rayon::prelude::*;
 
 use crate::project::{Project, files, root, write};
-use crate::{Result, blocks, gpu, llvm, upstream};
+use crate::{Result, blocks, gpu, llvm, manual, upstream};
 
 /// The random programs that upstream runs. Those that go through every other check too are the first few of them.
 const SEEDS: Range<u64> = 0..100;
@@ -58,7 +58,7 @@ pub fn run(project: &Project) -> Result {
         ("generated C works with clang", &programs, works_with_clang),
         ("our frees work with upstream's stages and lowering", &buffers, frees_mix_with_upstream),
     ];
-    let mut failed = blocks::check(project)? + llvm::check(project)? + gpu::check(project)?;
+    let mut failed = blocks::check(project)? + llvm::check(project)? + gpu::check(project)? + manual::check(project)?;
     for (claim, cases, check) in checks {
         let attempt = |case: &Case| {
             let folder = project.folder()?;

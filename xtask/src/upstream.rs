@@ -1,6 +1,6 @@
 //! Upstream MLIR 22 and clang 22, from Debian's packages.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use random_programs::compare::output;
@@ -27,8 +27,13 @@ pub fn install(extra: &[&str]) -> Result {
     if status.success() { Ok(()) } else { Err("the reference tools are missing, and could not be installed".into()) }
 }
 
+/// Where the tools have their plain names.
+pub fn folder() -> PathBuf {
+    Path::new(LLVM).join("bin")
+}
+
 pub fn tool(name: &str) -> Command {
-    Command::new(format!("{LLVM}/bin/{name}"))
+    Command::new(folder().join(name))
 }
 
 /// Runs the `@main` of `file`, which returns nothing. The lowered module is left beside `file`.

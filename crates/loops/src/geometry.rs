@@ -87,7 +87,7 @@ fn geometry(module: &Module, within: &Dependences, deepest: StatementId, cuts: &
             arrays: shared_arrays(model, source, sink),
             distances: (0..depth).map(|level| distances.extremes(level)).collect::<Result<_>>()?,
         };
-        dependences.extend((!dependences.contains(&dependence)).then_some(dependence));
+        dependences.extend((depth > 0 && !dependences.contains(&dependence)).then_some(dependence));
         if depth == loops.len() {
             all = all.union(&distances)?;
         }
@@ -102,7 +102,7 @@ fn geometry(module: &Module, within: &Dependences, deepest: StatementId, cuts: &
             arrows.extend((!all.intersect(&at)?.is_empty()?).then_some(arrow));
         }
         let cuts = cuts.iter().map(|Cut { normal, size }| Cut { normal: axes.map(|axis| normal[axis]), size: *size });
-        planes.push(Plane { axes, arrows, cuts: cuts.filter(|cut| cut.normal != [0, 0]).collect() });
+        planes.push(Plane { axes, arrows, cuts: smallest(cuts.filter(|cut| cut.normal != [0, 0]).collect()) });
     }
     planes.sort_by_key(|plane| std::cmp::Reverse((plane.cuts.len().min(2) + plane.arrows.len().min(3), plane.axes)));
     let is_telling = |plane: &&Plane| !plane.arrows.is_empty() || !plane.cuts.is_empty();
@@ -124,7 +124,7 @@ fn shared_arrays(model: &Model, source: StatementId, sink: StatementId) -> Vec<S
     names
 }
 
-/// The smallest tiles around a statement in each direction, which for a contraction are those in registers.
+/// Those of all the tiles around a statement.
 fn cuts(tree: &Tree, model: &Model, statement: StatementId) -> Vec<Cut<Vec<i64>>> {
     let depth = model.statements[statement].loops.len();
     let along = |axis, size: u32| Cut {
@@ -146,7 +146,12 @@ fn cuts(tree: &Tree, model: &Model, statement: StatementId) -> Vec<Cut<Vec<i64>>
             }
         }
     }
-    cuts.sort_by(|a, b| b.normal.cmp(&a.normal).then(a.size.cmp(&b.size)));
-    cuts.dedup_by(|a, b| a.normal == b.normal);
+    cuts
+}
+
+/// One for each direction. For a contraction that is the tile in registers.
+fn smallest(mut cuts: Vec<Cut<[i64; 2]>>) -> Vec<Cut<[i64; 2]>> {
+    cuts.sort_by_key(|&Cut { normal: [outer, inner], size }| (inner.abs(), outer, inner, size));
+    cuts.dedup_by_key(|cut| cut.normal);
     cuts
 }

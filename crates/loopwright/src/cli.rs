@@ -34,6 +34,7 @@ pub enum Command {
     #[command(after_help = "Examples:
   loopwright run matmul.mlir --time                call @main, and time it
   loopwright run stencil.mlir --arg 9 --arg 1      give it two numbers
+  python3 -c \"import numpy; numpy.save('matrix.npy', numpy.eye(3))\"
   loopwright run row_sums.mlir --entry row_sums --arg matrix.npy --arg 0.5 --save out
   loopwright run collatz.mlir --check              interpret it, and stop at a memory fault or a race
   loopwright run counter.c -- -fblocks -fobjc-arc  a C program, with flags for its compiler")]

@@ -1,4 +1,4 @@
-//! The pages on passes name every pass and option, and their examples are true.
+//! The pages on passes name every pass and option, their examples are true, and no page has a broken link.
 //!
 //! An example is a block of MLIR whose first line is `// loopwright opt FLAGS`. The next block is what that prints
 //! within the module, with each map in its place. There a line `...` stands for any lines.
@@ -67,4 +67,33 @@ fn each_pass_has_a_row_its_options_and_an_example() {
         }
     }
     assert!(missing.is_empty(), "the pages lack {}", missing.join(", "));
+}
+
+/// The anchor that a heading gets.
+fn anchor(heading: &str) -> String {
+    let kept =
+        heading.trim_start_matches('#').trim().chars().filter(|&each| each.is_alphanumeric() || " -_".contains(each));
+    kept.collect::<String>().to_lowercase().replace(' ', "-")
+}
+
+#[test]
+fn links_lead_somewhere_and_the_readme_to_every_page() {
+    let (docs, readme) = (Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs"), page("../README.md"));
+    let mut names: Vec<_> =
+        docs.read_dir().unwrap().map(|item| item.unwrap().file_name().into_string().unwrap()).collect();
+    names.retain(|name| name.ends_with(".md"));
+    names.iter().for_each(|name| assert!(readme.contains(&format!("(docs/{name})")), "the README lacks {name}"));
+    for name in names.iter().map(String::as_str).chain(["../README.md", "../ARCHITECTURE.md"]) {
+        let prose: String = page(name).split('`').step_by(2).collect();
+        for link in
+            prose.split("](").skip(1).filter_map(|rest| rest.split(')').next()).filter(|link| !link.contains(':'))
+        {
+            let (file, part) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { docs.join(name) } else { docs.join(name).with_file_name(file) };
+            let has_part = |text: String| text.lines().any(|line| line.starts_with('#') && anchor(line) == part);
+            let is_there =
+                if part.is_empty() { target.exists() } else { fs::read_to_string(target).is_ok_and(has_part) };
+            assert!(is_there, "{name} links to {link}");
+        }
+    }
 }

@@ -3,15 +3,15 @@
 mod graph;
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 use random_programs::compare::output;
 
 use super::timing::{source, timed};
 use super::{Arguments, alternate, least};
-use crate::project::{Project, root, write};
-use crate::{Result, upstream};
+use crate::project::{Project, write};
+use crate::{Result, python, upstream};
 use graph::{Graph, Tensor};
 
 /// How far a result may lie from that of `-O0`, as a share of its largest element.
@@ -90,7 +90,8 @@ fn residual_network(shrink: usize) -> (Graph, Tensor) {
 }
 
 pub fn report(project: &Project, arguments: &Arguments) -> Result {
-    let python = (!arguments.small).then(onnx_runtime).transpose()?;
+    let python = (!arguments.small).then(|| python::with(&["onnx", "onnxruntime"])).transpose()?;
+    let python = python.map(|folder| folder.join("python"));
     println!(
         "| Model | Time | Upstream's, as a multiple | ONNX Runtime's, as a multiple | Peak memory | Upstream's | Compilation |"
     );
@@ -101,18 +102,6 @@ pub fn report(project: &Project, arguments: &Arguments) -> Result {
         println!("| {name} | {row} |");
     }
     Ok(())
-}
-
-/// A Python that has ONNX Runtime, which is installed under `target` if need be.
-fn onnx_runtime() -> Result<PathBuf> {
-    let folder = root().join("target/onnxruntime");
-    let python = folder.join("bin/python");
-    if output(Command::new(&python).args(["-c", "import onnx, onnxruntime"])).is_err() {
-        upstream::install(&["python3-venv"])?;
-        output(Command::new("python3").args(["-m", "venv"]).arg(&folder))?;
-        output(Command::new(&python).args(["-m", "pip", "install", "--quiet", "onnx", "onnxruntime"]))?;
-    }
-    Ok(python)
 }
 
 /// What one side gave.
