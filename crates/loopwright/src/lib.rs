@@ -36,7 +36,8 @@ const STACK_BYTES: usize = 256 << 20;
 /// The status of a Rust program that panics.
 const INTERNAL_ERROR: u8 = 101;
 
-/// Does what the program does for this command line, whose first word is the program's name.
+/// The program, which is no part of the library: it starts its own executable again.
+#[doc(hidden)]
 pub fn main(arguments: Vec<OsString>) -> ExitCode {
     let ending = match cli::parse(arguments) {
         // It seldom parses a program, and must not fail for want of a large stack.

@@ -33,7 +33,7 @@ pub fn dependences(Geometry { loops, dependences, planes }: &Geometry) -> Markup
             } @else {
                 table {
                     caption { "Dependences, with distances in iterations" }
-                    tr { th { "Lines" } th { "Through" } @for name in &loops { th { (name) } } }
+                    tr { th { "Lines" } th { "Arrays in common" } @for name in &loops { th { (name) } } }
                     @for Dependence { source, sink, arrays, distances } in dependences.iter().take(MOST_ROWS) {
                         tr {
                             td { (line(*source)) " → " (line(*sink)) }

@@ -97,7 +97,8 @@ pub fn page(name: &str, remarks: &[Remark], sources: &mut Sources) -> String {
                     h2 { "Buffers" }
                     p.faint {
                         "Time runs to the right, in the order of a function's operations. A bar reaches the last place "
-                        "that may free its buffer, and is amber if the buffer may outlive the function."
+                        "that may free its buffer, and is amber if the buffer may outlive the function. A loop may keep many of "
+    "one buffer, and buffers whose lives do not meet may share storage."
                     }
                     ul { @for remark in moved {
                         li { @if let Some(position) = remark.position { "Line " (position.line) ": " } (prose(&remark.message)) }

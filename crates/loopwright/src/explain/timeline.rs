@@ -38,7 +38,7 @@ pub fn timeline(mut buffers: Vec<&BufferReport>) -> Markup {
         svg.timeline role="img" width=(NAMES + WIDTH + 220) height=(top + shown * ROW) {
             @if peak > 0 {
                 path.held d={ "M" (NAMES) " " (GRAPH) (outline) "z" } {}
-                text x="0" y=(GRAPH / 2) { "Alive together: " (peak) " bytes at most" }
+                text x="0" y=(GRAPH / 2) { "Peak, with one of each: " (peak) " bytes" }
                 @if unknown > 0 { text x="0" y=(GRAPH / 2 + 16) { "and " (unknown) " of a size not known yet" } }
             }
             @for (row, buffer) in buffers[..shown].iter().enumerate() {
@@ -65,10 +65,14 @@ fn outlives(end: &End) -> bool {
 
 /// If the type tells.
 fn bytes(buffer: &BufferReport) -> Option<i128> {
-    let element = buffer.ty.element()?;
-    let bits = element.width().or_else(|| Some(2 * element.complex_part()?.width()?))?;
-    let multiply = |bytes: i64, size: Option<i64>| bytes.checked_mul(size?);
-    buffer.ty.shape()?.into_iter().try_fold(bits.div_ceil(8).next_power_of_two().into(), multiply).map(i128::from)
+    let times = |bytes: i64, size: Option<i64>| bytes.checked_mul(size?);
+    let (element, count) = (buffer.ty.element()?, buffer.ty.shape()?.into_iter().try_fold(1, times)?);
+    let (lane, lanes) =
+        (element.element_or_self(), element.shape().unwrap_or_default().into_iter().try_fold(1, times)?);
+    let bits = lane.width().or_else(|| Some(2 * lane.complex_part()?.width()?))?;
+    let bytes =
+        (u64::from(bits.div_ceil(8).next_power_of_two()).checked_mul(lanes as u64)?).checked_next_power_of_two()?;
+    times(count, bytes.try_into().ok()).map(i128::from)
 }
 
 fn label(buffer: &BufferReport) -> String {

@@ -2,7 +2,6 @@
 #![allow(unsafe_code)]
 
 use std::marker::PhantomData;
-use std::slice;
 
 use super::diagnostic::{Diagnostic, Result};
 use super::element::{Element, Kind};
@@ -10,8 +9,9 @@ use super::layout::Layout;
 
 /// A number, or an array that is borrowed for a call and never copied.
 ///
-/// Make one with `into()`, of an [`Element`], of a reference to a slice, an array or a `Vec` of those, or of an
-/// `ndarray` array or view. An array that the function may write must be borrowed mutably.
+/// Make one with `into()`, of an [`Element`], of a reference to a slice, an array or a `Vec` of those, of a reference to
+/// an [`Output`](super::Output), or of an `ndarray` array or view.
+/// An array that the function may write must be borrowed mutably.
 #[derive(Debug)]
 pub struct Argument<'a> {
     pub(super) kind: Kind,
@@ -46,9 +46,13 @@ impl Argument<'_> {
         Err(Diagnostic::plain(format!("{problem} cannot have the shape {shape:?}")))
     }
 
-    fn array<T: Element>(first: *const T, layout: Layout, is_mutable: bool) -> Self {
-        let form = Form::Array { first: first.cast_mut().cast(), layout, is_mutable };
-        Self { kind: T::KIND, form, borrow: PhantomData }
+    /// The elements must be borrowed, in that way, for the argument's life.
+    pub(super) fn array<T: Element>(first: *const T, layout: Layout, is_mutable: bool) -> Self {
+        Self::new(T::KIND, Form::Array { first: first.cast_mut().cast(), layout, is_mutable })
+    }
+
+    pub(super) fn new(kind: Kind, form: Form) -> Self {
+        Self { kind, form, borrow: PhantomData }
     }
 
     /// A copy of the number, or of the elements in row-major order.
@@ -56,34 +60,39 @@ impl Argument<'_> {
         match &self.form {
             Form::Number(word) => word.to_ne_bytes()[..self.kind.bytes].into(),
             // SAFETY: the array is borrowed.
-            Form::Array { first, layout, .. } => unsafe { gather(*first, layout, self.kind.bytes) },
+            Form::Array { first, layout, .. } => unsafe { layout.gather(*first, self.kind.bytes) },
         }
     }
 
-    /// Puts valid elements back, if the array is mutable.
+    /// Puts the elements back, if the array is mutable.
     pub(super) fn set_bytes(&mut self, bytes: &[u8]) {
         let Form::Array { first, layout, is_mutable: true } = &self.form else { return };
         for (offset, element) in layout.offsets().zip(bytes.chunks_exact(self.kind.bytes)) {
-            // SAFETY: the array is borrowed mutably, and has this element.
+            // SAFETY: the array is borrowed mutably and has this element, which is made valid before the borrow ends.
             unsafe { first.offset(offset * element.len() as isize).copy_from(element.as_ptr(), element.len()) };
+        }
+        self.make_valid();
+    }
+
+    /// An `i1` in memory may have spare bits set, and a `bool` must not.
+    pub(super) fn make_valid(&mut self) {
+        if let (Form::Array { first, layout, is_mutable: true }, true) = (&self.form, self.kind.is_bool()) {
+            // SAFETY: the array is borrowed mutably, and each element is one byte.
+            layout.offsets().for_each(|offset| unsafe { *first.offset(offset) &= 1 });
         }
     }
 }
 
-/// The bytes of an array's elements, in row-major order. They must all be readable.
-pub unsafe fn gather(first: *const u8, layout: &Layout, element_bytes: usize) -> Vec<u8> {
-    // SAFETY: the caller's.
-    let element =
-        |offset: isize| unsafe { slice::from_raw_parts(first.offset(offset * element_bytes as isize), element_bytes) };
-    layout.offsets().flat_map(element).copied().collect()
-}
+// SAFETY: it is a reference to elements, and those are both.
+unsafe impl Send for Argument<'_> {}
+unsafe impl Sync for Argument<'_> {}
 
 impl<T: Element> From<T> for Argument<'_> {
     fn from(number: T) -> Self {
         let mut word = 0i64;
         // SAFETY: no element is larger than a word, or more strictly aligned.
         unsafe { (&raw mut word).cast::<T>().write(number) };
-        Self { kind: T::KIND, form: Form::Number(word), borrow: PhantomData }
+        Self::new(T::KIND, Form::Number(word))
     }
 }
 
@@ -105,35 +114,3 @@ macro_rules! from_slices {
 }
 
 from_slices!([] [T], [] Vec<T>, [const N: usize] [T; N]);
-
-#[cfg(feature = "ndarray")]
-mod views {
-    use ndarray::{ArrayBase, ArrayView, ArrayViewMut, Data, DataMut, Dimension};
-
-    use super::{Argument, Element, Layout};
-
-    impl<'a, T: Element, D: Dimension> From<ArrayView<'a, T, D>> for Argument<'a> {
-        fn from(view: ArrayView<'a, T, D>) -> Self {
-            Self::array(view.as_ptr(), Layout { shape: view.shape().into(), strides: view.strides().into() }, false)
-        }
-    }
-
-    impl<'a, T: Element, D: Dimension> From<ArrayViewMut<'a, T, D>> for Argument<'a> {
-        fn from(mut view: ArrayViewMut<'a, T, D>) -> Self {
-            let layout = Layout { shape: view.shape().into(), strides: view.strides().into() };
-            Self::array(view.as_mut_ptr(), layout, true)
-        }
-    }
-
-    impl<'a, T: Element, S: Data<Elem = T>, D: Dimension> From<&'a ArrayBase<S, D>> for Argument<'a> {
-        fn from(array: &'a ArrayBase<S, D>) -> Self {
-            array.view().into()
-        }
-    }
-
-    impl<'a, T: Element, S: DataMut<Elem = T>, D: Dimension> From<&'a mut ArrayBase<S, D>> for Argument<'a> {
-        fn from(array: &'a mut ArrayBase<S, D>) -> Self {
-            array.view_mut().into()
-        }
-    }
-}

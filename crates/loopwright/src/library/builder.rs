@@ -3,7 +3,7 @@
 //! The text is parsed in a function of its own, whose arguments and blocks are those that it names, and copied from
 //! there. So every operation can be built, and none needs a method.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -50,6 +50,8 @@ pub struct Builder {
     top: Block,
     values: HashMap<u64, ir::Value>,
     blocks: HashMap<u64, ir::Block>,
+    /// The terminators that the parser has supplied.
+    stand_ins: HashSet<ir::Op>,
     position: Option<Position>,
 }
 
@@ -84,8 +86,8 @@ pub fn symbol(name: &str) -> String {
 
 impl Value {
     /// Its type, as MLIR writes it.
-    pub fn ty(self) -> String {
-        self.ty.to_string()
+    pub fn ty(self) -> &'static str {
+        Name::new(&self.ty.to_string()).as_str()
     }
 }
 
@@ -102,7 +104,14 @@ impl Builder {
         let mut module = ir::Module::default();
         let (block, number) = (ModuleOp::make_root(&mut module, Location::default()), fresh_number());
         let top = Block { number, arguments: Vec::new() };
-        Self { module, top, values: HashMap::new(), blocks: [(number, block)].into(), position: None }
+        Self {
+            module,
+            top,
+            values: HashMap::new(),
+            blocks: [(number, block)].into(),
+            stand_ins: HashSet::new(),
+            position: None,
+        }
     }
 
     /// The module's own block, for globals, declarations and private functions.
@@ -124,40 +133,18 @@ impl Builder {
         Ok(self.add(&self.top(), text)?.blocks.remove(0))
     }
 
-    /// Adds an operation at the end of a block, but in front of its terminator. A new terminator replaces that one.
+    /// Adds an operation at the end of a block. Nothing can follow a terminator, such as `return`.
+    ///
+    /// A region whose terminator MLIR lets you leave out, as that of `affine.for`, has one until you add your own.
     #[track_caller]
     pub fn add(&mut self, block: &Block, text: impl AsRef<str>) -> Result<Operation> {
-        let (target, location) = (self.inner_block(block)?, self.location());
-        let op = self.read(text.as_ref(), |builder, scratch, op, mapping| {
-            let around = builder.module.block_owner(target).map_or(0, |owner| builder.module.ancestors(owner).count());
-            if around + depth(scratch, op) > MAX_NESTING {
-                return Err(error(format!("regions nest more than {MAX_NESTING} deep here")));
-            }
-            let op = builder.module.import_op(scratch, op, mapping);
-            for each in builder.module.descendants(op) {
-                builder
-                    .module
-                    .set_location(each, Location { position: location, ..builder.module.location(each).clone() });
-            }
-            Ok(op)
-        })?;
-        let module = &mut self.module;
-        let terminator = module.last_op(target).filter(|&last| module.has(last, Traits::TERMINATOR));
-        module.insert_op(op, target, terminator);
-        terminator.filter(|_| module.has(op, Traits::TERMINATOR)).into_iter().for_each(|old| module.erase_op(old));
-
-        let (results, blocks): (Vec<_>, Vec<_>) = (module.results(op).into(), module.child_blocks(op).collect());
-        let results = results.into_iter().map(|result| self.name_value(result)).collect();
-        Ok(Operation { results, blocks: blocks.into_iter().map(|block| self.name_block(block)).collect() })
+        self.add_with(block, text.as_ref(), None)
     }
 
     /// Adds an operation that has one result, and gives that.
     #[track_caller]
     pub fn value(&mut self, block: &Block, text: impl AsRef<str>) -> Result<Value> {
-        match self.add(block, &text)?.results[..] {
-            [result] => Ok(result),
-            ref all => Err(Diagnostic::plain(format!("`{}` has {} results, and not one", text.as_ref(), all.len()))),
-        }
+        Ok(self.add_with(block, text.as_ref(), Some(1))?.results[0])
     }
 
     /// Adds a block, with arguments of these types, at the end of the region that holds `beside`.
@@ -175,6 +162,40 @@ impl Builder {
     pub fn finish(self) -> Result<Module> {
         protected(None, || ir::verify(&self.module))?;
         Ok(Module { inner: self.module, source: None })
+    }
+
+    /// `count` is how many results it must have.
+    #[track_caller]
+    fn add_with(&mut self, block: &Block, text: &str, count: Option<usize>) -> Result<Operation> {
+        let (target, position) = (self.inner_block(block)?, self.location());
+        let terminator = self.module.last_op(target).filter(|&last| self.module.has(last, Traits::TERMINATOR));
+        if let Some(end) = terminator.filter(|end| !self.stand_ins.contains(end)) {
+            let late = ir::Diagnostic::error(position, format!("`{text}` comes after the end of its block"));
+            return Err(Diagnostic::new(late.with_note(self.module.position(end), "this ends it"), None));
+        }
+        let op = self.read(text, |Self { module, .. }, scratch, op, mapping| {
+            let (around, results) = (module.block_owner(target), scratch.results(op).len());
+            if around.map_or(0, |owner| module.ancestors(owner).count()) + depth(scratch, op) > MAX_NESTING {
+                return Err(error(format!("regions nest more than {MAX_NESTING} deep here")));
+            } else if count.is_some_and(|count| count != results) {
+                return Err(error(format!("`{text}` has {results} results, and not one")));
+            }
+            let op = module.import_op(scratch, op, mapping);
+            for each in module.descendants(op) {
+                module.set_location(each, Location { position, ..module.location(each).clone() });
+            }
+            Ok(op)
+        })?;
+        let module = &mut self.module;
+        module.insert_op(op, target, terminator);
+        terminator.filter(|_| module.has(op, Traits::TERMINATOR)).into_iter().for_each(|old| module.erase_op(old));
+
+        let (results, blocks): (Vec<_>, Vec<_>) = (module.results(op).into(), module.child_blocks(op).collect());
+        let ends = blocks.iter().filter_map(|&block| module.last_op(block));
+        let may_be_left_out = module.def(op).is_some_and(|def| def.implicit_terminator.is_some());
+        self.stand_ins.extend(ends.filter(|&end| may_be_left_out && module.operands(end).is_empty()));
+        let results = results.into_iter().map(|result| self.name_value(result)).collect();
+        Ok(Operation { results, blocks: blocks.into_iter().map(|block| self.name_block(block)).collect() })
     }
 
     #[track_caller]

@@ -1,86 +1,66 @@
-//! Loads a module's native code into this process, and calls it.
+//! Compiles a module, loads it into this process, and checks each call of it.
 #![allow(unsafe_code)]
 
-use std::ffi::{CStr, c_char};
+use std::collections::BTreeMap;
+use std::fmt;
 use std::sync::Arc;
-use std::{fmt, ptr, slice};
 
 use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
+use loopwright_analysis::{Aliases, Arguments, Usage};
+use loopwright_dialects::func::Func;
 use loopwright_emit::{Entry, loaded_entry};
-use loopwright_ir::{self as ir, Name, Position, Type};
+use loopwright_ir::{self as ir, Name};
 
 use super::argument::{Argument, Form};
-use super::diagnostic::{Diagnostic, Result};
-use super::layout::Layout;
+use super::diagnostic::{self, Diagnostic};
+use super::fit;
 use super::module::Module;
-use super::output::{Allocation, Output};
-use super::signature::Signatures;
+use super::output::Output;
+use super::packed::{CALLER, CATCH, PackedEntry};
 use crate::cli::{Compilation, Level};
-use crate::failure::error;
+use crate::failure::{Result, error};
 use crate::host::{Artifact, Host, put};
-use crate::pipeline::{Account, Program, Remark, as_passed, native};
+use crate::pipeline::{Account, Program, Remark, Signature, Slot, native};
 use crate::source::Source;
-
-const CATCH: &str = include_str!("catch.c");
-
-/// As in `catch.c`.
-#[repr(C)]
-struct Failure {
-    place: *const c_char,
-    message: [c_char; 1024],
-}
-
-/// A pointer to each argument or each result.
-type Slots = *const *mut i64;
-type PackedEntry = unsafe extern "C" fn(Slots, Slots);
-type Caller = unsafe extern "C" fn(PackedEntry, Slots, Slots, *mut Failure);
 
 /// The native code of a module, with globals of its own. It can be called from several threads at once.
 pub struct Compiled {
-    signatures: Signatures,
-    /// Those of the functions that have a signature, in the order of their names.
-    entries: Vec<(Vec<u8>, PackedEntry)>,
-    caller: Caller,
-    /// The run time of a device cannot be left in the middle.
-    catches_failures: bool,
+    /// Each public function by its name, or why it cannot be called.
+    functions: BTreeMap<Vec<u8>, Result<(Function, PackedEntry)>>,
     remarks: Vec<Diagnostic>,
     warnings: Vec<Diagnostic>,
     source: Option<Arc<Source>>,
     _library: Library,
 }
 
+struct Function {
+    signature: Signature,
+    /// For each argument.
+    may_write: Vec<bool>,
+}
+
 impl Compiled {
-    pub(super) fn of(module: &Module, compilation: &Compilation) -> crate::failure::Result<Self> {
-        let (signatures, host) = (Signatures::of(&module.inner)?, Host::new(&compilation.cpu)?);
-        let names: Vec<_> =
-            signatures.0.iter().filter(|(_, each)| each.is_ok()).map(|(name, _)| name.clone()).collect();
-        let nothing = Source::new(Name::new(""), String::new());
-        let source = module.source.as_deref();
+    pub(super) fn of(module: &Module, compilation: &Compilation) -> Result<Self> {
+        let (source, nothing) = (module.source.as_deref(), Source::new(Name::new(""), String::new()));
         let mut program = Program::new(source.unwrap_or(&nothing), compilation, module.inner.clone());
+        program.lower()?;
+        let (functions, host) = (functions(&module.inner, &program.module), Host::new(&compilation.cpu)?);
         let Account { remarks, warnings } = program.optimise(&host, true)?;
         let optimised = program.into_printable()?;
-        let code = shared_library(&optimised, &host, Entry::Loaded(names.clone()), compilation.level)?;
+        let names: Vec<_> = functions.iter().filter(|(_, each)| each.is_ok()).map(|(name, _)| name.clone()).collect();
+        let library = load(&host, shared_library(&optimised, &host, Entry::Loaded(names), compilation.level)?)?;
 
-        let workspace = host.cache.workspace()?;
-        let unloadable = |cause: libloading::Error| {
-            let cause = std::error::Error::source(&cause).unwrap_or(&cause).to_string();
-            let cause = cause.replace(&format!("{}/", workspace.path().display()), "");
-            error(format!("cannot load the compiled code: {cause}"))
-        };
-        // SAFETY: generated code runs nothing of the user's when it is loaded, and has these symbols with these types.
-        let (library, entries, caller) = unsafe {
-            let file = put(&workspace, "module.so", code)?;
-            let library = Library::open(Some(&file), RTLD_NOW | RTLD_LOCAL).map_err(unloadable)?;
-            let entry = |(number, name)| Ok((name, *library.get(loaded_entry(number).as_bytes()).map_err(unloadable)?));
-            let entries = names.into_iter().enumerate().map(entry).collect::<crate::failure::Result<_>>()?;
-            let caller = *library.get(&b"loopwright_call"[..]).map_err(unloadable)?;
-            (library, entries, caller)
+        // The run time of a device cannot be left in the middle.
+        let (catches_failures, mut numbers) = (!loopwright_emit::uses_devices(&optimised), 0..);
+        let mut with_entry = |function| {
+            let symbol = loaded_entry(numbers.next().expect("it is endless"));
+            // SAFETY: the generated code and `catch.c` define these symbols with these types.
+            let found = unsafe { library.get(symbol.as_bytes()).and_then(|entry| Ok((*entry, *library.get(CALLER)?))) };
+            let (entry, caller) = found.expect("the library has them");
+            (function, PackedEntry { entry, caller, catches_failures })
         };
         Ok(Self {
-            signatures,
-            entries,
-            caller,
-            catches_failures: !loopwright_emit::uses_devices(&optimised),
+            functions: functions.into_iter().map(|(name, function)| (name, function.map(&mut with_entry))).collect(),
             remarks: remarks.iter().map(Remark::diagnostic).map(|each| Diagnostic::new(each, source)).collect(),
             warnings: warnings.into_iter().map(|each| Diagnostic::new(each, source)).collect(),
             source: module.source.clone(),
@@ -100,53 +80,83 @@ impl Compiled {
 
     /// Calls a public function.
     ///
-    /// It is an error, and nothing runs, unless the arguments have the types, ranks, sizes and strides that the function's
-    /// type gives, and each that it may write is borrowed mutably.
+    /// It is an error, and nothing runs, unless the arguments have the types, ranks, sizes and strides that the
+    /// function's type gives, and each that it may write is borrowed mutably.
     ///
     /// A failed `cf.assert` or allocation is an error too, though what the call had allocated is lost. In a loop that
     /// runs on threads, or in a module with kernels for a device, it aborts the process.
     ///
     /// # Safety
     ///
-    /// The function must be defined for these arguments: no access out of bounds, as when two dynamic sizes that it
-    /// takes for equal are not; no use of freed or unset memory; no division by zero; and no race, on a global, with
-    /// another call. It must not keep an argument. [`Module::interpret`] finds such faults, and is safe.
+    /// - The function is defined for these arguments. It makes no access out of bounds, as when two dynamic sizes that it
+    ///   takes for equal are not; uses no freed or unset memory; does not divide by zero; and does not race with another
+    ///   call on a global. [`Module::interpret`] finds the faults within a call, and is safe.
+    /// - What it assumes of an array's strides or alignment is true. It reaches no memory of an array but its elements,
+    ///   and neither frees nor keeps one.
+    /// - It sets every element of its results, and stores no undefined value in an argument.
     pub unsafe fn call<'a>(
         &self,
         name: &str,
         arguments: impl IntoIterator<Item = Argument<'a>>,
-    ) -> Result<Vec<Output>> {
-        let (mut arguments, located) =
-            (Vec::from_iter(arguments), |cause| Diagnostic::new(cause, self.source.as_deref()));
-        let signature = self.signatures.get(name).map_err(located)?;
-        signature.fit(&mut arguments).map_err(located)?;
-        let entry = self.entries[self.entries.partition_point(|(other, _)| &other[..] < name.as_bytes())].1;
+    ) -> diagnostic::Result<Vec<Output>> {
+        let (mut arguments, source) = (Vec::from_iter(arguments), self.source.as_deref());
+        let checked = self.function(name).and_then(|found| found.0.fit(&mut arguments).map(|()| found));
+        let (function, entry) = checked.map_err(|cause| Diagnostic::new(cause, source))?;
+        // SAFETY: `self` keeps the entry loaded, the arguments fit, and the rest is the caller's promise.
+        let outcome = unsafe { entry.call(&function.signature, &arguments) };
+        let written = arguments.iter_mut().zip(&function.may_write).filter(|&(_, &may_write)| may_write);
+        written.for_each(|(argument, _)| argument.make_valid());
+        outcome.map_err(|cause| Diagnostic::fault(cause, source))
+    }
 
-        let mut inputs: Vec<_> = arguments.iter().zip(&signature.ty.inputs).map(words).collect();
-        let room =
-            |&ty: &Type| vec![0; Layout::descriptor_words(as_passed(ty).as_memref().map_or(0, |memref| memref.rank()))];
-        let mut results: Vec<_> = signature.ty.results.iter().map(room).collect();
-        let slots = |all: &mut [Vec<i64>]| all.iter_mut().map(|words| words.as_mut_ptr()).collect::<Vec<_>>();
-        let mut failure = Failure { place: ptr::null(), message: [0; _] };
-        let catcher = if self.catches_failures { &raw mut failure } else { ptr::null_mut() };
-        // SAFETY: the slots fit the function's type, and the rest is the caller's promise.
-        unsafe {
-            (self.caller)(entry, slots(&mut inputs).as_ptr(), slots(&mut results).as_ptr(), catcher);
-            if !failure.place.is_null() {
-                let [place, message] =
-                    [failure.place, failure.message.as_ptr()].map(|text| CStr::from_ptr(text).to_string_lossy());
-                return Err(located(ir::Diagnostic::error(position(&place), message)));
+    fn function(&self, name: &str) -> Result<&(Function, PackedEntry)> {
+        let missing = || fit::no_such_function(name, self.functions.keys().map(Vec::as_slice));
+        self.functions.get(name.as_bytes()).ok_or_else(missing)?.as_ref().map_err(Clone::clone)
+    }
+}
+
+/// What is done to an argument is read from the very loops that are compiled, before their guards take its address.
+fn functions(written: &ir::Module, lowered: &ir::Module) -> BTreeMap<Vec<u8>, Result<Function>> {
+    let aliases = Aliases::new(lowered, Arguments::MayOverlap);
+    let bodies: BTreeMap<_, _> = fit::callable(lowered).map(|each| (each.name(lowered), each)).collect();
+    let describe = |function: Func| {
+        let (signature, types) = (fit::signature(written, function)?, &function.function_type(written).inputs);
+        let may_write = |(number, &argument): (usize, &ir::Value)| {
+            // Of an argument that the analysis loses, as in recursion, it says that anything may happen.
+            let (usage, stated) = (aliases.usage(argument), "bufferization.writable");
+            if !signature.inputs[number].is_memref()
+                || types[number].is_tensor() && function.argument_attribute(written, number, stated).is_none()
+            {
+                return Ok(false);
+            } else if usage.contains(Usage::FREED) && !usage.intersects(Usage::EXPOSED) {
+                return Err(signature.error(Slot::Argument(number), "the function may free it"));
             }
-            // All are taken over before one can fail.
-            let outputs: Vec<_> =
-                results.iter().zip(&signature.ty.results).map(|(words, &ty)| output(words, ty)).collect();
-            outputs.into_iter().collect()
+            Ok(usage.intersects(Usage::WRITTEN | Usage::EXPOSED))
+        };
+        let arguments = bodies[function.name(written)].arguments(lowered);
+        let may_write = arguments.iter().enumerate().map(may_write).collect::<Result<_>>()?;
+        Ok(Function { signature, may_write })
+    };
+    fit::callable(written).map(|function| (function.name(written).into(), describe(function))).collect()
+}
+
+impl Function {
+    fn fit(&self, arguments: &mut [Argument]) -> Result<()> {
+        fit::types(&self.signature, arguments)?;
+        for (number, argument) in arguments.iter_mut().enumerate() {
+            let Form::Array { layout, is_mutable, .. } = &mut argument.form else { continue };
+            let fitted = match self.may_write[number] && !*is_mutable {
+                true => Err("the function may write it, and the call does not borrow it mutably".into()),
+                false => fit::strides(self.signature.inputs[number], layout),
+            };
+            fitted.map_err(|problem| self.signature.error(Slot::Argument(number), &problem))?;
         }
+        Ok(())
     }
 }
 
 /// The remarks need the optimiser to run, so the cache saves only the C compiler's time.
-fn shared_library(module: &ir::Module, host: &Host, entry: Entry, level: Level) -> crate::failure::Result<Vec<u8>> {
+fn shared_library(module: &ir::Module, host: &Host, entry: Entry, level: Level) -> Result<Vec<u8>> {
     // They are in the messages of failures.
     let positions: Vec<_> = module.descendants(module.root()).into_iter().map(|op| module.position(op)).collect();
     let key = host.key().with(CATCH).with(format!("{entry:?} {level:?} {positions:?}"));
@@ -154,51 +164,20 @@ fn shared_library(module: &ir::Module, host: &Host, entry: Entry, level: Level) 
     host.cache.get_or_make(&key, || native(module, host, entry, level, Artifact::SharedWith(CATCH)))
 }
 
-/// What the slot of an argument points to.
-fn words((argument, &ty): (&Argument, &Type)) -> Vec<i64> {
-    let (first, layout) = match &argument.form {
-        Form::Number(word) => return vec![*word],
-        Form::Array { first, layout, .. } => (first, layout),
-    };
-    let Some(memref) = as_passed(ty).as_memref() else {
-        // The rank and a pointer to the descriptor, which follows them.
-        let mut words = [vec![layout.shape.len() as i64, 0], layout.descriptor(*first, 0)].concat();
-        words[1] = words.as_mut_ptr().wrapping_add(2).expose_provenance() as i64;
-        return words;
-    };
-    let offset = memref.strided().and_then(|layout| layout.offset).unwrap_or(0);
-    layout.descriptor(first.wrapping_offset((offset as isize).wrapping_mul(-(argument.kind.bytes as isize))), offset)
-}
-
-/// Compiled code must have put a result of this type in `words`.
-unsafe fn output(words: &[i64], ty: Type) -> Result<Output> {
-    let (ty, element) = (as_passed(ty), ty.element_or_self());
-    if !ty.is_memref() {
-        return Ok(Output::copied(ty, Vec::new(), &words[0].to_ne_bytes()));
-    }
-    // SAFETY: the caller's. An unranked result is its rank and a descriptor on the heap.
-    unsafe {
-        if ty.as_memref().is_some() {
-            return Output::returned(element, words);
-        }
-        let descriptor = Allocation(ptr::with_exposed_provenance_mut(words[1] as usize));
-        Output::returned(
-            element,
-            slice::from_raw_parts(descriptor.0.cast(), Layout::descriptor_words(words[0] as usize)),
-        )
-    }
-}
-
-/// `file:line:column`
-fn position(place: &str) -> Option<Position> {
-    let mut parts = place.rsplitn(3, ':');
-    let (column, line) = (parts.next()?.parse().ok()?, parts.next()?.parse().ok()?);
-    Some(Position { file: Name::new(parts.next()?), line, column })
+/// From a file of its own, since two loads of one file would share their globals.
+fn load(host: &Host, code: Vec<u8>) -> Result<Library> {
+    let workspace = host.cache.workspace()?;
+    let file = put(&workspace, "module.so", code)?;
+    // SAFETY: generated code runs nothing of the user's when it is loaded.
+    unsafe { Library::open(Some(&file), RTLD_NOW | RTLD_LOCAL) }.map_err(|cause| {
+        let cause = std::error::Error::source(&cause).unwrap_or(&cause).to_string();
+        error(format!("cannot load the compiled code: {}", cause.trim_start_matches(&format!("{}: ", file.display()))))
+    })
 }
 
 impl fmt::Debug for Compiled {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let names: Vec<_> = self.entries.iter().map(|(name, _)| String::from_utf8_lossy(name)).collect();
+        let names: Vec<_> = self.functions.keys().map(|name| String::from_utf8_lossy(name)).collect();
         write!(formatter, "Compiled({names:?})")
     }
 }

@@ -56,6 +56,10 @@ impl Kind {
         KINDS.iter().copied().find(|kind| kind.stands_for(ty))
     }
 
+    pub(super) fn is_bool(self) -> bool {
+        self.class == Class::Bool
+    }
+
     pub(super) fn stands_for(self, ty: Type) -> bool {
         let sign = match *ty.kind() {
             TypeKind::Integer { signedness, .. } => Some(signedness),

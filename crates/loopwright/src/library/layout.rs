@@ -1,4 +1,5 @@
 //! Where the elements of an array lie, and the descriptors that say so to compiled code.
+#![allow(unsafe_code)]
 
 /// The strides count elements.
 #[derive(Clone, Debug)]
@@ -12,8 +13,12 @@ const HEAD: usize = 3;
 
 impl Layout {
     pub fn row_major(shape: &[usize]) -> Self {
-        let stride = |after: &[usize]| after.iter().fold(1isize, |count, &size| count.wrapping_mul(size as isize));
-        Self { shape: shape.into(), strides: (1..=shape.len()).map(|start| stride(&shape[start..])).collect() }
+        let strides = (0..shape.len()).map(|dimension| Self::dense_stride(shape, dimension)).collect();
+        Self { shape: shape.into(), strides }
+    }
+
+    pub fn dense_stride(shape: &[usize], dimension: usize) -> isize {
+        shape[dimension + 1..].iter().fold(1, |count, &size| count.wrapping_mul(size as isize))
     }
 
     pub fn count(&self) -> usize {
@@ -26,8 +31,7 @@ impl Layout {
     }
 
     pub fn is_row_major(&self) -> bool {
-        let dense = Self::row_major(&self.shape).strides;
-        (0..dense.len()).all(|dimension| self.is_free(dimension) || self.strides[dimension] == dense[dimension])
+        (0..self.shape.len()).all(|at| self.is_free(at) || self.strides[at] == Self::dense_stride(&self.shape, at))
     }
 
     /// How many elements each lies from the first, in row-major order.
@@ -38,6 +42,17 @@ impl Layout {
             };
             self.shape.iter().zip(&self.strides).rev().fold((number, 0), step).1
         })
+    }
+
+    /// The bytes of the elements, in row-major order.
+    ///
+    /// # Safety
+    ///
+    /// Each of them can be read.
+    pub unsafe fn gather(&self, first: *const u8, bytes: usize) -> Vec<u8> {
+        // SAFETY: the caller's.
+        let element = |offset| unsafe { std::slice::from_raw_parts(first.offset(offset * bytes as isize), bytes) };
+        self.offsets().flat_map(element).copied().collect()
     }
 
     pub fn descriptor(&self, aligned: *mut u8, offset: i64) -> Vec<i64> {

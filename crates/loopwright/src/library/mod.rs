@@ -5,16 +5,20 @@ mod builder;
 mod compiled;
 mod diagnostic;
 mod element;
+mod fit;
+mod interpret;
 mod layout;
 mod module;
+#[cfg(feature = "ndarray_0_17")]
+mod ndarray;
 mod options;
 mod output;
-mod signature;
+mod packed;
 
 pub use argument::Argument;
 pub use builder::{Block, Builder, Operation, Value, symbol};
 pub use compiled::Compiled;
-pub use diagnostic::Diagnostic;
+pub use diagnostic::{Diagnostic, DiagnosticKind, Position};
 pub use element::Element;
 pub use module::Module;
 pub use options::{FloatingPoint, Options, Target};

@@ -6,12 +6,15 @@ use std::{fmt, slice};
 
 use loopwright_ir::Type;
 
-use super::argument::gather;
+use super::argument::{Argument, Form};
 use super::diagnostic::{Diagnostic, Result};
 use super::element::{Element, Kind};
 use super::layout::Layout;
+use crate::failure::error;
 
 /// One result of a call: a number, or an array in row-major order. It owns its memory.
+///
+/// With the feature `ndarray_0_17`, `ArrayView::try_from(&output)` gives the elements with their shape.
 pub struct Output {
     element: Type,
     shape: Vec<usize>,
@@ -65,43 +68,54 @@ impl Output {
         if !T::KIND.stands_for(self.element) {
             return Err(Diagnostic::plain(format!("the result holds {}, and not {}", self.element, T::KIND.name)));
         }
-        let first = match &self.storage {
+        // SAFETY: the storage holds so many valid elements, aligned, and `T` stands for their type.
+        Ok(unsafe { slice::from_raw_parts(self.first().cast(), Layout::row_major(&self.shape).count()) })
+    }
+
+    fn first(&self) -> *const u8 {
+        match &self.storage {
             Storage::Copied(words) => words.as_ptr().cast(),
-            Storage::Returned { first, .. } => first.cast(),
-        };
-        // SAFETY: the storage holds so many elements, aligned, and `T` stands for their type.
-        Ok(unsafe { slice::from_raw_parts(first, Layout::row_major(&self.shape).count()) })
-    }
-
-    /// The elements with their shape.
-    #[cfg(feature = "ndarray")]
-    pub fn view<T: Element>(&self) -> Result<ndarray::ArrayViewD<'_, T>> {
-        let view = ndarray::ArrayView::from_shape(&self.shape[..], self.as_slice()?);
-        view.map_err(|cause| Diagnostic::plain(format!("ndarray cannot hold the shape {:?}: {cause}", self.shape)))
-    }
-
-    /// `bytes` starts with valid elements, as many as `shape` has.
-    pub(super) fn copied(element: Type, shape: Vec<usize>, bytes: &[u8]) -> Self {
-        let word = |chunk: &[u8]| u64::from_ne_bytes(std::array::from_fn(|at| chunk.get(at).copied().unwrap_or(0)));
-        Self { element, shape, storage: Storage::Copied(bytes.chunks(8).map(word).collect()) }
-    }
-
-    /// Takes over the memory of a descriptor, which compiled code must have returned.
-    pub(super) unsafe fn returned(element: Type, descriptor: &[i64]) -> Result<Self> {
-        let bytes = Kind::of(element).expect("the signature was checked").bytes;
-        let (layout, allocated, first) = Layout::of_descriptor(descriptor, bytes)
-            .ok_or_else(|| Diagnostic::plain("the function returned a memref of a negative size".into()))?;
-        let allocation = Allocation(allocated);
-        if layout.count() > 0 && layout.is_row_major() && first.addr().is_multiple_of(bytes) {
-            return Ok(Self {
-                element,
-                shape: layout.shape,
-                storage: Storage::Returned { first, _allocation: allocation },
-            });
+            Storage::Returned { first, .. } => *first,
         }
-        // SAFETY: the descriptor says where the elements are.
-        let elements = unsafe { gather(first, &layout, bytes) };
+    }
+
+    /// `bytes` starts with as many elements as `shape` has.
+    pub(super) fn copied(element: Type, shape: Vec<usize>, bytes: &[u8]) -> Self {
+        let (kind, count) = (kind(element), Layout::row_major(&shape).count());
+        // An `i1` in memory may have spare bits set, and a `bool` must not.
+        let byte = |chunk: &[u8], at| chunk.get(at).map_or(0, |&byte| if kind.is_bool() { byte & 1 } else { byte });
+        let word = |chunk| u64::from_ne_bytes(std::array::from_fn(|at| byte(chunk, at)));
+        Self { element, shape, storage: Storage::Copied(bytes[..count * kind.bytes].chunks(8).map(word).collect()) }
+    }
+
+    /// Takes over the memory of a descriptor.
+    ///
+    /// # Safety
+    ///
+    /// Compiled code has returned it, with all its elements set.
+    pub(super) unsafe fn returned(element: Type, descriptor: &[i64]) -> crate::failure::Result<Self> {
+        let (kind, negative) = (kind(element), || error("the function returned a memref of a negative size"));
+        let (layout, allocated, first) = Layout::of_descriptor(descriptor, kind.bytes).ok_or_else(negative)?;
+        let allocation = Allocation(allocated);
+        if layout.count() > 0 && layout.is_row_major() && first.addr().is_multiple_of(kind.bytes) && !kind.is_bool() {
+            let storage = Storage::Returned { first, _allocation: allocation };
+            return Ok(Self { element, shape: layout.shape, storage });
+        }
+        // SAFETY: the caller's.
+        let elements = unsafe { layout.gather(first, kind.bytes) };
         Ok(Self::copied(element, layout.shape, &elements))
+    }
+}
+
+fn kind(element: Type) -> Kind {
+    Kind::of(element).expect("the signature was checked")
+}
+
+/// An array, of rank 0 for a number.
+impl<'a> From<&'a Output> for Argument<'a> {
+    fn from(output: &'a Output) -> Self {
+        let (first, layout) = (output.first().cast_mut(), Layout::row_major(&output.shape));
+        Self::new(kind(output.element), Form::Array { first, layout, is_mutable: false })
     }
 }
 

@@ -55,6 +55,9 @@ impl Document {
         let name = &self.text.source.text[span.clone()];
         let value = match *named {
             Named::Alias(_) => format!("{name} = {}", meaning.as_ref()?),
+            Named::Value(first) if let Some(types) = self.types_of_group(first, span.end) => {
+                format!("{name} : {types}")
+            }
             Named::Value(_) | Named::Symbol(_) => format!("{name} : {}", meaning.as_ref()?),
             Named::Block(block) => {
                 let module = self.module.as_ref()?;
@@ -64,6 +67,14 @@ impl Document {
         };
         let value: String = value.chars().take(MOST_CHARACTERS).collect();
         Some(json!({ "contents": { "language": "mlir", "value": value }, "range": self.text.range(span) }))
+    }
+
+    /// The types of all the results that a name stands for, if it is followed by their count as in `%r:2`.
+    fn types_of_group(&self, first: loopwright_ir::Value, end_of_name: usize) -> Option<String> {
+        let (module, rest) = (self.module.as_ref()?, self.text.source.text[end_of_name..].strip_prefix(':')?);
+        let count = rest.split(|letter: char| !letter.is_ascii_digit()).next()?.parse().ok()?;
+        let results = module.results(module.defining_op(first)?).iter().skip_while(|&&result| result != first);
+        Some(results.take(count).map(|&result| module.ty(result).to_string()).collect::<Vec<_>>().join(", "))
     }
 
     pub fn outline(&self) -> Option<Value> {

@@ -30,13 +30,13 @@ pub fn start(compilation: Compilation, deliver: impl Fn(Job, Vec<Value>) + Send 
         while let Ok(first) = waiting.recv() {
             let all = iter::once(first).chain(iter::from_fn(|| waiting.recv_timeout(PAUSE).ok()));
             for job in all.map(|job| (job.uri.clone(), job)).collect::<BTreeMap<_, _>>().into_values() {
-                let diagnostics = match on_large_stack(|| Ok(remarks(&job, &compilation)?)) {
+                let text = Text::new(&job.uri, &job.text);
+                let diagnostics = match on_large_stack(|| Ok(remarks(&text, &compilation)?)) {
                     Ok(diagnostics) => diagnostics,
                     // The file is valid, and may be meant for another tool.
                     Err(Failure::Error(cause, _)) => vec![Diagnostic { severity: Severity::Remark, ..cause }],
                     Err(Failure::Exit(_)) => Vec::new(),
                 };
-                let text = Text::new(&job.uri, &job.text);
                 deliver(job, diagnostics.iter().map(|each| text.diagnostic(each)).collect());
             }
         }
@@ -44,8 +44,7 @@ pub fn start(compilation: Compilation, deliver: impl Fn(Job, Vec<Value>) + Send 
     jobs
 }
 
-fn remarks(job: &Job, compilation: &Compilation) -> Result<Vec<Diagnostic>, Diagnostic> {
-    let text = Text::new(&job.uri, &job.text);
+fn remarks(text: &Text, compilation: &Compilation) -> Result<Vec<Diagnostic>, Diagnostic> {
     let Account { remarks, warnings } =
         Program::parse(&text.source, compilation)?.optimise(&Host::new(&compilation.cpu)?, compilation.remarks)?;
     Ok(remarks.iter().map(Remark::diagnostic).chain(warnings).collect())

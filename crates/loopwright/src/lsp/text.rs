@@ -10,13 +10,22 @@ use crate::source::Source;
 pub struct Text {
     /// It has the document's URI for a name.
     pub source: Source,
+    /// The end of each character beyond ASCII, and how many more bytes than units the text has up to there.
+    surplus: Vec<(usize, usize)>,
 }
 
 impl Text {
     pub fn new(uri: &str, text: &str) -> Self {
         // A byte order mark takes a column here, and the parser would count none.
         let text = text.strip_prefix('\u{feff}').map_or_else(|| text.into(), |rest| format!(" {rest}"));
-        Self { source: Source::new(Name::new(uri), text) }
+        // CR alone ends a line too.
+        let text = text.split("\r\n").map(|part| part.replace('\r', "\n")).collect::<Vec<_>>().join("\r\n");
+        let wide = text.char_indices().filter(|(_, letter)| !letter.is_ascii());
+        let surplus = wide.scan(0, |sum, (start, letter)| {
+            *sum += letter.len_utf8() - letter.len_utf16();
+            Some((start + letter.len_utf8(), *sum))
+        });
+        Self { surplus: surplus.collect(), source: Source::new(Name::new(uri), text) }
     }
 
     pub fn offset(&self, position: &Value) -> Option<usize> {
@@ -30,8 +39,13 @@ impl Text {
 
     fn position(&self, offset: usize) -> Value {
         let Position { line, column, .. } = self.source.position(offset);
-        let before = &self.source.text[offset + 1 - column as usize..offset];
-        json!({ "line": line - 1, "character": before.encode_utf16().count() })
+        let character = self.units_before(offset) - self.units_before(offset + 1 - column as usize);
+        json!({ "line": line - 1, "character": character })
+    }
+
+    fn units_before(&self, offset: usize) -> usize {
+        let earlier = &self.surplus[..self.surplus.partition_point(|&(end, _)| end <= offset)];
+        offset - earlier.last().map_or(0, |&(_, surplus)| surplus)
     }
 
     pub fn range(&self, span: &Range<usize>) -> Value {

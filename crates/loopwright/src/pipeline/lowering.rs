@@ -1,8 +1,8 @@
 //! Takes tensors, `linalg`, complex numbers and the richer vector operations down to what the back ends know.
 
-use loopwright_ir::{Module, Type};
+use loopwright_ir::Module;
 use loopwright_transforms::{
-    Boundaries, BufferizeOptions, CanonicalizeOptions, InlineOptions, LoopKind, buffer_type, bufferize, canonicalize,
+    Boundaries, BufferizeOptions, CanonicalizeOptions, InlineOptions, LoopKind, bufferize, canonicalize,
     convert_linalg_to_loops, fuse_tensor_ops, inline, lower_complex, lower_vectors, settle_lent_buffers,
 };
 
@@ -29,9 +29,4 @@ pub fn lower_to_loops(module: &mut Module) -> Result<()> {
         lower_complex(module, root)
     })?;
     if changes.is_empty() { Ok(()) } else { verify_after("lowering to loops", module) }
-}
-
-/// What an argument or a result of a public function becomes.
-pub fn as_passed(ty: Type) -> Type {
-    if ty.is_tensor() { buffer_type(ty, false) } else { ty }
 }

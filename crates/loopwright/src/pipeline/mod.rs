@@ -2,6 +2,7 @@
 
 mod lowering;
 mod remarks;
+mod signature;
 
 use std::io;
 
@@ -21,15 +22,17 @@ use crate::host::{Artifact, Host};
 use crate::progress::Progress;
 use crate::render::{render, say, show, wants_colour};
 use crate::source::Source;
-pub use lowering::{as_passed, lower_to_loops};
+use lowering::lower_to_loops;
 pub use remarks::Remark;
 use remarks::SourceLoops;
+pub use signature::{Signature, Slot, admits_shape};
 
 /// A verified module, and how it is to be compiled.
 pub struct Program<'a> {
     source: &'a Source,
     pub compilation: &'a Compilation,
     pub module: Module,
+    has_optimised_tensors: bool,
 }
 
 /// What the passes have to say, in the order of the source.
@@ -50,7 +53,7 @@ impl<'a> Program<'a> {
     }
 
     pub fn new(source: &'a Source, compilation: &'a Compilation, module: Module) -> Self {
-        Self { source, compilation, module }
+        Self { source, compilation, module, has_optimised_tensors: false }
     }
 
     /// The function with a body that has this name in the top module.
@@ -72,14 +75,18 @@ impl<'a> Program<'a> {
         })
     }
 
+    /// The first of the passes: those that leave only loops and memrefs. It does nothing a second time.
+    pub fn lower(&mut self) -> Result<()> {
+        if self.compilation.level == Level::Optimised && has_tensors(&self.module, self.module.root()) {
+            lowering::optimise_tensors(&mut self.module)?;
+            self.has_optimised_tensors = true;
+        }
+        lower_to_loops(&mut self.module)
+    }
+
     /// Runs the passes that the options ask for. Buffers are accounted for only if `wants_remarks`.
     pub fn optimise(&mut self, host: &Host, wants_remarks: bool) -> Result<Account> {
-        let optimises_tensors =
-            self.compilation.level == Level::Optimised && has_tensors(&self.module, self.module.root());
-        if optimises_tensors {
-            lowering::optimise_tensors(&mut self.module)?;
-        }
-        lower_to_loops(&mut self.module)?;
+        self.lower()?;
         self.aim_kernels()?;
         let mut remarks = self.optimise_loops(host)?;
         let (root, mut warnings) = (self.module.root(), Vec::new());
@@ -87,7 +94,7 @@ impl<'a> Program<'a> {
             let options = FreeOptions { report: wants_remarks, ..FreeOptions::default() };
             let mut changes = Vec::new();
             let findings = self.module.watch(&mut changes, |module| free_buffers(module, root, &options))?;
-            if optimises_tensors && self.compilation.target.api().is_none() {
+            if self.has_optimised_tensors && self.compilation.target.api().is_none() {
                 share_storage(&mut self.module, root);
             }
             if !changes.is_empty() {

@@ -1,11 +1,11 @@
 //! `loopwright run`: calls one function of a file, compiled or under the checked interpreter.
 
+mod arguments;
 mod c;
 mod checked;
 mod native;
 mod npy;
 mod scalars;
-mod signature;
 
 use std::ffi::OsString;
 use std::fs;
@@ -20,10 +20,9 @@ use crate::c::single::CFile;
 use crate::cli::Compilation;
 use crate::failure::{Failure, cannot};
 use crate::output::{Mode, Output};
-use crate::pipeline::Program;
+use crate::pipeline::{Program, Signature};
 use crate::render::{say, with_source};
 use crate::source::Source;
-use signature::Signature;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -92,9 +91,9 @@ pub fn run(options: &Arguments) -> Result<(), Failure> {
         let program = Program::parse(&source, &options.compilation)?;
         let entry = options.entry.strip_prefix('@').unwrap_or(&options.entry);
         let wants_arrays = options.save.is_some();
-        let signature = Signature::of(&program.module, program.function(entry)?, wants_arrays)?;
+        let signature = arguments::signature(&program.module, program.function(entry)?, wants_arrays)?;
         drops_array = !wants_arrays && signature.results.iter().any(|result| result.is_memref());
-        let arguments = signature.read_arguments(&options.values)?;
+        let arguments = arguments::read(&signature, &options.values)?;
         let (wants_heap_use, environment) = (options.time, options.environment());
         let call = Call { entry, arguments, signature, wants_arrays, wants_heap_use, environment };
         if let Some(folder) = &options.save {

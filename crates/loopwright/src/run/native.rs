@@ -110,7 +110,7 @@ fn write_request(path: &Path, call: &Call) -> io::Result<()> {
         };
         [&slot(ty, shape.len(), true), &encode(shape), bytes].into_iter().try_for_each(|part| file.write_all(part))?;
     }
-    for &ty in call.signature.results {
+    for &ty in &call.signature.results {
         file.write_all(&slot(ty, ty.as_memref().map_or(0, |memref| memref.rank()), false))?;
     }
     file.flush()
@@ -124,8 +124,8 @@ fn read_reply(file: File, call: &Call, started: Instant) -> io::Result<Finished>
         let wanted = types.iter().enumerate().filter(|&(_, &ty)| is_wanted(call, ty, is_argument));
         wanted.map(|(number, &ty)| Ok((number, read_datum(&mut file, ty)?))).collect()
     };
-    let arguments = read_all(call.signature.inputs, true)?;
-    Ok(Finished { arguments, results: read_all(call.signature.results, false)?, started, elapsed, heap_use })
+    let arguments = read_all(&call.signature.inputs, true)?;
+    Ok(Finished { arguments, results: read_all(&call.signature.results, false)?, started, elapsed, heap_use })
 }
 
 fn read_datum(file: &mut impl Read, ty: Type) -> io::Result<Datum> {

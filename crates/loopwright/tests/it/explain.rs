@@ -109,10 +109,10 @@ void product(int n, float a[n][n], float b[n][n], float c[n][n]) {
     let (page, words) = (folder.read("a.html"), words_of(&folder.read("a.html")));
     for phrase in [
         "Loop nests: 2 of 3 optimised",
-        "Lines Through i j 4 → 4 a 1 -2",
+        "Lines Arrays in common i j 4 → 4 a 1 -2",
         "scan, line 7: unchanged 7 for (int i = 2; i &lt; n; i++) 8 { 9 a[i] = a[i - 1] * a[i - 2]; 10 } each iteration",
-        "Lines Through i 9 → 9 a 1 to 2",
-        "Lines Through i j k 14 → 14 c 0 0 1",
+        "Lines Arrays in common i 9 → 9 a 1 to 2",
+        "Lines Arrays in common i j k 14 → 14 c 0 0 1",
         "Tiles of ",
     ] {
         assert!(words.contains(phrase), "no {phrase:?} in {words}");
@@ -137,8 +137,7 @@ func.func @f(%n: index) -> memref<?xf32> {
   return %d : memref<?xf32>
 }";
     let words = words_of(&Folder::with(&[("a.mlir", text)]).run("explain a.mlir -O0 --html").succeeds());
-    for phrase in
-        ["24000 bytes at most and 1 of a size", "3: %a memref&lt;1000xf32&gt; freed at line 7", "returned at line 12"]
+    for phrase in ["24000 bytes and 1 of a size", "3: %a memref&lt;1000xf32&gt; freed at line 7", "returned at line 12"]
     {
         assert!(words.contains(phrase), "no {phrase:?} in {words}");
     }

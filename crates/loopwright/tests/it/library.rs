@@ -1,6 +1,6 @@
 //! The `loopwright` crate, used as a compiler's author uses it.
 
-use loopwright::{Argument, Builder, Compiled, Diagnostic, Module, Options, Output, symbol};
+use loopwright::{Argument, Builder, Compiled, Diagnostic, DiagnosticKind, Module, Options, Output, symbol};
 use ndarray::{Array2, ArrayView2, s};
 
 const FUNCTIONS: &str = r#"
@@ -67,6 +67,10 @@ fn call<const N: usize>(compiled: &Compiled, name: &str, arguments: [Argument; N
     unsafe { compiled.call(name, arguments) }
 }
 
+fn place(diagnostic: &Diagnostic) -> String {
+    diagnostic.position().unwrap().to_string()
+}
+
 fn matrix(rows: usize, columns: usize) -> Array2<f32> {
     Array2::from_shape_fn((rows, columns), |(row, column)| ((3 * row + 5 * column) % 7) as f32)
 }
@@ -98,16 +102,17 @@ fn results_are_the_same_compiled_and_interpreted() {
     let compiled = module.compile(&unoptimised).unwrap();
     #[allow(unsafe_code)]
     let both = |name: &str, arguments: &dyn Fn() -> Vec<Argument<'static>>| {
-        // SAFETY: the interpreter has found no fault.
+        // SAFETY: the functions stay within these arguments, and set all their results.
         [module.interpret(name, arguments()).unwrap(), unsafe { compiled.call(name, arguments()) }.unwrap()]
     };
     for results in both("twice", &|| vec![Argument::from(&[1i16, -2, 3, 4, 5, 6]).with_shape(&[2, 3]).unwrap()]) {
         assert_eq!((results[0].shape(), results[0].as_slice().unwrap()), (&[2, 3][..], &[2i16, -4, 6, 8, 10, 12][..]));
         assert_eq!(results[0].as_slice::<f32>().unwrap_err().message(), "the result holds i16, and not f32");
         assert!(results[0].number::<i16>().is_err());
+        assert_eq!(call(&compiled, "twice", [(&results[0]).into()]).unwrap()[0].as_slice::<i16>().unwrap()[1], -8);
     }
     for results in both("twice", &|| vec![Argument::from(&[0i16; 0]).with_shape(&[2, 0]).unwrap()]) {
-        assert_eq!(results[0].view::<i16>().unwrap().shape(), [2, 0]);
+        assert_eq!(ArrayView2::<i16>::try_from(&results[0]).unwrap().shape(), [2, 0]);
     }
     for results in both("numbers", &|| vec![true.into(), (-3i8).into(), usize::MAX.into(), 0x3c00u16.into()]) {
         assert_eq!((results[0].number().unwrap(), results[1].number().unwrap()), (0x4000u16, -1isize));
@@ -143,8 +148,8 @@ fn arguments_that_do_not_fit_are_refused() {
         (call(&compiled, "lanes", [(&[0f32; 4]).into()]), "no Rust type stands for it"),
     ];
     for (outcome, phrase) in refusals {
-        let refusal = outcome.unwrap_err().to_string();
-        assert!(refusal.contains(phrase), "{refusal}");
+        let refusal = outcome.unwrap_err();
+        assert!(refusal.to_string().contains(phrase) && refusal.kind() == DiagnosticKind::Error, "{refusal}");
     }
     assert!(Argument::from(&[1, 2]).with_shape(&[usize::MAX, usize::MAX, 2]).is_err());
 }
@@ -154,10 +159,8 @@ fn a_failed_assertion_ends_only_its_call() {
     let [first, second] = [(); 2].map(|()| module().compile(&Options::default().optimise(false)).unwrap());
     std::thread::scope(|scope| (0..4).for_each(|_| _ = scope.spawn(|| call(&first, "count", [4.into()]).unwrap())));
     let failure = call(&first, "count", [4.into()]).unwrap_err();
-    assert_eq!(
-        (failure.message(), failure.position()),
-        ("assertion failed: too many calls", Some(("functions.mlir", 28, 3)))
-    );
+    assert_eq!((failure.kind(), failure.message()), (DiagnosticKind::Fault, "assertion failed: too many calls"));
+    assert_eq!(place(&failure), "functions.mlir:28:3");
     let count = |compiled| call(compiled, "count", [9.into()]).unwrap()[0].number::<i32>().unwrap();
     assert_eq!((count(&first), count(&second)), (5, 0));
 }
@@ -167,7 +170,7 @@ fn faults_are_errors() {
     let fault = module().interpret("at", [(&[5.0, 6.0]).into(), 2usize.into()]).unwrap_err();
     assert!(fault.message().contains("out of bounds"), "{fault}");
     let invalid = Module::parse("func.func @f() {\r\n  return %x : i32\r\n}", "é.mlir").unwrap_err();
-    assert_eq!(invalid.position(), Some(("é.mlir", 2, 10)));
+    assert_eq!(place(&invalid), "é.mlir:2:10");
     assert!(Module::parse(&"module {".repeat(200_000), "deep.mlir").unwrap_err().message().contains("nest"));
     let text = "func.func private @absent()\nfunc.func @f() {\n call @absent() : () -> ()\n return\n}";
     let unlinked = Module::parse(text, "a.mlir").unwrap().compile(&Options::default()).unwrap_err();
@@ -232,9 +235,71 @@ fn mistakes_in_building_are_errors() -> Result<(), Diagnostic> {
     assert!((0..1000).try_fold(body, deeper).unwrap_err().message().contains("nest"));
 
     let second = other.function("g", &[], &["f32"])?;
+    assert!(other.value(&foreign, "return").is_err());
     other.add(&foreign, "return")?;
+    assert!(other.add(&foreign, "return").unwrap_err().message().contains("after the end of its block"));
     other.locate("user.lang", 3, 4);
     other.add(&second, format!("return {y} : f32"))?;
-    assert_eq!(other.finish().unwrap_err().position(), Some(("user.lang", 3, 4)));
+    assert_eq!(place(&other.finish().unwrap_err()), "user.lang:3:4");
     Ok(())
+}
+
+const PITFALLS: &str = r#"
+func.func @sevens(%flags: memref<2xi1>) -> memref<2xi1> {
+  %c0 = arith.constant 0 : index
+  %seven = arith.constant 7 : i8
+  %bytes = memref.alloc() : memref<2xi8>
+  linalg.fill ins(%seven : i8) outs(%bytes : memref<2xi8>)
+  %bits = memref.view %bytes[%c0][] : memref<2xi8> to memref<2xi1>
+  memref.copy %bits, %flags : memref<2xi1> to memref<2xi1>
+  return %bits : memref<2xi1>
+}
+func.func @in_place_if_optimised(%m: memref<2xf32>, %x: f32) -> f32 {
+  %c0 = arith.constant 0 : index
+  %old = bufferization.to_tensor %m restrict writable : memref<2xf32> to tensor<2xf32>
+  %new = tensor.insert %x into %old[%c0] : tensor<2xf32>
+  %dead = tensor.extract %old[%c0] : tensor<2xf32>
+  %i = arith.fptosi %x : f32 to i32
+  %at = arith.index_cast %i : i32 to index
+  %element = tensor.extract %new[%at] : tensor<2xf32>
+  return %element : f32
+}
+func.func @count_down(%m: memref<?xindex>, %n: index) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %more = arith.cmpi sgt, %n, %c0 : index
+  scf.if %more {
+    %last = arith.subi %n, %c1 : index
+    memref.store %n, %m[%last] : memref<?xindex>
+    func.call @count_down(%m, %last) : (memref<?xindex>, index) -> ()
+  }
+  return
+}
+"#;
+
+#[test]
+fn rust_keeps_its_guarantees() {
+    let module = Module::parse(PITFALLS, "pitfalls.mlir").unwrap();
+    let compiled = module.compile(&Options::default()).unwrap();
+    let mut flags = [[false; 2]; 2];
+    let [first, second] = &mut flags;
+    for results in [module.interpret("sevens", [first.into()]), call(&compiled, "sevens", [second.into()])] {
+        assert_eq!(results.unwrap()[0].as_slice::<bool>().unwrap().iter().map(|&flag| flag as u8).sum::<u8>(), 2);
+    }
+    assert_eq!(flags.as_flattened().iter().map(|&flag| flag as u8).sum::<u8>(), 4);
+
+    let (shared, mut own) = (vec![5.0f32, 6.0], vec![5.0f32, 6.0]);
+    call(&compiled, "in_place_if_optimised", [(&mut own).into(), 1f32.into()]).unwrap();
+    let is_refused = call(&compiled, "in_place_if_optimised", [(&shared).into(), 1f32.into()]).is_err();
+    assert_eq!((is_refused, own, shared), (true, vec![1.0, 6.0], vec![5.0, 6.0]));
+    let changed = module.interpret("count_down", [(&[0usize]).into(), 1usize.into()]).unwrap_err();
+    assert!(changed.message().ends_with("does not borrow it mutably"), "{changed}");
+}
+
+#[test]
+fn recursive_functions_take_arrays() {
+    let compiled = Module::parse(PITFALLS, "pitfalls.mlir").unwrap().compile(&Options::default()).unwrap();
+    let mut numbers = [0usize; 3];
+    call(&compiled, "count_down", [(&mut numbers).into(), 3usize.into()]).unwrap();
+    assert_eq!(numbers, [1, 2, 3]);
 }

@@ -119,6 +119,7 @@ func.func @second(%x: index) -> index {
 }
 module @inner { memref.global @table : memref<f32> }
 "other.op"() {to = @inner::@table} : () -> ()
+#callee = @second
 "#;
 
 #[test]
@@ -138,6 +139,7 @@ fn names_lead_to_their_definitions_and_uses() {
         assert_eq!(editor.definition(5, "@"), "3:@\"é😀\"");
         assert_eq!(editor.references(16, "@table"), "2:@table 16:@table");
         assert_eq!(editor.references(20, "@table"), "19:@table 20:@table");
+        assert_eq!(editor.definition(21, "@second"), "15:@second");
         assert_eq!(editor.ask("definition", 10, "return"), Value::Null);
     }
 }
@@ -146,6 +148,7 @@ fn names_lead_to_their_definitions_and_uses() {
 fn hovering_shows_types() {
     let editor = &mut Editor::with(NAMES);
     assert_eq!(editor.hover(8, "%row"), "%row : memref<8xf32>");
+    assert_eq!(editor.hover(5, "%pair"), "%pair : index, index");
     assert_eq!(editor.hover(13, "^use"), "^use(index)");
     assert_eq!(editor.hover(15, "@second"), "@second : (index) -> index");
     assert_eq!(editor.hover(12, "#next"), "#next = affine_map<(d0) -> (d0 + 1)>");
@@ -155,9 +158,9 @@ fn hovering_shows_types() {
 fn the_outline_nests_symbols() {
     let outline = Editor::with(NAMES).ask("documentSymbol", 0, "#");
     let names: Vec<_> = outline.as_array().unwrap().iter().map(|symbol| symbol["name"].as_str().unwrap()).collect();
-    assert_eq!(names, ["#next", "!row", "@table", "@é😀", "@first", "@second", "@inner"]);
-    assert_eq!(outline[6]["children"][0]["name"], "@table");
-    assert_eq!([&outline[4]["range"]["start"]["line"], &outline[4]["range"]["end"]["line"]], [4, 14]);
+    assert_eq!(names, ["#next", "!row", "#callee", "@table", "@é😀", "@first", "@second", "@inner"]);
+    assert_eq!(outline[7]["children"][0]["name"], "@table");
+    assert_eq!([&outline[5]["range"]["start"]["line"], &outline[5]["range"]["end"]["line"]], [4, 14]);
 }
 
 #[test]

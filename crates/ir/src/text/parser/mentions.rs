@@ -100,9 +100,11 @@ impl Mentions {
     fn resolve_symbols(&mut self, text: &str, module: &Module) {
         let (mut tables, mut path) = (SymbolTables::default(), Vec::new());
         let mut previous: Option<(usize, Op)> = None;
+        // Those in the definitions of aliases belong to no operation.
+        self.symbols.extend(self.open_symbols.drain(..).map(|(span, name)| (span, name, module.root())));
         for (span, name, user) in std::mem::take(&mut self.symbols) {
             let end_of_previous = previous.filter(|&(_, op)| op == user).map(|(end, _)| end);
-            if end_of_previous.is_none_or(|end| text[end..span.start].trim() != "::") {
+            if end_of_previous.and_then(|end| text.get(end..span.start)).is_none_or(|between| between.trim() != "::") {
                 path.clear();
             }
             let is_definition = end_of_previous.is_none() && module.symbol_name(user) == Some(&name);
