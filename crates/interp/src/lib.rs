@@ -24,6 +24,8 @@ pub use error::{Error, Fault, FaultKind};
 pub struct Options {
     /// Whether a heap buffer that is neither freed nor returned by the entry is a fault.
     pub check_leaks: bool,
+    /// Whether an element that is handed back without a value, in a result or an argument, is a fault.
+    pub check_unset_results: bool,
     /// What `lw.enabled` gives.
     pub guards_enabled: bool,
     /// The most bytes that the program's live buffers may hold together.
@@ -36,7 +38,14 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { check_leaks: false, guards_enabled: true, max_memory: 2 << 30, max_call_depth: 100_000, max_steps: None }
+        Self {
+            check_leaks: false,
+            check_unset_results: false,
+            guards_enabled: true,
+            max_memory: 2 << 30,
+            max_call_depth: 100_000,
+            max_steps: None,
+        }
     }
 }
 

@@ -158,8 +158,7 @@ pub fn build(detached: Detached, options: &Options) -> Result<Kernel, Refusal> {
     let report = |(number, (position, _)): (usize, &PreparedNest)| {
         let mut steps = on_device.as_ref().map(|outcome| gpu::steps_of(outcome, number)).unwrap_or_default();
         steps.extend(on_cpu.iter().flat_map(|made| made.steps[number].clone()));
-        let tiled = on_cpu.as_ref().filter(|_| !matches!(on_device, Some(Ok(_))));
-        let geometry = measure(&module, *position, tiled.map(|made| &made.schedule));
+        let geometry = measure(&module, *position, on_cpu.as_ref().map(|made| &made.schedule));
         (*position, Outcome::Optimised { kernel: name.to_string(), steps, guard: tests.clone(), geometry })
     };
     let nests = nests.iter().enumerate().map(report).collect();

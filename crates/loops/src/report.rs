@@ -85,6 +85,16 @@ impl NestReport {
         geometry.as_deref()
     }
 
+    /// Every place that it names but its own.
+    pub fn inner_positions(&mut self) -> impl Iterator<Item = &mut Option<Position>> {
+        let (blamed, geometry) = match &mut self.outcome {
+            Outcome::Optimised { geometry, .. } => (None, geometry),
+            Outcome::Unchanged(Obstacle { position, geometry, .. }) => (Some(position), geometry),
+        };
+        let dependences = geometry.iter_mut().flat_map(|geometry| &mut geometry.dependences);
+        dependences.flat_map(|each| [&mut each.source, &mut each.sink]).chain(blamed)
+    }
+
     pub fn remark(&self) -> Diagnostic {
         let remark = |message: String| Diagnostic::new(Severity::Remark, self.position, message);
         match &self.outcome {

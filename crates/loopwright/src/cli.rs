@@ -121,8 +121,14 @@ pub fn parse(mut arguments: Vec<OsString>) -> Result<Command, Failure> {
 }
 
 pub fn completions(shell: Shell) -> Result<(), Failure> {
-    let mut script = Vec::new();
-    clap_complete::generate(shell, &mut CommandLine::command(), "loopwright", &mut script);
+    let own_options = crate::c::options::parser()
+        .get_arguments()
+        .filter(|each| each.get_long().is_some())
+        .cloned()
+        .collect::<Vec<_>>();
+    let (mut command, mut script) =
+        (CommandLine::command().mut_subcommand("cc", |cc| cc.args(own_options)), Vec::new());
+    clap_complete::generate(shell, &mut command, "loopwright", &mut script);
     Output::standard().write(script)
 }
 
@@ -165,7 +171,7 @@ pub struct Compilation {
     /// Use one thread
     #[arg(long)]
     pub no_threads: bool,
-    /// Free only what the program itself frees; with --check, a leak is then a fault
+    /// Free only what the program itself frees; under `run --check`, a leak is then a fault
     #[arg(long)]
     pub no_dealloc: bool,
     /// Print a remark on each loop nest and each buffer to standard error

@@ -49,7 +49,9 @@ const EXTRAS: [Extra; 6] = [
         find: |workspace| {
             let cache = Cache::open();
             let folder = cache.folder().filter(|folder| workspace.path().starts_with(folder));
-            folder.map(|folder| folder.display().to_string()).ok_or("its folder cannot be written".into())
+            folder
+                .map(|folder| folder.display().to_string())
+                .ok_or("the folder in LOOPWRIGHT_CACHE_DIR, XDG_CACHE_HOME or ~/.cache cannot be written".into())
         },
     },
     Extra {
@@ -107,11 +109,11 @@ fn builds(compiler: &Compiler, folder: &TempDir, (name, text): File, flags: &[&s
     succeeded(ending.map_err(|cause| cause.message)?).map(drop)
 }
 
-/// The version of a compiler that makes a program of `file`.
+/// The name and version of a compiler that makes a program of `file`.
 fn working_compiler(compiler: &Compiler, folder: &TempDir, file: File) -> Finding {
     builds(compiler, folder, file, &[])?;
     let ending = succeeded(compiler.run(|command| command.arg("--version")).map_err(|cause| cause.message)?)?;
-    Ok(String::from_utf8_lossy(&ending.stdout).lines().next().unwrap_or_default().into())
+    Ok(format!("{}, {}", compiler.name(), String::from_utf8_lossy(&ending.stdout).lines().next().unwrap_or_default()))
 }
 
 fn has_library(folder: &TempDir, name: &str, flag: &str) -> Finding {

@@ -11,7 +11,7 @@ use loopwright_ir::{Diagnostic, Layout, MemRefType, Module, Op, OpView, SymbolTa
 use super::calls::Frame;
 use super::{Machine, Purpose, views};
 use crate::error::{Outcome, unsupported};
-use crate::memory::{Element, Memory, Request, Storage, View, count, for_each_index, size_of_number};
+use crate::memory::{Access, Element, Memory, Request, Storage, View, count, for_each_index, size_of_number};
 use crate::prepare::prepare;
 use crate::runner::Streams;
 use crate::tensor::Tensor;
@@ -63,6 +63,9 @@ pub(crate) fn run(
     let results = results.collect::<Outcome<_>>()?;
     for ((datum, value), &ty) in arguments.iter_mut().zip(&given).zip(&signature.inputs) {
         *datum = machine.export(value, ty, exit)?;
+    }
+    if options.check_unset_results {
+        machine.passed.iter().chain(&given).try_for_each(|value| machine.require_set(value, exit))?;
     }
     if options.check_leaks {
         machine.memory.check_leaks(&machine.passed, exit)?;
@@ -120,6 +123,17 @@ impl Machine<'_> {
         for_each_index(&view.shape.sizes, |indices| {
             values.next().map_or(Ok(()), |value| self.memory.initialise(view, view.shape.position(indices), &value, op))
         })
+    }
+
+    fn require_set(&self, value: &Value, exit: Op) -> Outcome {
+        match value {
+            Value::Poison(_) => Err(self.poisoned(value, Purpose::Output, exit)),
+            Value::Tensor(tensor) => (0..tensor.len()).try_for_each(|at| self.require_set(tensor.get(at), exit)),
+            Value::MemRef(view) => for_each_index(&view.shape.sizes, |indices| {
+                self.require_set(&self.memory.load(view, view.shape.position(indices), Access::Read, exit)?, exit)
+            }),
+            _ => Ok(()),
+        }
     }
 
     fn export(&self, value: &Value, ty: Type, exit: Op) -> Outcome<Datum> {

@@ -7,7 +7,7 @@ pub mod command_line;
 pub mod improve;
 mod meaning;
 pub mod object;
-mod options;
+pub mod options;
 mod package;
 pub mod remarks;
 mod response_files;

@@ -54,7 +54,7 @@ pub fn extract(words: Vec<OsString>) -> Result<(OwnOptions, Vec<OsString>), Fail
 }
 
 /// The options that `run`, `build` and `explain` share, each with the prefix.
-fn parser() -> clap::Command {
+pub fn parser() -> clap::Command {
     let command = clap::Command::new("loopwright cc")
         .about("Compile C as the host compiler does, and optimise its loops at -O2 and above")
         .override_usage("loopwright cc [--lw-OPTION]... [any arguments of gcc or clang]")

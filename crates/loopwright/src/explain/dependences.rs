@@ -89,8 +89,8 @@ fn picture(Plane { axes: [outer, inner], arrows, cuts }: &Plane, loops: &[&str])
     html! {
         figure {
             svg role="img" width=(width) height=(height) viewBox={ "0 " (-TOP) " " (width) " " (height) } {
-                text x=(corner(CELLS)) y="-7" text-anchor="end" { (loops[*inner]) " →" }
-                @if rows > 1 { text x="0" y="-7" { (loops[*outer]) " ↓" } }
+                text x=(corner(CELLS)) y="-7" text-anchor="end" { (short(loops[*inner])) " →" }
+                @if rows > 1 { text x="0" y="-7" { (short(loops[*outer])) " ↓" } }
                 rect.space x="1" y="1" width=(CELLS * CELL) height=(rows * CELL) {}
                 path.shaded d=(shaded) {}
                 path.borders d=(borders) {}
@@ -99,11 +99,18 @@ fn picture(Plane { axes: [outer, inner], arrows, cuts }: &Plane, loops: &[&str])
                 circle.head cx=(x) cy=(y) r="4" {}
             }
             figcaption {
-                @if cuts.is_empty() { "No tiles" } @else { "Tiles of " (sizes.join(" × ")) }
+                @if cuts.is_empty() { "No tiles on the CPU" } @else { "CPU tiles of " (sizes.join(" × ")) }
                 @if cuts.iter().any(|cut| shrunk(cut.size) != cut.size) { ", drawn smaller" }
             }
         }
     }
+}
+
+/// The end of a name, so that two fit above a picture.
+fn short(name: &str) -> String {
+    name.char_indices()
+        .nth_back(15)
+        .map_or(name.into(), |(start, first)| format!("…{}", &name[start + first.len_utf8()..]))
 }
 
 /// The size at which a tile is drawn, so that several fit.

@@ -83,7 +83,7 @@ pub fn page(name: &str, remarks: &[Remark], sources: &mut Sources) -> String {
                 @if nests.iter().any(|nest| matches!(nest, Remark::Nest(report) if report.geometry().is_some())) {
                     p.faint {
                         "In a picture each dot is an iteration, seen along two loops. Arrows lead from one to those "
-                        "within two steps that may depend on it. Blue lines part the tiles."
+                        "within two steps that may depend on it. Blue lines part the tiles. Steps and distances count iterations, whatever a loop's own step is."
                     }
                     (arrowhead())
                 }
@@ -97,7 +97,7 @@ pub fn page(name: &str, remarks: &[Remark], sources: &mut Sources) -> String {
                     h2 { "Buffers" }
                     p.faint {
                         "Time runs to the right, in the order of a function's operations. A bar reaches the last place "
-                        "that may free its buffer, and is amber if the buffer may outlive the function. A loop may keep many of "
+                        "that may free its buffer, and is amber if the buffer may outlive the function. A loop may hold several of "
     "one buffer, and buffers whose lives do not meet may share storage."
                     }
                     ul { @for remark in moved {
@@ -130,7 +130,9 @@ fn place(nest: &Remark, page: &str) -> String {
 fn summary(nest: &Remark) -> String {
     match nest {
         Remark::Nest(NestReport { outcome: Outcome::Optimised { steps, .. }, .. }) => {
-            steps.iter().map(|step| step.kind).collect::<Vec<_>>().join(", ")
+            let mut kinds: Vec<_> = steps.iter().map(|step| step.kind).collect();
+            kinds.dedup();
+            kinds.join(", ")
         }
         Remark::Nest(NestReport { outcome: Outcome::Unchanged(obstacle), .. }) => obstacle.reason.clone(),
         Remark::Dissolved { reason, .. } => reason.clone(),

@@ -35,7 +35,7 @@ pub fn timeline(mut buffers: Vec<&BufferReport>) -> Markup {
     let (top, shown) = (if peak > 0 { GRAPH + 8 } else { 0 }, buffers.len().min(MOST_ROWS));
     let unknown = buffers.iter().filter(|buffer| bytes(buffer).is_none()).count();
     html! {
-        svg.timeline role="img" width=(NAMES + WIDTH + 220) height=(top + shown * ROW) {
+        svg.timeline role="img" width=(NAMES + WIDTH + 250) height=(top + shown * ROW) {
             @if peak > 0 {
                 path.held d={ "M" (NAMES) " " (GRAPH) (outline) "z" } {}
                 text x="0" y=(GRAPH / 2) { "Peak, with one of each: " (peak) " bytes" }
@@ -85,5 +85,5 @@ fn label(buffer: &BufferReport) -> String {
 fn fate(buffer: &BufferReport) -> String {
     let Some(last) = buffer.ends.last() else { return "never freed".into() };
     let line = last.position.map(|position| format!(" at line {}", position.line)).unwrap_or_default();
-    format!("{}{line}{}", last.kind.keyword(), if buffer.ends.len() > 1 { ", or…" } else { "" })
+    format!("{}{line}{}", last.kind.keyword(), if buffer.ends.len() > 1 { " or earlier" } else { "" })
 }

@@ -7,7 +7,7 @@ use super::diagnostic::{Diagnostic, Result};
 use super::element::{Element, Kind};
 use super::layout::Layout;
 
-/// A number, or an array that is borrowed for a call and never copied.
+/// A number, or an array that is borrowed for a call.
 ///
 /// Make one with `into()`, of an [`Element`], of a reference to a slice, an array or a `Vec` of those, of a reference to
 /// an [`Output`](super::Output), or of an `ndarray` array or view.

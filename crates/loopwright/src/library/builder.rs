@@ -26,8 +26,11 @@ const FEW_OPENINGS: usize = 24;
 
 /// Builds a [`Module`] one operation at a time.
 ///
-/// An operation is given as MLIR text, into which [`Value`]s and [`Block`]s are formatted. It is parsed at once, so a
-/// mistake is an error of that call and the results have their types. Regions are written empty, and filled afterwards.
+/// An operation is given as MLIR text, into which [`Value`]s and [`Block`]s are formatted. It is parsed at once, so
+/// the results have their types and bad syntax is an error of that call. [`finish`](Self::finish) checks the rest.
+///
+/// Regions are written empty, as `{}`, and filled afterwards. Where MLIR names a block's arguments inside its region, as
+/// for `linalg.generic` or the `do` of `scf.while`, write the label: `{ ^bb0(%x: f32): }`.
 ///
 /// ```
 /// # fn main() -> Result<(), loopwright::Diagnostic> {
@@ -148,6 +151,7 @@ impl Builder {
     }
 
     /// Adds a block, with arguments of these types, at the end of the region that holds `beside`.
+    #[track_caller]
     pub fn block(&mut self, beside: &Block, arguments: &[&str]) -> Result<Block> {
         let parent = self.module.parent_region(self.inner_block(beside)?).expect("each block is in a region");
         let types = self.read(&format!("\"func.func\"() {}", region(arguments)), |_, scratch, op, _| {
@@ -226,6 +230,7 @@ impl Builder {
     }
 
     /// Parses one operation, and gives `take` its module and what that one's values and blocks stand for.
+    #[track_caller]
     fn read<T: Send>(
         &mut self,
         text: &str,
@@ -239,10 +244,15 @@ impl Builder {
             "\"func.func\"() ({{ ^lw({}):\n{text}\n{labels}}}) : () -> ()",
             Vec::from_iter(arguments).join(", ")
         );
-        let source = Source::new(Name::new(TEXT_NAME), text.into());
+        let (source, position) = (Source::new(Name::new(TEXT_NAME), text.into()), self.location());
         let work = || {
             let options = ParseOptions { first_line: 0, ..parse_options() };
-            let scratch = &ir::parse(&whole, TEXT_NAME, loopwright_dialects::registry(), &options)?;
+            let scratch =
+                &ir::parse(&whole, TEXT_NAME, loopwright_dialects::registry(), &options).map_err(|mut cause| {
+                    // Line 0 is ours.
+                    cause.notes.retain(|(place, _)| place.is_none_or(|place| place.line > 0));
+                    cause.with_note(position, "it is added here")
+                })?;
             let found: Vec<_> = scratch.children(scratch.root()).flat_map(|op| scratch.child_blocks(op)).collect();
             let (&[op], true) = (&Vec::from_iter(scratch.ops(found[0]))[..], found.len() == blocks.len() + 1) else {
                 return Err(error(format!("`{text}` is not one operation")));

@@ -122,16 +122,17 @@ fn functions(written: &ir::Module, lowered: &ir::Module) -> BTreeMap<Vec<u8>, Re
     let describe = |function: Func| {
         let (signature, types) = (fit::signature(written, function)?, &function.function_type(written).inputs);
         let may_write = |(number, &argument): (usize, &ir::Value)| {
-            // Of an argument that the analysis loses, as in recursion, it says that anything may happen.
             let (usage, stated) = (aliases.usage(argument), "bufferization.writable");
-            if !signature.inputs[number].is_memref()
-                || types[number].is_tensor() && function.argument_attribute(written, number, stated).is_none()
-            {
-                return Ok(false);
-            } else if usage.contains(Usage::FREED) && !usage.intersects(Usage::EXPOSED) {
-                return Err(signature.error(Slot::Argument(number), "the function may free it"));
+            let is_value = types[number].is_tensor() && function.argument_attribute(written, number, stated).is_none();
+            match usage.intersects(Usage::EXPOSED) {
+                _ if !signature.inputs[number].is_memref() => Ok(false),
+                // The analysis has lost it, as in recursion. Bufferisation itself writes no tensor that is only lent.
+                true => Ok(!is_value),
+                false if usage.contains(Usage::FREED) => {
+                    Err(signature.error(Slot::Argument(number), "the function may free it"))
+                }
+                false => Ok(usage.contains(Usage::WRITTEN)),
             }
-            Ok(usage.intersects(Usage::WRITTEN | Usage::EXPOSED))
         };
         let arguments = bodies[function.name(written)].arguments(lowered);
         let may_write = arguments.iter().enumerate().map(may_write).collect::<Result<_>>()?;

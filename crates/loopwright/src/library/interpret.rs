@@ -2,7 +2,7 @@
 
 use std::io::{self, LineWriter, Write};
 
-use loopwright_interp::{Datum, Error};
+use loopwright_interp::{Datum, Error, Options};
 use loopwright_ir::Type;
 
 use super::argument::{Argument, Form};
@@ -16,11 +16,11 @@ use crate::pipeline::Slot;
 impl Module {
     /// Calls a public function under the checked interpreter, as `loopwright run --check` does.
     ///
-    /// This is slow, but safe, and needs no C compiler. An access out of bounds, a read of unset memory or a race is an
-    /// error, and the arrays are then left as they were. Each call starts with fresh globals.
+    /// This is slow, but safe, and needs no C compiler. An access out of bounds, a race, or unset memory that is read
+    /// or returned, is an error, and the arrays are then left as they were. Each call starts with fresh globals.
     ///
     /// It works on row-major copies. So it does not find the faults that depend on an array's own strides, offset or
-    /// alignment; and an element that the function leaves unset comes back as zero.
+    /// alignment.
     pub fn interpret<'a>(&self, name: &str, arguments: impl IntoIterator<Item = Argument<'a>>) -> Result<Vec<Output>> {
         let (module, source, mut arguments) = (&self.inner, self.source.as_deref(), Vec::from_iter(arguments));
         let located = |cause| Diagnostic::new(cause, source);
@@ -29,11 +29,17 @@ impl Module {
         let signature = fit::signature(module, function.ok_or_else(missing)?).map_err(located)?;
         fit::types(&signature, &arguments).map_err(located)?;
 
+        let options = Options { check_unset_results: true, ..Options::default() };
+        // A view that repeats its elements may be far larger than the memory behind it.
+        if let Some(number) = arguments.iter().position(|each| size(each) > options.max_memory) {
+            let problem = format!("the interpreter has only {} GiB for copies", options.max_memory >> 30);
+            return Err(located(signature.error(Slot::Argument(number), &problem)));
+        }
+
         let mut data: Vec<_> = arguments.iter().zip(&signature.inputs).map(datum).collect();
         let outcome = protected(source, || {
             let (mut out, mut log) = (io::stdout(), LineWriter::new(io::stderr()));
-            let outcome =
-                loopwright_interp::run(module, name.as_bytes(), &mut data, &Default::default(), &mut out, &mut log);
+            let outcome = loopwright_interp::run(module, name.as_bytes(), &mut data, &options, &mut out, &mut log);
             _ = out.flush();
             Ok(outcome)
         });
@@ -53,6 +59,11 @@ impl Module {
         arguments.iter_mut().zip(&data).for_each(|(argument, after)| argument.set_bytes(bytes(after)));
         Ok(results.into_iter().map(output).collect())
     }
+}
+
+fn size(argument: &Argument) -> u64 {
+    let count = if let Form::Array { layout, .. } = &argument.form { layout.count() } else { 1 };
+    (count as u64).saturating_mul(argument.kind.bytes as u64)
 }
 
 fn datum((argument, &ty): (&Argument, &Type)) -> Datum {

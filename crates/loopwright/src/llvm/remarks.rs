@@ -5,7 +5,7 @@ use std::path::Path;
 
 use loopwright_front_llvm::Origin;
 use loopwright_ir::{Name, Position};
-use loopwright_loops::{NestReport, Outcome};
+use loopwright_loops::NestReport;
 
 use super::LlvmFile;
 use crate::source::read_ordinary_file;
@@ -24,8 +24,8 @@ impl<'a> LlvmFile<'a> {
             let Some((position, function)) = origin(report.position) else { continue };
             report.position = Some(position);
             report.function = function.unwrap_or(std::mem::take(&mut report.function));
-            if let Outcome::Unchanged(obstacle) = &mut report.outcome {
-                obstacle.position = origin(obstacle.position).map(|(position, _)| position).or(obstacle.position);
+            for inner in report.inner_positions() {
+                *inner = origin(*inner).map(|(position, _)| position).or(*inner);
             }
         }
         reports

@@ -21,15 +21,18 @@ pub struct Document {
     /// It is there if the text parses, also if it is not valid.
     module: Option<Module>,
     mentions: Mentions,
+    /// While the text does not parse, that of the last one that did.
+    old_outline: Option<Value>,
 }
 
 impl Document {
-    pub fn read(uri: &str, text: &str) -> Self {
+    pub fn read(uri: &str, text: &str, previous: Option<Self>) -> Self {
         let text = Text::new(uri, text);
         let (module, mentions) = loopwright_dialects::parse_with_mentions(&text.source.text, uri, &parse_options());
         let error =
             module.as_ref().map_or_else(|error| Some(error.clone()), |module| loopwright_ir::verify(module).err());
-        Self { text, error, module: module.ok(), mentions }
+        let old_outline = previous.filter(|_| module.is_err()).and_then(|previous| previous.outline());
+        Self { text, error, module: module.ok(), mentions, old_outline }
     }
 
     fn mention(&self, position: &Value) -> Option<&Mention> {
@@ -84,7 +87,7 @@ impl Document {
             let (name, range) = (&self.text.source.text[span.clone()], self.text.range(span));
             json!({ "name": name, "kind": CONSTANT, "range": range, "selectionRange": range })
         });
-        let module = self.module.as_ref()?;
+        let Some(module) = &self.module else { return self.old_outline.clone() };
         Some(aliases.chain(self.symbols(module, module.root())).collect())
     }
 

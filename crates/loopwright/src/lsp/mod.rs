@@ -6,7 +6,7 @@ mod document;
 mod remarks;
 mod text;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::sync::mpsc;
 use std::thread;
 
@@ -55,8 +55,12 @@ pub fn serve(compilation: Compilation) -> Result<(), Failure> {
     });
     let jobs = remarks::start(compilation, move |job, remarks| _ = events.send(Event::Remarks(job, remarks)));
     let mut server = Server { connection, documents: HashMap::new(), jobs, is_shut_down: false };
-    for event in received {
+    let mut waiting = VecDeque::new();
+    while let Some(event) = waiting.pop_front().or_else(|| received.recv().ok()) {
+        waiting.extend(received.try_iter());
         match event {
+            // Each change has the whole text, so one that was typed over need not be read.
+            _ if changed_file(&event).is_some_and(|uri| waiting.front().and_then(changed_file) == Some(uri)) => {}
             Event::Client(Message::Request(request)) => server.answer(request),
             Event::Client(Message::Notification(news)) => _ = server.take_note(&news),
             Event::Client(Message::Response(_)) => {}
@@ -68,6 +72,11 @@ pub fn serve(compilation: Compilation) -> Result<(), Failure> {
     drop(server);
     streams.join().map_err(|cause| error(format!("the connection to the editor failed: {cause}")))?;
     if is_shut_down { Ok(()) } else { Err(Failure::Exit(BAD_INPUT)) }
+}
+
+fn changed_file(event: &Event) -> Option<&Value> {
+    let Event::Client(Message::Notification(Notification { method, params })) = event else { return None };
+    (method == "textDocument/didChange").then(|| &params["textDocument"]["uri"])
 }
 
 impl Server {
@@ -104,7 +113,7 @@ impl Server {
             }
             _ => return None,
         };
-        let document = Document::read(uri, text);
+        let document = Document::read(uri, text, self.documents.remove(uri));
         self.publish(uri, document.error.iter().map(|error| document.text.diagnostic(error)).collect());
         if document.error.is_none() {
             _ = self.jobs.send(Job { uri: uri.into(), text: document.text.source.text.clone() });

@@ -26,7 +26,11 @@ fn bash_completes_commands_and_passes() {
     folder.write("completions", folder.run("completions bash").succeeds());
     let complete = r#"source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1))
         _loopwright loopwright "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"; echo "${COMPREPLY[@]}""#;
-    for (words, completed) in [("loopwright ex", "explain\n"), ("loopwright opt --canon", "--canonicalize\n")] {
+    for (words, completed) in [
+        ("loopwright ex", "explain\n"),
+        ("loopwright cc --lw-rem", "--lw-remarks\n"),
+        ("loopwright opt --canon", "--canonicalize\n"),
+    ] {
         let mut bash = Command::new("bash");
         bash.args(["-c", complete]).arg(folder.path("completions")).args(words.split(' '));
         assert_eq!(Outcome::of(&mut bash).succeeds(), completed);

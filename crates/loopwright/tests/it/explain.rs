@@ -113,7 +113,7 @@ void product(int n, float a[n][n], float b[n][n], float c[n][n]) {
         "scan, line 7: unchanged 7 for (int i = 2; i &lt; n; i++) 8 { 9 a[i] = a[i - 1] * a[i - 2]; 10 } each iteration",
         "Lines Arrays in common i 9 → 9 a 1 to 2",
         "Lines Arrays in common i j k 14 → 14 c 0 0 1",
-        "Tiles of ",
+        "CPU tiles of ",
     ] {
         assert!(words.contains(phrase), "no {phrase:?} in {words}");
     }

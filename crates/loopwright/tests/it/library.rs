@@ -264,6 +264,19 @@ func.func @in_place_if_optimised(%m: memref<2xf32>, %x: f32) -> f32 {
   %element = tensor.extract %new[%at] : tensor<2xf32>
   return %element : f32
 }
+func.func @breaks_its_promise(%t: tensor<2xf32>, %x: f32) {
+  %m = bufferization.to_buffer %t read_only : tensor<2xf32> to memref<2xf32>
+  affine.store %x, %m[0] : memref<2xf32>
+  return
+}
+func.func @unset_tensor() -> tensor<2xf32> {
+  %t = tensor.empty() : tensor<2xf32>
+  return %t : tensor<2xf32>
+}
+func.func @unset_memref() -> memref<2xf32> {
+  %m = memref.alloc() : memref<2xf32>
+  return %m : memref<2xf32>
+}
 func.func @count_down(%m: memref<?xindex>, %n: index) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -292,6 +305,13 @@ fn rust_keeps_its_guarantees() {
     call(&compiled, "in_place_if_optimised", [(&mut own).into(), 1f32.into()]).unwrap();
     let is_refused = call(&compiled, "in_place_if_optimised", [(&shared).into(), 1f32.into()]).is_err();
     assert_eq!((is_refused, own, shared), (true, vec![1.0, 6.0], vec![5.0, 6.0]));
+    assert!(call(&compiled, "breaks_its_promise", [(&[0f32; 2]).into(), 1f32.into()]).is_err());
+    for name in ["unset_tensor", "unset_memref"] {
+        assert_eq!(module.interpret(name, []).unwrap_err().kind(), DiagnosticKind::Fault);
+    }
+    let one = ndarray::arr1(&[0usize]);
+    let endless = module.interpret("count_down", [one.broadcast(1 << 40).unwrap().into(), 0usize.into()]);
+    assert!(endless.unwrap_err().message().contains("2 GiB"));
     let changed = module.interpret("count_down", [(&[0usize]).into(), 1usize.into()]).unwrap_err();
     assert!(changed.message().ends_with("does not borrow it mutably"), "{changed}");
 }

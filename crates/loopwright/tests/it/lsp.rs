@@ -156,7 +156,10 @@ fn hovering_shows_types() {
 
 #[test]
 fn the_outline_nests_symbols() {
-    let outline = Editor::with(NAMES).ask("documentSymbol", 0, "#");
+    let editor = &mut Editor::with(NAMES);
+    let outline = editor.ask("documentSymbol", 0, "#");
+    (1..20).for_each(|count| editor.change(&format!("{NAMES}{}", "%".repeat(count))));
+    assert_eq!(editor.ask("documentSymbol", 0, "#"), outline);
     let names: Vec<_> = outline.as_array().unwrap().iter().map(|symbol| symbol["name"].as_str().unwrap()).collect();
     assert_eq!(names, ["#next", "!row", "#callee", "@table", "@é😀", "@first", "@second", "@inner"]);
     assert_eq!(outline[7]["children"][0]["name"], "@table");
