@@ -52,9 +52,9 @@ pub fn run(release: bool) -> Result {
     finish(&mut from_packages)?;
     [packages, target].iter().try_for_each(fs::remove_dir_all)?;
 
-    for way in ["git", "package"] {
+    for (way, from) in [("git", "a git URL"), ("package", "packages")] {
         try_out(&scratch.path().join(way).join("bin/loopwright"), &home.join(way))?;
-        println!("installed from a {way}, it runs MLIR, C and blocks");
+        println!("installed from {from}, it runs MLIR, C and blocks");
     }
     Ok(())
 }

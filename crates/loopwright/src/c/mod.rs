@@ -11,6 +11,7 @@ pub mod options;
 mod package;
 pub mod remarks;
 mod response_files;
+mod setting;
 pub mod single;
 
 use std::ffi::{OsStr, OsString};
@@ -18,19 +19,18 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use loopwright_front_c::{Target, Unit};
+use loopwright_front_c::Unit;
 use loopwright_ir::Name;
-use loopwright_loops::Options;
 
-use crate::cache::{Cache, Key};
 use crate::failure::{Failure, Result, cannot, error};
-use crate::host::{Compiler, Processor, complaint, with_avx2};
+use crate::host::{Compiler, complaint};
 use crate::source::{is_standard_stream, read_ordinary_file};
 use command_line::{Argument, CommandLine, Role};
 use options::OwnOptions;
 pub use package::Improved;
 use package::Packaging;
 use remarks::Reports;
+pub use setting::Setting;
 
 /// What line markers call standard input.
 const STDIN_NAME: &str = "<stdin>";
@@ -49,25 +49,6 @@ pub struct Job {
     pub stdin: Option<PathBuf>,
 }
 
-/// What the job's flags come to.
-pub struct Setting {
-    cache: Cache,
-    target: Target,
-    /// What the optimiser is told, or why it does not run.
-    optimiser: Result<Options, String>,
-    /// If that is for AVX2, which the flags leave open: what it is told for the processors without.
-    without_avx2: Option<Options>,
-    /// Those of the user's flags that kernels and the run time are compiled with.
-    kernel_flags: Vec<OsString>,
-    is_clang: bool,
-    is_x86: bool,
-    sets_errno: bool,
-    /// Covers the host compiler and the processor.
-    compiler_key: Key,
-    /// Covers all but the source that a kernel depends on.
-    key: Key,
-}
-
 impl Job {
     pub fn new(words: Vec<OsString>) -> Result<Self, Failure> {
         let (options, words) = options::extract(words)?;
@@ -82,61 +63,6 @@ impl Job {
     pub fn hindrance(&self) -> Option<String> {
         let is_cpp = self.compiler.name().to_string().contains("++");
         meaning::hindrance(&self.effective).or(is_cpp.then(|| "the host compiler takes C for C++".into()))
-    }
-
-    pub fn setting(&self) -> Result<Setting> {
-        let (cache, compilation) = (Cache::open(), &self.options.compilation);
-        let flags = self.line.words(&[Role::Toolchain, Role::Inherited, Role::Code]);
-        let Processor { macros, mut cpu, .. } = Processor::of_flags(&flags, &self.compiler, &cache)?;
-        let mut kernel_flags = self.line.words(&[Role::Toolchain, Role::Inherited]);
-        if self.options.has_cpu {
-            let named = Processor::resolve(&compilation.cpu, &self.compiler, &cache)?;
-            kernel_flags.extend(named.flag.map(OsString::from));
-            cpu = named.cpu;
-        }
-        meaning::check_target(&macros).map_err(error)?;
-        let texts = self.effective.arguments.iter().map(|argument| &argument.text[..]);
-        let target = Target::from_macros(&macros.0, texts).map_err(error)?;
-
-        let mut optimiser = match (self.hindrance(), compilation.optimiser_options(&cpu)) {
-            (Some(hindrance), _) => Err(hindrance),
-            (None, None) => Err("-O0 was given".into()),
-            (None, Some(mut options)) => {
-                if !self.options.has_fp {
-                    options.floating_point = meaning::floating_point(target.contraction, &macros);
-                }
-                options.rival = meaning::rival(&self.effective, &macros);
-                options.threads &= !meaning::checks_threads(&self.effective);
-                Ok(options)
-            }
-        };
-        // A second version would hold every kernel for the device again.
-        let may_add_avx2 = compilation.target.api().is_none()
-            && !self.options.has_cpu
-            && meaning::leaves_avx2_open(&self.effective, &macros);
-        let without_avx2 = optimiser.as_mut().ok().filter(|_| may_add_avx2).map(|options| {
-            let plain = options.clone();
-            options.cpu = with_avx2(&macros);
-            plain
-        });
-        let compiler_key = Key::for_this_build().with(self.compiler.identity()).with(&macros.0);
-        let key = compiler_key
-            .with(loopwright_loops::isl_version())
-            .with(format!("{flags:?} {kernel_flags:?} {optimiser:?} {may_add_avx2}"));
-        let (is_clang, sets_errno) = (macros.has("__clang__"), !macros.has("__NO_MATH_ERRNO__"));
-        let is_x86 = macros.has("__x86_64__");
-        Ok(Setting {
-            cache,
-            target,
-            optimiser,
-            without_avx2,
-            kernel_flags,
-            is_clang,
-            is_x86,
-            sets_errno,
-            compiler_key,
-            key,
-        })
     }
 
     /// What the host's preprocessor makes of `source`.

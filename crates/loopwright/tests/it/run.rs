@@ -215,3 +215,27 @@ fn times_come_with_the_use_of_the_heap() {
         assert_eq!(outcome.ends(0, &[&format!("allocations: {allocations}\npeak: 16000 bytes\n")]), "0\n1\n2\n");
     }
 }
+
+#[test]
+fn launches_and_copies_of_impossible_sizes_end_the_program() {
+    let text = "func.func @main(%groups: index, %threads: index, %size: index) {
+  %c1 = arith.constant 1 : index
+  gpu.launch blocks(%a, %b, %c) in (%d = %groups, %e = %c1, %f = %c1) threads(%g, %h, %i) in (%j = %threads, %k = %threads, %l = %c1) {
+    gpu.terminator
+  }
+  %host = memref.alloc(%c1) : memref<?xf32>
+  %device = gpu.alloc(%size) : memref<?xf32>
+  gpu.memcpy %device, %host : memref<?xf32>, memref<?xf32>
+  gpu.dealloc %device : memref<?xf32>
+  return
+}";
+    let folder = Folder::with(&[("a.mlir", text)]);
+    let run = |[groups, threads, size]: [i64; 3]| {
+        folder.run(&format!("run a.mlir -O0 --arg {groups} --arg {threads} --arg {size}"))
+    };
+    run([1, 32, 1]).succeeds();
+    run([-1, 32, 1]).ends(1, &["a.mlir:3:3: error: a launch has a negative size"]);
+    run([1, 33, 1]).ends(1, &["at most 1024 threads"]);
+    run([1, 1 << 32, 1]).ends(1, &["at most 1024 threads"]);
+    run([1, 32, 2]).ends(1, &["gpu.memcpy differ in size"]);
+}
