@@ -4,8 +4,8 @@
 //! column or row.
 
 use loopwright_dialects::arith::IntBinaryKind::AndI;
-use loopwright_dialects::{lw, memref};
-use loopwright_ir::{Builder, Layout, OpView, Type, Value};
+use loopwright_dialects::{lw, memref, vector};
+use loopwright_ir::{Builder, Layout, Type, Value};
 
 use super::formula::{Operand, Source};
 use super::registers::Tile;
@@ -98,7 +98,7 @@ impl Panels {
             let strip =
                 chunk.strip(&mut writer, builder, row, 0.into(), span(&first, i128::from(block.rows), &rows.last))?;
             if self.buffers.iter().any(|buffer| buffer.source == Source::Rows) {
-                chunk.pack_strip(&writer, builder, &strip, Source::Rows)?;
+                chunk.pack_rows(&writer, builder, &strip)?;
             }
             let reach = space.within(row, &strip.across).extent(column);
             let panel_of = |column: Index| (column - columns.first.clone()).floor(block.columns().into());
@@ -176,27 +176,43 @@ impl Chunk<'_> {
         writer.when(builder, &Condition::less(whole.clone() * width.into(), self.columns.count()), |builder| {
             let mut writer = writer.clone();
             let panel = self.panel(&mut writer, builder, whole.clone())?;
-            self.pack_strip(&writer, builder, &panel, Source::Columns)
+            self.pack_last_panel(&writer, builder, &panel, is_in_rows)
         })
     }
 
-    fn pack_strip(&self, writer: &Writer, builder: &mut Builder, strip: &Strip, source: Source) -> Result<()> {
-        let lane = |writer: &Writer, builder: &mut Builder, axis: Variable, lane: Index| {
-            let place = Index::min_of([strip.across.first.clone() + lane.clone(), strip.across.last.clone()]);
-            self.pack(&writer.at(builder, axis, &place)?, builder, source, &strip.number, lane)
-        };
+    /// All the lanes get the last column first, and then the others their own.
+    fn pack_last_panel(&self, writer: &Writer, builder: &mut Builder, panel: &Strip, is_in_rows: bool) -> Result<()> {
         let lanes = |writer: &Writer, builder: &mut Builder, none| {
-            if source == Source::Rows {
-                (0..writer.block.rows)
-                    .try_for_each(|each| lane(writer, builder, writer.row, i128::from(each).into()))?;
-            } else {
-                let body = |writer: Writer, builder: &mut Builder, each| lane(&writer, builder, writer.column, each);
-                let lanes = writer.each(builder, (&below(i128::from(writer.block.columns())), 1), body)?;
-                lw::set_short(builder, lanes.op());
+            let (last, count) = (writer.at(builder, writer.column, &panel.across.last)?, writer.block.lanes);
+            for operand in writer.block.formula.operands.iter().filter(|operand| operand.source == Source::Columns) {
+                let value = last.copy(builder, &operand.ops)?.value(operand.value);
+                let spread = vector::Broadcast::build(builder, value, Type::vector(count.into(), operand.ty));
+                for lane in (0..writer.block.columns()).step_by(count as usize) {
+                    let (buffer, slot) =
+                        self.panels.slot(writer, operand, &panel.number, self.origin, i128::from(lane).into());
+                    let slot = writer.values(builder, &slot)?;
+                    vector::Store::build(builder, spread, buffer, &slot);
+                }
+            }
+            let others = writer.each(builder, (&below(panel.across.count() - 1), 1), |writer, builder, lane| {
+                let point = writer.at(builder, writer.column, &(panel.across.first.clone() + lane.clone()))?;
+                self.pack(&point, builder, Source::Columns, &panel.number, lane)
+            })?;
+            writer.shorten(builder, others, is_in_rows);
+            Ok(none)
+        };
+        writer.through(builder, &writer.depth_loops(&panel.depth), Vec::new(), &lanes).map(drop)
+    }
+
+    fn pack_rows(&self, writer: &Writer, builder: &mut Builder, strip: &Strip) -> Result<()> {
+        let rows = |writer: &Writer, builder: &mut Builder, none| {
+            for lane in (0..i128::from(writer.block.rows)).map(Index::from) {
+                let row = Index::min_of([strip.across.first.clone() + lane.clone(), strip.across.last.clone()]);
+                self.pack(&writer.at(builder, writer.row, &row)?, builder, Source::Rows, &strip.number, lane)?;
             }
             Ok(none)
         };
-        writer.through(builder, &writer.depth_loops(&strip.depth), Vec::new(), &lanes).map(drop)
+        writer.through(builder, &writer.depth_loops(&strip.depth), Vec::new(), &rows).map(drop)
     }
 
     /// Packs the operands from one source at the writer's point.

@@ -3,8 +3,8 @@
 use loopwright_ir::Module;
 
 use super::formula::{Formula, Source};
-use crate::Options;
 use crate::model::{Access, Model, Statement, StatementId, element_bytes};
+use crate::{Cpu, Options};
 
 /// More rows would only add to the waste at the edges.
 const MOST_ROWS: u32 = 8;
@@ -37,9 +37,14 @@ pub struct Block {
     pub rows: u32,
     pub vectors: u32,
     pub lanes: u32,
-    /// The most steps along the depth, and the most columns, that are packed at once.
+    /// The vectors of a second, narrower tile for the last columns.
+    pub(super) last_vectors: Option<u32>,
+    /// The steps along the depth, and the most columns, that are packed at once.
     pub depth_chunk: u32,
     pub column_chunk: u32,
+    /// Few columns get more steps, until a chunk has this many elements. The rows are then read in longer runs.
+    pub(super) chunk_area: u32,
+    pub(super) cpu: Cpu,
     /// The instructions from which on blocks beat the plain loops, and threads pay. `None` for no threads.
     pub(super) least_work: u32,
     pub(super) work_for_threads: Option<u32>,
@@ -102,11 +107,8 @@ impl Block {
         let cpu = &options.cpu;
         let values = formula.steps.iter().flatten().flat_map(|&op| [module.operands(op), module.results(op)].concat());
         let lanes = cpu.vector_bytes / values.map(|value| element_bytes(module.ty(value))).max()?;
-        // Four vectors leave room for fewer rows, which pays only if they spare many columns of padding.
-        let padded =
-            |vectors: u32| width.map(|width| (width.max(1) as u128).next_multiple_of((vectors * lanes).max(1).into()));
-        let prefers_four = padded(4).zip(padded(3)).is_some_and(|(four, three)| 5 * four < 4 * three);
-        let vectors = if cpu.vector_registers >= 32 { 3 + u32::from(prefers_four) } else { 2 };
+        let across = width.and_then(|width| u32::try_from(width.max(1)).ok()).map(|width| width.div_ceil(lanes.max(1)));
+        let (vectors, last_vectors) = tile_widths(across, cpu);
         // Beside the tile: a row of each column operand, one of each other operand, and a temporary.
         let others = vectors * formula.most_in_a_step(module, &[Source::Columns])
             + formula.most_in_a_step(module, &[Source::Rows, Source::InPlace, Source::Fixed])
@@ -134,6 +136,9 @@ impl Block {
             rows,
             vectors,
             lanes,
+            last_vectors,
+            chunk_area: options.tile.map_or((cpu.l2_bytes / 2 / column_bytes) as u32, |_| 0),
+            cpu: cpu.clone(),
             depth_chunk: options.tile.unwrap_or(depth_chunk as u32),
             column_chunk: options.tile.unwrap_or(column_chunk).max(1).next_multiple_of(columns),
             least_work,
@@ -142,6 +147,24 @@ impl Block {
         })
     }
 }
+
+/// The vectors in a row of a tile, and in that of a narrower one at the end, for a result with `across` in a row.
+fn tile_widths(across: Option<u32>, cpu: &Cpu) -> (u32, Option<u32>) {
+    // Four vectors leave room for fewer rows than three, which pays only if they leave no narrow tile.
+    let (usual, most) = if cpu.vector_registers >= 32 { (3, 4) } else { (2, 2) };
+    let Some(across) = across else { return (usual, None) };
+    let padded = |vectors: u32| across.next_multiple_of(vectors);
+    match across % usual {
+        _ if across <= most => (across, None),
+        0 => (usual, None),
+        _ if padded(usual) - across <= across / NEGLIGIBLE_PADDING => (usual, None),
+        _ if padded(most) == across => (most, None),
+        rest => (usual, Some(rest)),
+    }
+}
+
+/// One vector of padding in so many costs less than the code of a second tile.
+const NEGLIGIBLE_PADDING: u32 = 32;
 
 /// Below this many instructions of the source, allocating and packing cost more than they save.
 const LEAST_WORK: u32 = 16_000;

@@ -28,7 +28,19 @@ pub struct Tile<'a> {
 }
 
 impl Tile<'_> {
-    pub fn run(&self, mut writer: Writer, builder: &mut Builder) -> Result<()> {
+    pub fn run(&self, writer: Writer, builder: &mut Builder) -> Result<()> {
+        let Some(vectors) = writer.block.last_vectors else { return self.run_all_steps(writer, builder) };
+        let narrow = Block { vectors, ..writer.block.clone() };
+        let fits = Condition::at_most(self.panel.across.count(), i128::from(narrow.columns()).into());
+        let fits = writer.scope.truth(builder, &fits)?;
+        either(builder, fits, &[], |builder, fits| {
+            let block = if fits { &narrow } else { writer.block };
+            self.run_all_steps(Writer { block, ..writer.clone() }, builder).map(|()| Vec::new())
+        })
+        .map(drop)
+    }
+
+    fn run_all_steps(&self, mut writer: Writer, builder: &mut Builder) -> Result<()> {
         let (strip, panel, depth) = (self.strip, self.panel, writer.depth);
         let points = self.space.ties().within(writer.row, &strip.across).within(writer.column, &panel.across);
         if !self.space.is_tied(depth) {
@@ -59,8 +71,9 @@ impl Tile<'_> {
         let (result, element) = (writer.mapping.value(result.memref), result.element);
         let is_dense =
             builder.ty(result).as_memref().and_then(|ty| ty.strided()?.strides.last().copied()) == Some(Some(1));
+        let is_in_rows = is_dense && write.runs_along(block.axes.column);
         let is_whole = Condition::all([
-            if is_dense && write.runs_along(block.axes.column) { Condition::TRUE } else { Condition::FALSE },
+            if is_in_rows { Condition::TRUE } else { Condition::FALSE },
             Condition::at_most(i128::from(block.rows).into(), rows.count()),
             Condition::at_most(i128::from(block.columns()).into(), columns.count()),
             elements.holds([(writer.row, rows), (writer.column, columns)]),
@@ -83,16 +96,21 @@ impl Tile<'_> {
             cells(block).map(place).collect()
         };
         let exchange = |builder: &mut Builder, is_fetch: bool| {
-            let loops = [(writer.row, rows.clone()), (writer.column, elements.range(writer.column))];
             let own = [
                 Index::counter(writer.row) - rows.first.clone(),
                 Index::counter(writer.column) - columns.first.clone(),
             ];
-            writer.seldom(builder, &loops, &|point, builder, none| {
+            let copy = |point: Writer, builder: &mut Builder, column: Index| {
+                let point = point.at(builder, point.column, &column)?;
                 let ends = [(result, point.values(builder, &subscripts)?), (spare, point.values(builder, &own)?)];
                 let [from, to] = if is_fetch { [&ends[0], &ends[1]] } else { [&ends[1], &ends[0]] };
                 let value = memref::Load::build(builder, from.0, &from.1);
                 memref::Store::build(builder, value, to.0, &to.1);
+                Ok(())
+            };
+            writer.seldom(builder, &[(writer.row, rows.clone())], &|row, builder, none| {
+                let columns = row.each(builder, (&elements.range(row.column), 1), copy)?;
+                row.shorten(builder, columns, is_in_rows);
                 Ok(none)
             })
         };

@@ -130,7 +130,8 @@ fn tasks(
     let height = writer.share(builder, rows, &row_parts, block.rows)?;
     let width = writer.share(builder, columns, &column_parts, block.columns())?;
 
-    let mut steps = Index::from(i128::from(block.depth_chunk));
+    let longer = writer.quotient(builder, &i128::from(block.chunk_area).into(), &width)?;
+    let mut steps = writer.named(builder, Index::max_of([longer, i128::from(block.depth_chunk).into()]))?;
     for (_, range) in writer.inner.clone() {
         steps = writer.quotient(builder, &steps, &range.count())?;
     }

@@ -10,6 +10,7 @@ use crate::arithmetic::{self, Scope};
 use crate::generate::instantiate;
 use crate::model::space::{Space, Variable};
 use crate::model::{Condition, Index, Model, Range, Statement};
+use crate::rewrite::vectorise;
 
 pub type Result<T> = std::result::Result<T, Obstacle>;
 
@@ -147,6 +148,14 @@ impl<'a> Writer<'a> {
             body(place, builder, none)
         };
         self.through(builder, loops, Vec::new(), &marked).map(drop)
+    }
+
+    /// Finishes a loop over some columns of one panel. Vectors are tried if its elements follow each other.
+    pub fn shorten(&self, builder: &mut Builder, columns: scf::For, is_dense: bool) {
+        lw::set_short(builder, columns.op());
+        if is_dense {
+            vectorise(builder, columns, &self.block.cpu, false);
+        }
     }
 
     pub fn when(
