@@ -16,6 +16,7 @@ mod refusals;
 mod scalar;
 mod symbols;
 mod types;
+mod units;
 
 pub use abi::{Calls, Kernel, Version, appendix, calls, kernels};
 pub use gpu::{device_code, device_kernels};
@@ -23,6 +24,7 @@ use loopwright_dialects::KnownOp;
 use loopwright_ir::{Diagnostic, Module};
 pub use names::is_in_libm;
 pub use types::MOST_DIMENSIONS;
+pub use units::{Units, c_in_units};
 
 /// The run time, as one translation unit that does not depend on the program. Its symbols are weak and hidden, so
 /// every object and library can carry a copy.
@@ -122,16 +124,13 @@ pub const NOT_ALLOCATED: usize = 0xdead_beef;
 
 /// Prints a verified module as C.
 pub fn c(module: &Module, options: &Options) -> Result<String, Diagnostic> {
-    Ok(print(module, options, None)?.0)
+    let mut printer = printer::Printer::new(module);
+    printer.entry(&options.entry)?;
+    printer.reachable_functions()?;
+    Ok(printer.finish())
 }
 
-/// Like [`c`], but the large constants are returned as bytes. The C must follow the text that [`including`] gives for a
-/// file of those.
-pub fn c_and_data(module: &Module, options: &Options) -> Result<(String, Vec<u8>), Diagnostic> {
-    print(module, options, cfg!(target_os = "linux").then(Vec::new))
-}
-
-/// C that has the assembler take in the file at `path`, as the data of [`c_and_data`].
+/// C that has the assembler take in the file at `path`, as the data of [`Units`].
 pub fn including(path: &[u8]) -> String {
     if !cfg!(target_os = "linux") {
         return String::new();
@@ -140,15 +139,6 @@ pub fn including(path: &[u8]) -> String {
     let assembly = format!(".pushsection .rodata\n.balign 64\nlw_data:\n.incbin \"{path}\"\n.popsection");
     let declaration = "extern const unsigned char lw_data[] __attribute__((visibility(\"hidden\"), aligned(64)));";
     format!("__asm__({});\n{declaration}\n", names::string(assembly.as_bytes()))
-}
-
-fn print(module: &Module, options: &Options, data: Option<Vec<u8>>) -> Result<(String, Vec<u8>), Diagnostic> {
-    let mut printer = printer::Printer::new(module);
-    printer.data = data;
-    printer.entry(&options.entry)?;
-    printer.reachable_functions()?;
-    let data = printer.data.take().unwrap_or_default();
-    Ok((printer.finish(), data))
 }
 
 /// Prints the C and C++ declarations of a verified module's public functions. `name` goes into the include guard.

@@ -10,6 +10,7 @@ use crate::names;
 use crate::ops::Frame;
 use crate::scalar::INDEX;
 use crate::types::{self, Declarations, MOST_DIMENSIONS};
+use crate::units::Apart;
 
 pub type Result<T = ()> = std::result::Result<T, Diagnostic>;
 
@@ -28,7 +29,7 @@ const PRELUDE: &str = concat!(
     include_str!("../runtime/memrefs.h"),
 );
 
-/// Every value gets a variable, used or not, and vectors are passed only between functions of one unit.
+/// Every value gets a variable, used or not, and vectors are passed only between our own functions.
 const QUIETED_WARNINGS: &[&str] =
     &["psabi", "unused-but-set-variable", "unused-label", "unused-parameter", "unused-variable"];
 
@@ -57,6 +58,7 @@ pub struct Printer<'m> {
     pub symbols: FxHashMap<Op, String>,
     /// The functions and kernels among them that are still to be printed.
     pub pending: VecDeque<Op>,
+    pub(crate) apart: Apart,
     /// The functions that may be called again before they return.
     pub recursive: FxHashSet<Op>,
 
@@ -82,6 +84,7 @@ impl<'m> Printer<'m> {
             tables: SymbolTables::default(),
             symbols: FxHashMap::default(),
             pending: VecDeque::new(),
+            apart: Apart::default(),
             recursive: loopwright_analysis::recursive_functions(module),
             values: FxHashMap::default(),
             names_taken: 0,

@@ -1,7 +1,8 @@
 //! Functions and globals, each printed when it is first used.
 //!
-//! All are static, under numbered names. A function takes the parts of its arguments one by one, and returns its
-//! results whole. Other code reaches it, or is reached, through the adapters in [`crate::abi`].
+//! All are static, under numbered names, but for those that [`crate::units`] sets apart. A function takes the parts of
+//! its arguments one by one, and returns its results whole. Other code reaches it, or is reached, through the adapters
+//! in [`crate::abi`].
 
 use loopwright_dialects::func::Func;
 use loopwright_dialects::gpu::{self, Api, GpuModule};
@@ -35,7 +36,8 @@ impl Printer<'_> {
     }
 
     pub fn new_symbol(&mut self, op: Op, name: &[u8]) -> String {
-        let symbol = format!("lw_{}_{}", self.symbols.len(), names::identifier_part(&name[..name.len().min(64)]));
+        let start = self.apart.symbols.get(&op).cloned().unwrap_or_else(|| format!("lw_{}", self.symbols.len()));
+        let symbol = format!("{start}_{}", names::identifier_part(&name[..name.len().min(64)]));
         self.symbols.insert(op, symbol.clone());
         symbol
     }
@@ -50,13 +52,19 @@ impl Printer<'_> {
         let name = self.new_symbol(function.op(), function.name(self.module));
         let (result, parameters) = (self.result_type(ty), parameter_list(&self.parameter_types(&ty.inputs)));
         let attribute = if function.no_inline(self.module).is_some() { " __attribute__((noinline))" } else { "" };
-        self.pending.push_back(function.op());
-        let storage = self.storage_class();
+        if self.apart.are_here || !self.apart.symbols.contains_key(&function.op()) {
+            self.pending.push_back(function.op());
+        }
+        let storage = self.storage_class(function);
         Ok(self.declarations.once(name, |name| format!("{storage} {result} {name}({parameters}){attribute};")))
     }
 
-    fn storage_class(&self) -> &'static str {
-        if self.device() == Some(Api::Cuda) { "static __device__" } else { "static" }
+    fn storage_class(&self, function: Func) -> &'static str {
+        match self.device() {
+            Some(Api::Cuda) => "static __device__",
+            _ if self.apart.symbols.contains_key(&function.op()) => "__attribute__((visibility(\"hidden\")))",
+            _ => "static",
+        }
     }
 
     pub fn parameter_types(&mut self, inputs: &[Type]) -> Vec<String> {
@@ -109,7 +117,7 @@ impl Printer<'_> {
             arguments.push(parts.collect());
         }
         let result = self.result_type(ty);
-        let (storage, name) = (self.storage_class(), &self.symbols[&function.op()]);
+        let (storage, name) = (self.storage_class(function), &self.symbols[&function.op()]);
         emit!(self, "{storage} {result} {name}({}) {{", parameter_list(&parameters));
         arguments
     }

@@ -38,7 +38,7 @@ mod schedule;
 pub use guarded::{Guarded, guard_functions};
 pub use kernel::Refusal;
 pub use loopwright_isl::version as isl_version;
-pub use optimise::optimise;
+pub use optimise::{in_parallel, optimise};
 pub use options::{Cpu, FloatingPoint, Options, Rival};
 pub use region::is_loop;
 pub use report::{NestReport, Obstacle, Outcome, Step};

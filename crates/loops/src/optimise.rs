@@ -87,7 +87,7 @@ pub fn in_parallel<T: Send, R: Send>(items: Vec<T>, work: impl Fn(T) -> R + Send
     static POOL: std::sync::LazyLock<Option<rayon::ThreadPool>> =
         std::sync::LazyLock::new(|| rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build().ok());
     match (!items.is_empty()).then(|| POOL.as_ref()).flatten() {
-        Some(pool) => pool.install(|| items.into_par_iter().map(work).collect()),
+        Some(pool) => pool.install(|| items.into_par_iter().with_max_len(1).map(work).collect()),
         None => items.into_iter().map(work).collect(),
     }
 }

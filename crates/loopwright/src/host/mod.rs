@@ -9,9 +9,9 @@ use std::path::{Path, PathBuf};
 use std::process::Output;
 
 use loopwright_dialects::func::Func;
-use loopwright_emit::{C_FLAGS, DEVICE_RUNTIME, KERNEL_RUNTIME, LINK_FLAGS, RUNTIME, uses_devices};
+use loopwright_emit::{C_FLAGS, DEVICE_RUNTIME, KERNEL_RUNTIME, LINK_FLAGS, RUNTIME, Units, including, uses_devices};
 use loopwright_ir::{Diagnostic, Module, OpView};
-use loopwright_loops::Cpu;
+use loopwright_loops::{Cpu, in_parallel};
 use tempfile::TempDir;
 
 use crate::cache::{Cache, Key};
@@ -65,19 +65,24 @@ impl Host {
         Key::for_this_build().with(self.compiler.identity())
     }
 
-    /// Compiles `code` and its `data`, which were printed from `module`, and returns the contents of the linked file.
-    pub fn link(&self, code: &str, data: &[u8], module: &Module, level: Level, artifact: Artifact) -> Result<Vec<u8>> {
-        let workspace = self.cache.workspace()?;
-        let code = loopwright_emit::including(put(&workspace, "data", data)?.as_os_str().as_encoded_bytes()) + code;
-        let runtime = if uses_devices(module) { self.runtime()? } else { self.support_object(RUNTIME)? };
-        let mut inputs = vec![put_source(&workspace, "program.c", &code)?, put(&workspace, "runtime.o", runtime)?];
-        if let Artifact::ExecutableWith(main) | Artifact::SharedWith(main) = artifact {
-            inputs.push(put(&workspace, "main.o", self.support_object(main)?)?);
-        }
+    /// Compiles the units that were printed from `module`, and returns the contents of the linked file.
+    pub fn link(&self, units: Units, module: &Module, level: Level, artifact: Artifact) -> Result<Vec<u8>> {
+        let (workspace, Units { mut texts, data }) = (self.cache.workspace()?, units);
+        texts[0].insert_str(0, &including(put(&workspace, "data", data)?.as_os_str().as_encoded_bytes()));
         let level = match level {
             Level::AsWritten => "-O1",
             Level::Optimised => "-O3",
         };
+        let flags: Vec<&str> = [C_FLAGS, &[level, "-fPIC"]].concat();
+        let runtime = if uses_devices(module) { self.runtime()? } else { self.support_object(RUNTIME)? };
+        let mut inputs = match &texts[..] {
+            [only] => vec![put_source(&workspace, "program.c", only)?],
+            _ => self.compile_together(&workspace, &texts, &flags)?,
+        };
+        inputs.push(put(&workspace, "runtime.o", runtime)?);
+        if let Artifact::ExecutableWith(main) | Artifact::SharedWith(main) = artifact {
+            inputs.push(put(&workspace, "main.o", self.support_object(main)?)?);
+        }
         let (kind, libraries): (&[&str], &[&str]) = match artifact {
             Artifact::Executable | Artifact::ExecutableWith(_) => (&[], LINK_FLAGS),
             Artifact::Shared | Artifact::SharedWith(_) => (&["-shared"], LINK_FLAGS),
@@ -85,13 +90,26 @@ impl Host {
         };
         let linked = workspace.path().join("linked");
         let output = self.compiler.run(|command| {
-            command.args(C_FLAGS).args([level, "-fPIC"]).args(&self.processor.flag).args(kind);
+            command.args(&flags).args(&self.processor.flag).args(kind);
             command.args(&inputs).arg("-o").arg(&linked).args(libraries)
         })?;
         if let Some(unresolved) = unresolved_function(module, &output) {
             return Err(unresolved);
         }
         self.collect(&output, &linked)
+    }
+
+    /// Makes an object file of each text, on all processors.
+    fn compile_together(&self, workspace: &TempDir, texts: &[String], flags: &[&str]) -> Result<Vec<PathBuf>> {
+        let compile = |(number, text): (usize, &String)| {
+            let source = put_source(workspace, &format!("program{number}.c"), text)?;
+            let object = source.with_extension("o");
+            let output = self.compiler.run(|command| {
+                command.args(flags).args(&self.processor.flag).arg("-c").arg(source).arg("-o").arg(&object)
+            })?;
+            self.check(&output).map(|()| object)
+        };
+        in_parallel(texts.iter().enumerate().collect(), compile).into_iter().collect()
     }
 
     /// The whole run time as an object file.
@@ -116,12 +134,17 @@ impl Host {
         })
     }
 
-    fn collect(&self, output: &Output, made: &Path) -> Result<Vec<u8>> {
+    fn check(&self, output: &Output) -> Result<()> {
         if !output.status.success() {
             let failure = error(format!("the C compiler '{}' failed on the generated code", self.compiler.name()));
             let help = "`loopwright build --emit c` shows the code, which is written for gcc and clang";
             return Err(failure.with_note(None, complaint(output)).with_help(help));
         }
+        Ok(())
+    }
+
+    fn collect(&self, output: &Output, made: &Path) -> Result<Vec<u8>> {
+        self.check(output)?;
         fs::read(made).map_err(|cause| cannot("read the C compiler's output", made, &cause))
     }
 }

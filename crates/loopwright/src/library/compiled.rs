@@ -162,7 +162,7 @@ fn shared_library(module: &ir::Module, host: &Host, entry: Entry, level: Level) 
     let positions: Vec<_> = module.descendants(module.root()).into_iter().map(|op| module.position(op)).collect();
     let key = host.key().with(CATCH).with(format!("{entry:?} {level:?} {positions:?}"));
     let key = key.with(ir::print(module, &Default::default()));
-    host.cache.get_or_make(&key, || native(module, host, entry, level, Artifact::SharedWith(CATCH)))
+    host.cache.get_or_make(&key, || native(module, host, &key, entry, level, Artifact::SharedWith(CATCH)))
 }
 
 /// From a file of its own, since two loads of one file would share their globals.

@@ -16,6 +16,7 @@ use loopwright_transforms::{
     CanonicalizeOptions, InlineOptions, approximate_functions, canonicalize, cse, has_tensors, inline, outline_kernels,
 };
 
+use crate::cache::Key;
 use crate::cli::{Compilation, Level};
 use crate::failure::{Result, error, nearest};
 use crate::host::{Artifact, Host};
@@ -187,7 +188,7 @@ impl<'a> Program<'a> {
         self.keep(&entry)?;
         let finish = |module: Module| {
             let _progress = Progress::of("compiling the generated C");
-            native(&module, host, entry, level, artifact)
+            native(&module, host, &key, entry, level, artifact)
         };
         // A program is kept under `key` if it has no warnings, and otherwise beside them.
         let (warned, said) = (key.with("warned"), key.with(format!("warnings {}", wants_colour(&io::stderr()))));
@@ -208,10 +209,18 @@ impl<'a> Program<'a> {
     }
 }
 
-/// Prints a module that has been through the passes, and gives the contents of the linked file.
-pub fn native(module: &Module, host: &Host, entry: Entry, level: Level, artifact: Artifact) -> Result<Vec<u8>> {
-    let (code, data) = loopwright_emit::c_and_data(module, &loopwright_emit::Options { entry })?;
-    host.link(&code, &data, module, level, artifact)
+/// Prints a module that has been through the passes, and gives the contents of the linked file. `key` keeps its
+/// hidden symbols apart from those of other programs.
+pub fn native(
+    module: &Module,
+    host: &Host,
+    key: &Key,
+    entry: Entry,
+    level: Level,
+    artifact: Artifact,
+) -> Result<Vec<u8>> {
+    let units = loopwright_emit::c_in_units(module, &loopwright_emit::Options { entry }, &key.hexadecimal()[..16])?;
+    host.link(units, module, level, artifact)
 }
 
 /// Verifies a module that was valid before `stage`, so that a mistake of ours never becomes wrong code.

@@ -25,3 +25,4 @@ mod random;
 mod run;
 mod scalars;
 mod tensors;
+mod units;
