@@ -6,7 +6,6 @@ use loopwright_ir::{Diagnostic, Module, Op};
 const LOWERINGS: &[(&str, &str)] = &[
     ("async.", "--async-to-async-runtime"),
     ("builtin.", "--reconcile-unrealized-casts"),
-    ("ml_program.", "--one-shot-bufferize=bufferize-function-boundaries"),
     ("quant.", "--lower-quant-ops --strip-func-quant-types"),
     ("shape.", "--shape-to-shape-lowering --convert-shape-to-std"),
     ("shard.", "--shard-partition"),
@@ -20,7 +19,8 @@ const LOWERINGS: &[(&str, &str)] = &[
 
 /// Advice that names no pass of `mlir-opt`.
 const OTHER_ADVICE: &[(&str, &str)] = &[
-    ("linalg.winograd_", "lower it first with `transform.structured.decompose_winograd_op`, or keep the convolution"),
+    ("linalg.winograd_", "give its input and its output one type of floats, and tiles of a static size"),
+    ("ml_program.", "use `func.func`, and give each global a tensor type and `dense` elements of that type"),
     ("stablehlo.", "lower it first with `stablehlo-opt --stablehlo-legalize-to-linalg`"),
     ("torch.", "lower it first with `torch-mlir-opt --torch-backend-to-linalg-on-tensors-backend-pipeline`"),
     ("vector.scalable.", "use vectors of a fixed size"),

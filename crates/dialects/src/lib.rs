@@ -20,6 +20,7 @@ pub mod llvm;
 pub mod lw;
 pub mod math;
 pub mod memref;
+pub mod ml_program;
 pub mod scalar;
 pub mod scf;
 pub mod shaped;
@@ -50,6 +51,7 @@ dialects! {
     Lw(lw::LwOp),
     Math(math::MathOp),
     MemRef(memref::MemRefOp),
+    MlProgram(ml_program::MlProgramOp),
     Reference(lw::references::ReferenceOp),
     Scf(scf::ScfOp),
     Tensor(tensor::TensorOp),

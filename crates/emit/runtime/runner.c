@@ -30,7 +30,7 @@ BOTH_FORMS(void, printFlops, (double flops), fprintf(stderr, "%f GFLOPS\n", flop
 BOTH_FORMS(double, rtclock, (void), return nanoseconds() / 1e9)
 BOTH_FORMS(int64_t, nanoTime, (void), return nanoseconds())
 
-enum element { I8, I16, I32, I64, Ind, F16, BF16, F32, F64 };
+enum element { I8, I16, I32, I64, Ind, F16, BF16, F32, F64, C32, C64 };
 
 struct buffer {
   enum element element;
@@ -41,11 +41,13 @@ struct buffer {
 /* An element of any type. */
 struct number {
   int64_t integer;
-  double real;
+  double real, imaginary;
 };
 
 static struct number element_at(struct buffer buffer, int64_t position) {
-#define AT(T) (((struct __attribute__((packed, may_alias)) { T value; } *)buffer.descriptor->aligned)[position].value)
+#define ITEM(T, at) (((struct __attribute__((packed, may_alias)) { T value; } *)buffer.descriptor->aligned)[at].value)
+#define AT(T) ITEM(T, position)
+#define PAIR(T) (struct number){.real = ITEM(T, 2 * position), .imaginary = ITEM(T, 2 * position + 1)}
   switch (buffer.element) {
   case I8: return (struct number){.integer = AT(int8_t)};
   case I16: return (struct number){.integer = AT(int16_t)};
@@ -54,9 +56,13 @@ static struct number element_at(struct buffer buffer, int64_t position) {
   case BF16: return (struct number){.real = lw_bf16_widen(AT(uint16_t))};
   case F32: return (struct number){.real = AT(float)};
   case F64: return (struct number){.real = AT(double)};
+  case C32: return PAIR(float);
+  case C64: return PAIR(double);
   default: return (struct number){.integer = AT(int64_t)};
   }
+#undef PAIR
 #undef AT
+#undef ITEM
 }
 
 static void write_element(FILE *file, enum element element, struct number number) {
@@ -66,8 +72,10 @@ static void write_element(FILE *file, enum element element, struct number number
     fprintf(file, "%llu", (unsigned long long)number.integer);
   else if (element < Ind)
     fprintf(file, "%lld", (long long)number.integer);
-  else
+  else if (element < C32)
     fprintf(file, "%g", number.real);
+  else
+    fprintf(file, "(%g,%g)", number.real, number.imaginary);
 }
 
 static void write_shape(FILE *file, struct buffer buffer) {
@@ -107,7 +115,8 @@ static void print_buffer(const char *title, struct buffer buffer, int with_data)
 }
 
 static int is_close(enum element element, struct number actual, struct number expected) {
-  if (element != F32 && element != F64) return actual.integer == expected.integer && actual.real == expected.real;
+  if (element != F32 && element != F64)
+    return actual.integer == expected.integer && actual.real == expected.real && actual.imaginary == expected.imaginary;
   if (!__builtin_isfinite(actual.real) || !__builtin_isfinite(expected.real)) return 0;
   if (element == F64) return __builtin_fabs(actual.real - expected.real) <= 1e-12 * __builtin_fabs(expected.real);
   return __builtin_fabsf((float)actual.real - (float)expected.real) <= 1e-6f * __builtin_fabsf((float)expected.real);
@@ -172,5 +181,5 @@ static int64_t compare_buffers(struct buffer actual, struct buffer expected) {
   }
 
 FUNCTIONS_OF(I8) FUNCTIONS_OF(I16) FUNCTIONS_OF(I32) FUNCTIONS_OF(I64) FUNCTIONS_OF(Ind)
-FUNCTIONS_OF(F16) FUNCTIONS_OF(BF16) FUNCTIONS_OF(F32) FUNCTIONS_OF(F64)
+FUNCTIONS_OF(F16) FUNCTIONS_OF(BF16) FUNCTIONS_OF(F32) FUNCTIONS_OF(F64) FUNCTIONS_OF(C32) FUNCTIONS_OF(C64)
 RANKED_PRINTER(0, F32) RANKED_PRINTER(2, F32) RANKED_PRINTER(3, F32) RANKED_PRINTER(4, F32)

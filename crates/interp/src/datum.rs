@@ -2,7 +2,8 @@
 
 use loopwright_ir::Type;
 
-/// An argument or a result. A number is little-endian, in its width rounded up to a power of two of bytes.
+/// An argument or a result. A number is little-endian, in its width rounded up to a power of two of bytes. A complex
+/// one is its real part and then its imaginary one.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Datum {
     /// An integer, an index or a float.

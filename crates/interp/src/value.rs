@@ -60,13 +60,14 @@ impl Value {
         let stored = DenseElements::scalar_type(dense.ty)
             .and_then(|ty| Some((ScalarType::of(ty)?, DenseElements::scalar_bytes(ty))));
         let (ty, bytes) = stored.ok_or("its elements cannot be computed with")?;
+        let parts = 1 + usize::from(dense.ty.element_or_self().complex_part().is_some());
+        Ok(dense.data.chunks(parts * bytes).map(|element| Self::from_bytes(element, ty, parts)).collect())
+    }
+
+    /// A number, or a complex one whose two parts share the bytes.
+    pub(crate) fn from_bytes(bytes: &[u8], ty: ScalarType, parts: usize) -> Self {
         let number = |bytes| Self::Number(Scalar::from_bytes(bytes, ty));
-        Ok(match dense.ty.element_or_self().complex_part() {
-            Some(_) => {
-                dense.data.chunks(2 * bytes).map(|pair| Self::Lanes(pair.chunks(bytes).map(number).collect())).collect()
-            }
-            None => dense.data.chunks(bytes).map(number).collect(),
-        })
+        if parts == 1 { number(bytes) } else { Self::Lanes(bytes.chunks(bytes.len() / parts).map(number).collect()) }
     }
 
     /// One element. A scalar, or poison as a whole, stands for each.
@@ -78,6 +79,12 @@ impl Value {
             _ => self,
         }
     }
+}
+
+/// The type and the number of the parts of a number, which has two if it is complex.
+pub(crate) fn parts_of(ty: Type) -> Option<(ScalarType, usize)> {
+    let (part, count) = ty.complex_part().map_or((ty, 1), |part| (part, 2));
+    Some((ScalarType::of(part)?, count))
 }
 
 /// The number of elements in a vector type, saturated. An unknown number counts as too many.

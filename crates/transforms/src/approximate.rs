@@ -1,4 +1,4 @@
-//! Replaces `exp`, `tanh` and `erf` of `f32` by arithmetic without branches or calls, which vectorises.
+//! Replaces `exp`, `tanh` and `erf` of `f32` and `f64` by arithmetic without branches or calls, which vectorises.
 //!
 //! The polynomials are weighted least-squares fits at Chebyshev nodes, with their lowest coefficient first.
 
@@ -7,18 +7,69 @@ use loopwright_dialects::arith::{
     Select,
 };
 use loopwright_dialects::math::{self, FloatUnary, FloatUnaryKind};
+use loopwright_dialects::scalar::{Scalar, ScalarType};
 use loopwright_ir::{Builder, Module, Op, OpView, Type, Value};
 
-/// `(exp(r) - 1 - r) / r²` for `|r| <= ln(2) / 2`.
-const EXP: &[f64] = &[0.5, 1.6666509e-1, 4.1666247e-2, 8.369865e-3, 1.3947593e-3];
-/// `(tanh(x) / x - 1) / x²` in `x²`, for `|x| <= 0.625`.
-const TANH: &[f64] = &[-3.333328e-1, 1.3331433e-1, -5.3739212e-2, 2.0638017e-2, -5.704195e-3];
-/// `erf(x) / x - 1` in `x²`, for `|x| <= 1`.
-const ERF: &[f64] =
-    &[1.2837917e-1, -3.7612626e-1, 1.1283597e-1, -2.6854329e-2, 5.189312e-3, -8.018855e-4, 7.8824974e-5];
-/// `ln(erfc(x)) / x + 1` for `1 <= x <= 4`.
-const ERFC: &[f64] =
-    &[-1.287332e-1, -6.34811e-1, -1.0679511e-1, 2.4240203e-2, -3.8678425e-3, 3.7820588e-4, -1.6776898e-5];
+/// The constants for one type.
+struct Precision {
+    fraction_bits: i64,
+    exponent_bias: i64,
+    /// Below the first, `exp` rounds to zero, and above the second it overflows.
+    exp_limits: [f64; 2],
+    /// `ln(2)` in two parts. The first is short, so that its multiples are exact.
+    ln_2: [f64; 2],
+    /// `(exp(r) - 1 - r) / r²` for `|r| <= ln(2) / 2`.
+    exp: &'static [f64],
+    /// `(tanh(x) / x - 1) / x²` in `x²`, for `|x| <= 0.625`.
+    tanh: &'static [f64],
+    /// `erf(x) / x - 1` in `x²`, for `|x| <= 1`.
+    erf: &'static [f64],
+    /// `ln(erfc(x)) / x + 1` in `x - 1`, from 1 up to `erf_limit`, where `erf` rounds to 1.
+    erfc: &'static [f64],
+    erf_limit: f64,
+}
+
+const SINGLE: Precision = Precision {
+    fraction_bits: 23,
+    exponent_bias: 127,
+    exp_limits: [-104.0, 89.0],
+    ln_2: [0.693_359_375, std::f64::consts::LN_2 - 0.693_359_375],
+    exp: &[0.5, 1.6666509e-1, 4.1666247e-2, 8.369865e-3, 1.3947593e-3],
+    tanh: &[-3.333328e-1, 1.3331433e-1, -5.3739212e-2, 2.0638017e-2, -5.704195e-3],
+    erf: &[1.2837917e-1, -3.7612626e-1, 1.1283597e-1, -2.6854329e-2, 5.189312e-3, -8.018855e-4, 7.8824974e-5],
+    erfc: &[-8.4960552e-1, -7.8936161e-1, -5.3751151e-2, 1.2215354e-2, -2.2284666e-3, 2.7754449e-4, -1.6776898e-5],
+    erf_limit: 4.0,
+};
+
+#[rustfmt::skip]
+const DOUBLE: Precision = Precision {
+    fraction_bits: 52,
+    exponent_bias: 1023,
+    exp_limits: [-746.0, 710.0],
+    ln_2: [0.6931471805592082, 7.371002565167799e-13],
+    exp: &[
+        0.5000000000000013, 0.16666666666666488, 0.041666666666511976, 0.00833333333344726, 0.0013888888947727362,
+        1.9841269607174817e-4, 2.4801489318727205e-5, 2.7557497479195075e-6, 2.7631478385462734e-7,
+        2.5027991964081563e-8,
+    ],
+    tanh: &[
+        -0.3333333333333285, 0.13333333333261696, -0.05396825393120126, 0.02186948757606972, -0.008863221014018957,
+        0.0035919893245427805, -0.0014549598448376487, 5.863201152168961e-4, -2.2857197242785423e-4,
+        7.715357709509668e-5, -1.6077188444448463e-5,
+    ],
+    erf: &[
+        0.12837916709551256, -0.3761263890318347, 0.11283791670943219, -0.026866170643026575, 0.005223977605729029,
+        -8.54832591965114e-4, 1.205529346521502e-4, -1.4924712509522804e-5, 1.6447154868122808e-6,
+        -1.6206608356867929e-7, 1.3712628814674872e-8, -7.783072047256754e-10,
+    ],
+    erfc: &[
+        -0.8496055099332481, -0.7893620043015894, -0.05374525205452628, 0.01218415396271082, -0.0021503280938958338,
+        1.7242266691790213e-4, 6.491031078726368e-5, -3.865811706301986e-5, 1.1541984902913036e-5,
+        -1.9825357794911876e-6, -3.9110360294349276e-8, 1.6428560320499418e-7, -6.430548414081374e-8,
+        1.500005041049677e-8, -2.2636754492025817e-9, 2.047909256103766e-10, -8.459813148191098e-12,
+    ],
+    erf_limit: 6.0,
+};
 
 /// Without `everywhere`, only the operations that have the flag `afn` change.
 pub fn approximate_functions(module: &mut Module, root: Op, everywhere: bool) {
@@ -26,11 +77,12 @@ pub fn approximate_functions(module: &mut Module, root: Op, everywhere: bool) {
         let Some(call) = module.cast::<FloatUnary>(op) else { continue };
         let (x, ty) = (call.operand(module), module.ty(call.result(module)));
         let is_scalable = ty.as_vector().is_some_and(|vector| vector.scalable.contains(&true));
-        if ty.element_or_self() != Type::f32()
-            || ty.is_tensor()
-            || is_scalable
-            || !(everywhere || FastMath::of(module, op).contains(FastMath::AFN))
-        {
+        let precision = match ScalarType::of(ty.element_or_self()) {
+            Some(ScalarType::F32) => &SINGLE,
+            Some(ScalarType::F64) => &DOUBLE,
+            _ => continue,
+        };
+        if ty.is_tensor() || is_scalable || !(everywhere || FastMath::of(module, op).contains(FastMath::AFN)) {
             continue;
         }
         let function = match call.kind(module) {
@@ -39,7 +91,7 @@ pub fn approximate_functions(module: &mut Module, root: Op, everywhere: bool) {
             FloatUnaryKind::Erf => Floats::erf,
             _ => continue,
         };
-        let result = function(&mut Floats { builder: Builder::before(module, op), ty }, x);
+        let result = function(&mut Floats { builder: Builder::before(module, op), ty, precision }, x);
         module.replace_op(call.op(), &[result]);
     }
 }
@@ -47,6 +99,7 @@ pub fn approximate_functions(module: &mut Module, root: Op, everywhere: bool) {
 struct Floats<'m> {
     builder: Builder<'m>,
     ty: Type,
+    precision: &'static Precision,
 }
 
 /// A value, or a number that becomes a constant.
@@ -70,26 +123,27 @@ impl Floats<'_> {
     /// `2^n * exp(r)` with `x = n ln(2) + r`. The power is applied in two halves, so that neither overflows before the
     /// result does and a subnormal one is rounded once. A NaN passes through `r`.
     fn exp(&mut self, x: Value) -> Value {
-        /// Adding this rounds to an integer, which is then the low bits of the sum.
-        const ROUNDER: f64 = 12_582_912.0;
-        /// `ln(2)` in two parts. The first is short, so that its multiples are exact.
-        const LN_2: [f64; 2] = [0.693_359_375, std::f64::consts::LN_2 - 0.693_359_375];
-        let x = self.choose_below(x, -104.0, -104.0, x);
-        let x = self.choose_below(89.0, x, 89.0, x);
-        let shifted = self.multiply_add(x, std::f64::consts::LOG2_E, ROUNDER);
-        let n = self.binary(FloatBinaryKind::SubF, shifted, ROUNDER);
-        let r = LN_2.into_iter().fold(x, |rest, part| self.multiply_add(n, -part, rest));
-        let (tail, square) = (self.polynomial(EXP, r), self.binary(FloatBinaryKind::MulF, r, r));
+        let &Precision { fraction_bits, exponent_bias, exp_limits: [least, most], ln_2, exp, .. } = self.precision;
+        // Adding this rounds to an integer, which is then the low bits of the sum.
+        let rounder = (3_i64 << (fraction_bits - 1)) as f64;
+        let x = self.choose_below(x, least, least, x);
+        let x = self.choose_below(most, x, most, x);
+        let shifted = self.multiply_add(x, std::f64::consts::LOG2_E, rounder);
+        let n = self.binary(FloatBinaryKind::SubF, shifted, rounder);
+        let r = ln_2.into_iter().fold(x, |rest, part| self.multiply_add(n, -part, rest));
+        let (tail, square) = (self.polynomial(exp, r), self.binary(FloatBinaryKind::MulF, r, r));
         let excess = self.multiply_add(tail, square, r);
         let near_one = self.binary(FloatBinaryKind::AddF, excess, 1.0);
 
-        let integers = self.ty.with_element(Type::i32());
+        let number = ScalarType::of(self.ty.element_or_self()).expect("it has a precision");
+        let integers = self.ty.with_element(Type::integer(number.width()));
         let bits = Cast::build(&mut self.builder, CastKind::Bitcast, shifted, integers);
-        let biased = self.integer(IntBinaryKind::SubI, bits, i64::from((ROUNDER as f32).to_bits()) - 2 * 127);
-        let first = self.integer(IntBinaryKind::ShRSI, biased, 1);
+        let biased =
+            self.integer(IntBinaryKind::SubI, bits, Scalar::float(rounder, number).bits() as i64 - 2 * exponent_bias);
+        let first = self.integer(IntBinaryKind::ShRUI, biased, 1);
         let second = IntBinary::build(&mut self.builder, IntBinaryKind::SubI, biased, first);
         [first, second].into_iter().fold(near_one, |product, exponent| {
-            let bits = self.integer(IntBinaryKind::ShLI, exponent, 23);
+            let bits = self.integer(IntBinaryKind::ShLI, exponent, fraction_bits);
             let power = Cast::build(&mut self.builder, CastKind::Bitcast, bits, self.ty);
             self.binary(FloatBinaryKind::MulF, product, power)
         })
@@ -98,7 +152,7 @@ impl Floats<'_> {
     /// Away from zero it is `1 - 2 / (exp(2|x|) + 1)`.
     fn tanh(&mut self, x: Value) -> Value {
         let (size, square) = self.size_and_square(x);
-        let tail = self.polynomial(TANH, square);
+        let tail = self.polynomial(self.precision.tanh, square);
         let excess = self.binary(FloatBinaryKind::MulF, tail, square);
         let near = self.multiply_add(excess, size, size);
         let twice = self.binary(FloatBinaryKind::AddF, size, size);
@@ -110,13 +164,15 @@ impl Floats<'_> {
         math::FloatBinary::build(&mut self.builder, math::FloatBinaryKind::CopySign, result, x)
     }
 
-    /// Away from zero it is `1 - erfc(|x|)`, which from 4 on rounds to 1.
+    /// Away from zero it is `1 - erfc(|x|)`.
     fn erf(&mut self, x: Value) -> Value {
         let (size, square) = self.size_and_square(x);
-        let excess = self.polynomial(ERF, square);
+        let excess = self.polynomial(self.precision.erf, square);
         let near = self.multiply_add(excess, size, size);
-        let bounded = self.choose_below(4.0, size, 4.0, size);
-        let (slope, opposite) = (self.polynomial(ERFC, bounded), self.binary(FloatBinaryKind::SubF, 0.0, bounded));
+        let bounded = self.choose_below(self.precision.erf_limit, size, self.precision.erf_limit, size);
+        let [beyond, opposite] =
+            [self.binary(FloatBinaryKind::SubF, bounded, 1.0), self.binary(FloatBinaryKind::SubF, 0.0, bounded)];
+        let slope = self.polynomial(self.precision.erfc, beyond);
         let logarithm = self.multiply_add(slope, bounded, opposite);
         let gap = self.exp(logarithm);
         let far = self.binary(FloatBinaryKind::SubF, 1.0, gap);
@@ -151,7 +207,8 @@ impl Floats<'_> {
     }
 
     fn integer(&mut self, kind: IntBinaryKind, a: Value, b: i64) -> Value {
-        let b = Constant::integer(&mut self.builder, b, self.ty.with_element(Type::i32()));
+        let ty = self.builder.ty(a);
+        let b = Constant::integer(&mut self.builder, b, ty);
         IntBinary::build(&mut self.builder, kind, a, b)
     }
 

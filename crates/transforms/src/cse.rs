@@ -5,8 +5,10 @@ use std::rc::Rc;
 
 use loopwright_analysis::{all_effects, is_trivially_dead, may_write};
 use loopwright_ir::definition::EffectKind;
-use loopwright_ir::{Attributes, Block, Diagnostic, Dominance, Module, Op, OpName, Region, Traits, Type, Value};
+use loopwright_ir::{Block, Diagnostic, Dominance, Module, Op, Region, Traits};
 use rustc_hash::FxHashMap;
+
+use crate::fingerprint::{Token, describe};
 
 /// Merges equal pure operations, and equal reads in one block with no write between. Unused ones are erased.
 pub fn cse(module: &mut Module, root: Op) -> Result<(), Diagnostic> {
@@ -85,38 +87,6 @@ impl<'d> Available<'d> {
     }
 }
 
-/// Equal for two functions, also of different modules, whose arguments and bodies differ only in names and positions.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Fingerprint(Vec<Token>);
-
-impl Fingerprint {
-    /// `None` if one of its regions has several blocks.
-    pub fn of(module: &Module, function: Op) -> Option<Self> {
-        let mut tokens = Vec::new();
-        describe(module, function, &mut FxHashMap::default(), &mut tokens)?;
-        Some(Self(tokens.split_off(1)))
-    }
-}
-
-/// A part of an operation's signature. Operations with equal signatures give equal results.
-#[derive(Clone, PartialEq, Eq, Hash)]
-enum Token {
-    /// The state of memory: after this many writes in this block.
-    Memory(Block, usize),
-    Op(OpName, Attributes),
-    Operand(Operand),
-    Defines(Type),
-    OpenRegion,
-    CloseRegion,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-enum Operand {
-    Captured(u32),
-    /// Defined in the operation's regions, and numbered in the order of the text.
-    Local(usize),
-}
-
 /// `None` if `op` cannot stand for another.
 fn signature(module: &Module, op: Op, memory: Token) -> Option<Vec<Token>> {
     let mut reads = module.has(op, Traits::BOUND_TO_PARENT);
@@ -130,31 +100,4 @@ fn signature(module: &Module, op: Op, memory: Token) -> Option<Vec<Token>> {
     let mut tokens = Vec::from_iter(reads.then_some(memory));
     describe(module, op, &mut FxHashMap::default(), &mut tokens)?;
     Some(tokens)
-}
-
-fn describe(module: &Module, op: Op, locals: &mut FxHashMap<Value, usize>, tokens: &mut Vec<Token>) -> Option<()> {
-    let operand = |value: &Value| locals.get(value).map_or(Operand::Captured(value.as_u32()), |&n| Operand::Local(n));
-    let mut operands: Vec<Operand> = module.operands(op).iter().map(operand).collect();
-    if module.has(op, Traits::COMMUTATIVE) {
-        operands.sort_unstable();
-    }
-    tokens.push(Token::Op(module.name(op), module.attributes(op).clone()));
-    tokens.extend(operands.into_iter().map(Token::Operand));
-    tokens.extend(module.results(op).iter().map(|&result| Token::Defines(module.ty(result))));
-    for &region in module.regions(op) {
-        tokens.push(Token::OpenRegion);
-        if let Some(block) = module.entry_block(region) {
-            if module.next_block(block).is_some() {
-                return None;
-            }
-            tokens.extend(module.arguments(block).iter().map(|&argument| Token::Defines(module.ty(argument))));
-            locals.extend(module.arguments(block).iter().copied().zip(locals.len()..));
-            for inner in module.ops(block) {
-                describe(module, inner, locals, tokens)?;
-                locals.extend(module.results(inner).iter().copied().zip(locals.len()..));
-            }
-        }
-        tokens.push(Token::CloseRegion);
-    }
-    Some(())
 }

@@ -4,6 +4,7 @@ mod approximate;
 mod bufferize;
 mod canonicalize;
 mod cse;
+mod fingerprint;
 mod fuse;
 mod inline;
 mod kernels;
@@ -18,7 +19,8 @@ pub use canonicalize::{
     CanonicalizeOptions, RegionSimplify, canonical_bound, canonical_map, canonicalize, deallocation_patterns,
     simplify_affine, take_branch,
 };
-pub use cse::{Fingerprint, cse};
+pub use cse::cse;
+pub use fingerprint::Fingerprint;
 pub use fuse::fuse_tensor_ops;
 pub use inline::{InlineOptions, inline};
 pub use kernels::{outline_kernel, outline_kernels};

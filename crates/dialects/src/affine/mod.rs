@@ -16,7 +16,7 @@ pub use dma::{DmaStart, DmaStride, DmaWait};
 pub use indices::{Apply, DelinearizeIndex, LinearizeIndex, MinMax, MinMaxKind};
 pub use memory::{Access, Load, Prefetch, Store, VectorLoad, VectorStore};
 pub use parallel::{Parallel, ParallelLoop};
-pub use validity::{Role, Roles, have_valid_roles, is_valid_dim, is_valid_symbol, verify_roles};
+pub use validity::{Role, Roles, have_valid_roles, is_valid_symbol, verify_roles};
 
 dialect! {
     AffineOp {

@@ -32,10 +32,6 @@ pub fn is_valid_symbol(module: &Module, value: Value) -> bool {
     Roles::default().of(module, value) == Role::Symbol
 }
 
-pub fn is_valid_dim(module: &Module, value: Value) -> bool {
-    Roles::default().of(module, value) >= Role::Dimension
-}
-
 /// Like [`verify_roles`], but accepts only what is proved. It is for a pass that has moved `ops`.
 pub fn have_valid_roles(module: &Module, ops: &[Op]) -> bool {
     let mut roles = Roles::default();

@@ -3,7 +3,7 @@
 use loopwright_ir::definition::attributes::{AnyAttr, UnitAttr};
 use loopwright_ir::definition::types::{ANY_MEMREF, INDEX};
 use loopwright_ir::definition::{EffectKind, Effects, Syntax, TypeConstraint};
-use loopwright_ir::{Attribute, Builder, Module, Op, OpState, ParseResult, Parser, Printer, Type, Value, op};
+use loopwright_ir::{Attribute, Builder, Module, Op, OpState, ParseResult, Parser, Printer, Type, Use, Value, op};
 
 use crate::shaped::{RANKED_TENSOR, TENSOR, check_dynamic_sizes, may_have_same_shape, require};
 
@@ -143,6 +143,14 @@ op! {
 }
 
 impl MaterializeInDestination {
+    pub fn build_into_memref(builder: &mut Builder, source: Value, dest: Value) -> Self {
+        Self(builder.create(OpState::new(Self::DEF).operands(&[source, dest]).attribute("writable", Attribute::Unit)))
+    }
+
+    pub fn dest_use(self) -> Use {
+        Use { op: self.0, index: 1 }
+    }
+
     fn verify(module: &Module, op: Op) -> Result<(), String> {
         let this = Self(op);
         let (source, dest) = (module.ty(this.source(module)), module.ty(this.dest(module)));

@@ -117,10 +117,6 @@ impl Func {
         dictionary(module, self.0, ARGUMENT_ATTRIBUTES, index)
     }
 
-    pub fn result_attributes(self, module: &Module, index: usize) -> Option<&Attributes> {
-        dictionary(module, self.0, RESULT_ATTRIBUTES, index)
-    }
-
     pub fn argument_attribute<'m>(self, module: &'m Module, index: usize, name: &str) -> Option<&'m Attribute> {
         self.argument_attributes(module, index)?.get(name)
     }

@@ -9,7 +9,8 @@ use super::asynchronous::TOKEN;
 use super::{Func, WORKGROUP_COUNT, launch_syntax, split_buffers};
 use crate::func::check_types;
 
-/// How many groups a launch has along `x`, `y` and `z`, and how many threads each of them has.
+/// A value along each of `x`, `y` and `z` for the groups of a launch, and for the threads of a group: how many there
+/// are, or which one is meant.
 #[derive(Clone, Copy)]
 pub struct Grid {
     pub groups: [Value; 3],
@@ -105,6 +106,21 @@ impl Launch {
 
     pub fn entry_block(self, module: &Module) -> Block {
         module.entry_block(self.body(module)).expect("the verifier checked it")
+    }
+
+    /// Which group and which thread runs the body.
+    pub fn ids(self, module: &Module) -> Grid {
+        self.coordinates(module, 0)
+    }
+
+    /// The sizes of the grid, as the body has them.
+    pub fn counts(self, module: &Module) -> Grid {
+        self.coordinates(module, Self::COORDINATES / 2)
+    }
+
+    fn coordinates(self, module: &Module, first: usize) -> Grid {
+        let axes = |first: usize| std::array::from_fn(|axis| module.arguments(self.entry_block(module))[first + axis]);
+        Grid { groups: axes(first), threads: axes(first + 3) }
     }
 
     /// The coordinates, the workgroup's buffers and the private ones.

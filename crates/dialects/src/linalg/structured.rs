@@ -41,6 +41,10 @@ impl Structured {
         module.operand_group(self.op, 1)
     }
 
+    pub fn set_outputs(self, module: &mut Module, outputs: &[Value]) {
+        module.set_operand_group(self.op, 1, outputs);
+    }
+
     pub fn body(self, module: &Module) -> Block {
         only_block(module, module.regions(self.op)[0])
     }

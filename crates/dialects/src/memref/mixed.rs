@@ -87,6 +87,19 @@ impl Slice {
         Self { strides: vec![Mixed::Static(1); sizes.len()], offsets, sizes }
     }
 
+    /// Whether the two are certainly the same, be their constants static or operands.
+    pub fn is_same(&self, module: &Module, other: &Self) -> bool {
+        let settled = |item: &Mixed| item.constant(module).map_or(*item, Mixed::Static);
+        let lists = [(&self.offsets, &other.offsets), (&self.sizes, &other.sizes), (&self.strides, &other.strides)];
+        lists.into_iter().all(|(a, b)| a.iter().map(settled).eq(b.iter().map(settled)))
+    }
+
+    /// Whether it is certainly all of an array of this shape.
+    pub fn is_whole(&self, module: &Module, shape: &[Dim]) -> bool {
+        let sizes: Option<Vec<Mixed>> = shape.iter().map(|size| size.map(Mixed::Static)).collect();
+        sizes.is_some_and(|sizes| self.is_same(module, &Self::contiguous(vec![Mixed::Static(0); sizes.len()], sizes)))
+    }
+
     /// Checks the constant parts against the `shape` that is sliced.
     pub(crate) fn check_bounds(&self, shape: &[Dim]) -> Result<(), String> {
         for (dimension, &extent) in shape.iter().enumerate() {

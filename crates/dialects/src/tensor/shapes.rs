@@ -3,7 +3,7 @@
 use loopwright_ir::definition::attributes::I64ArrayAttr;
 use loopwright_ir::definition::types::{INDEX, is_signless};
 use loopwright_ir::definition::{Effects, Folded, Syntax, TypeConstraint};
-use loopwright_ir::{Attribute, Builder, Module, Op, OpState, Traits, Type, Value, op};
+use loopwright_ir::{Attribute, Builder, Module, Op, OpState, Traits, Type, Use, Value, op};
 
 use super::{Empty, ExtractSlice, Insert, InsertSlice, check_same_element, result_name};
 use crate::linalg::Structured;
@@ -147,6 +147,10 @@ op! {
 }
 
 impl Reshape {
+    pub fn source_use(self) -> Use {
+        Use { op: self.0, index: 0 }
+    }
+
     fn verify(module: &Module, op: Op) -> Result<(), String> {
         let (source, result) = (Self(op).source(module), Self(op).result(module));
         check_same_element(module, &[source, result])?;
@@ -184,6 +188,10 @@ op! {
 }
 
 impl CollapseShape {
+    pub fn source_use(self) -> Use {
+        Use { op: self.0, index: 0 }
+    }
+
     pub fn build(builder: &mut Builder, source: Value, groups: &[Vec<usize>]) -> Value {
         let sizes = shape(builder, source);
         let ty = Type::tensor(
@@ -217,10 +225,12 @@ op! {
 }
 
 impl ExpandShape {
-    /// `ty` has a static shape.
-    pub fn build(builder: &mut Builder, source: Value, groups: &[Vec<usize>], ty: Type) -> Value {
-        let sizes = Attribute::dense_array(Type::i64(), ty.shape().into_iter().flatten().flatten().collect());
-        let state = OpState::new(Self::DEF).operands(&[source]).results(&[ty]).attribute("static_output_shape", sizes);
+    pub fn build(builder: &mut Builder, source: Value, groups: &[Vec<usize>], sizes: &[Mixed]) -> Value {
+        let ty =
+            Type::tensor(sizes.iter().map(|size| size.as_static()).collect(), builder.ty(source).element_or_self());
+        let (statics, dynamic) = Mixed::split(sizes);
+        let state = OpState::new(Self::DEF).operand_groups(&[&[source], &dynamic]).results(&[ty]);
+        let state = state.attribute("static_output_shape", statics);
         builder.create_value(state.attribute("reassociation", ReassociationAttr::attribute(groups)))
     }
 

@@ -3,7 +3,7 @@
 use loopwright_ir::definition::attributes::I64ArrayAttr;
 use loopwright_ir::definition::types::INDEX;
 use loopwright_ir::definition::{Effects, Folded, Syntax, TypeRule};
-use loopwright_ir::{Builder, Dim, Module, Op, OpState, ParseResult, Parser, Printer, Traits, Type, Value, op};
+use loopwright_ir::{Builder, Dim, Module, Op, OpState, ParseResult, Parser, Printer, Traits, Type, Use, Value, op};
 
 use super::{check_same_element, result_name};
 use crate::memref::{self, Mixed, STATIC_LISTS, Slice, parse_lists, print_lists, spell_list};
@@ -76,11 +76,7 @@ pub fn kept_dimensions(slice: &Slice, part: &[Dim]) -> Option<Vec<bool>> {
 
 /// Whether `part` is all of `whole`, under the same type.
 fn is_whole(module: &Module, slice: &Slice, whole: Value, part: Value) -> bool {
-    let all_are = |list: &[Mixed], value| list.iter().all(|item| item.constant(module) == Some(value));
-    module.ty(whole) == module.ty(part)
-        && !shape(module, whole).contains(&None)
-        && all_are(&slice.offsets, 0)
-        && all_are(&slice.strides, 1)
+    module.ty(whole) == module.ty(part) && slice.is_whole(module, &shape(module, whole))
 }
 
 sliced! {
@@ -112,7 +108,8 @@ impl ExtractSlice {
         if is_whole(module, &slice, source, result) {
             return Some(source);
         }
-        let inserted = module.defined_by::<InsertSlice>(source).filter(|insert| insert.slice(module) == slice)?;
+        let inserted =
+            module.defined_by::<InsertSlice>(source).filter(|insert| insert.slice(module).is_same(module, &slice))?;
         Some(inserted.source(module)).filter(|&part| module.ty(part) == module.ty(result))
     }
 }
@@ -136,6 +133,10 @@ impl InsertSlice {
         builder.create_value(slice.apply(OpState::new(Self::DEF), &[source, dest]).results(&[ty]))
     }
 
+    pub fn dest_use(self) -> Use {
+        Use { op: self.0, index: 1 }
+    }
+
     /// A source that replaces all, or a destination that gets back its own slice.
     fn existing(self, module: &Module) -> Option<Value> {
         let (source, dest, slice) = (self.source(module), self.dest(module), self.slice(module));
@@ -143,7 +144,7 @@ impl InsertSlice {
             return Some(source);
         }
         let extracted = module.defined_by::<ExtractSlice>(source)?;
-        (extracted.source(module) == dest && extracted.slice(module) == slice).then_some(dest)
+        (extracted.source(module) == dest && extracted.slice(module).is_same(module, &slice)).then_some(dest)
     }
 }
 
@@ -166,6 +167,12 @@ sliced! {
         }),
         // It has no result, and yet must stay.
         effects: Effects::Unknown,
+    }
+}
+
+impl ParallelInsertSlice {
+    pub fn dest_use(self) -> Use {
+        Use { op: self.0, index: 1 }
     }
 }
 

@@ -8,9 +8,10 @@ use loopwright_ir::{Op, OpView};
 use super::{Machine, Purpose, Transfer};
 use crate::code::{Callee, Function, Instruction, Slot, Target};
 use crate::error::{FaultKind, Outcome, unsupported};
+use crate::memory::View;
 use crate::prepare::prepare;
 use crate::runner::{Argument, External};
-use crate::value::Value;
+use crate::value::{Value, parts_of};
 
 /// The most values that all frames may hold together.
 const MAX_SLOTS: usize = 1 << 25;
@@ -120,9 +121,10 @@ impl Machine<'_> {
                 _ => Argument::Number(self.number(value, Purpose::Output, op)?),
             });
         }
-        let read = |view: &_, position| {
+        let read = |view: &View, position| {
             let element = self.memory.load(view, position, crate::memory::Access::Read, op)?;
-            self.number(&element, Purpose::Output, op)
+            let count = parts_of(view.element.ty).map_or(1, |(_, count)| count);
+            (0..count).map(|part| self.number(element.lane(part), Purpose::Output, op)).collect()
         };
         let result = external.call(&arguments, &read, &self.streams)?;
         Ok(result.map(|number| Value::computed(number, op)))

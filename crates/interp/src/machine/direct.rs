@@ -40,6 +40,7 @@ impl Machine<'_> {
             KnownOp::Bufferization(bridge) => self.bridge_operation(bridge, op),
             KnownOp::Tensor(tensor) => self.tensor_operation(tensor, op),
             KnownOp::Linalg(linalg) => self.linalg_operation(linalg, op),
+            KnownOp::MlProgram(_) => self.tensor_global(op),
             KnownOp::Complex(complex) => self.complex_operation(complex, op),
             KnownOp::Cf(CfOp::Assert(assert)) => {
                 if self.number(self.get(assert.condition(module)), Purpose::Branch, op)?.bits() != 0 {

@@ -4,18 +4,17 @@ use std::io::Write;
 use std::rc::Rc;
 
 use loopwright_dialects::func::Func;
-use loopwright_dialects::memref::{Global, shapes_may_agree};
-use loopwright_dialects::scalar::{Scalar, ScalarType};
+use loopwright_dialects::memref::shapes_may_agree;
 use loopwright_ir::{Diagnostic, Layout, MemRefType, Module, Op, OpView, SymbolTables, Type};
 
 use super::calls::Frame;
 use super::{Machine, Purpose, views};
 use crate::error::{Outcome, unsupported};
-use crate::memory::{Access, Element, Memory, Request, Storage, View, count, for_each_index, size_of_number};
+use crate::memory::{Access, Memory, Request, Storage, View, count, for_each_index, size_of_number};
 use crate::prepare::prepare;
 use crate::runner::Streams;
 use crate::tensor::Tensor;
-use crate::value::{Value, lanes};
+use crate::value::{Value, lanes, parts_of};
 use crate::{Datum, HeapUse, Options};
 
 pub(crate) fn run(
@@ -45,6 +44,7 @@ pub(crate) fn run(
         symbols,
         targets: Default::default(),
         globals: Default::default(),
+        tensor_globals: Default::default(),
         memory: Memory::new(module, options.max_memory),
         slots: Vec::new(),
         frame: Frame { function: function.clone(), definition, next: 0, base: 0, stack_height: 0 },
@@ -81,16 +81,14 @@ impl Machine<'_> {
             Datum::Scalar { ty, bytes } => (*ty, None, bytes),
             Datum::Array { element, shape, bytes } => (*element, Some(&shape[..]), bytes),
         };
-        let number = ScalarType::of(ty.element_or_self())
-            .filter(|&number| ScalarType::of(element) == Some(number))
-            .ok_or_else(misfit)?;
-        let length = count(shape.unwrap_or_default())
-            .and_then(|count| usize::try_from(count).ok()?.checked_mul(size_of_number(number)));
+        let (number, parts) =
+            parts_of(ty.element_or_self()).filter(|&wanted| parts_of(element) == Some(wanted)).ok_or_else(misfit)?;
+        let size = parts * size_of_number(number);
+        let length = count(shape.unwrap_or_default()).and_then(|count| usize::try_from(count).ok()?.checked_mul(size));
         if length != Some(bytes.len()) || shape.is_some() != ty.element().is_some() {
             return Err(misfit());
         }
-        let mut numbers =
-            bytes.chunks_exact(size_of_number(number)).map(|bytes| Value::Number(Scalar::from_bytes(bytes, number)));
+        let mut numbers = bytes.chunks_exact(size).map(|bytes| Value::from_bytes(bytes, number, parts));
         let Some(shape) = shape else { return numbers.next().ok_or_else(misfit) };
         let sizes: Vec<_> = shape.iter().copied().map(Some).collect();
         if ty.is_tensor() {
@@ -119,7 +117,7 @@ impl Machine<'_> {
         Ok(Value::MemRef(Rc::new(view)))
     }
 
-    fn fill(&self, view: &View, mut values: impl Iterator<Item = Value>, op: Op) -> Outcome {
+    pub(super) fn fill(&self, view: &View, mut values: impl Iterator<Item = Value>, op: Op) -> Outcome {
         for_each_index(&view.shape.sizes, |indices| {
             values.next().map_or(Ok(()), |value| self.memory.initialise(view, view.shape.position(indices), &value, op))
         })
@@ -139,12 +137,13 @@ impl Machine<'_> {
     fn export(&self, value: &Value, ty: Type, exit: Op) -> Outcome<Datum> {
         let element = ty.element_or_self();
         let refuse = |why| unsupported(self.module.error(exit, format!("cannot hand back a `{ty}`: {why}")));
-        let size =
-            Element::of(element).number().map(size_of_number).ok_or_else(|| refuse("it is not made of numbers"))?;
+        let (number, parts) = parts_of(element).ok_or_else(|| refuse("it is not made of numbers"))?;
+        let size = size_of_number(number);
         if ty.is_memref() {
             let view = self.view(value, exit)?;
             self.memory.check_alive(view, exit)?;
-            let bytes = count(&view.shape.sizes).and_then(|count| count.unsigned_abs().checked_mul(size as u64));
+            let bytes =
+                count(&view.shape.sizes).and_then(|count| count.unsigned_abs().checked_mul((parts * size) as u64));
             bytes.filter(|&bytes| bytes <= self.options.max_memory).ok_or_else(|| refuse("it is too large"))?;
             return Ok(Datum::Array {
                 element,
@@ -154,40 +153,18 @@ impl Machine<'_> {
         }
         let mut bytes = Vec::new();
         if let Value::Tensor(tensor) = value {
-            for at in 0..tensor.len() {
-                let bits = if let Value::Number(number) = tensor.get(at) { number.bits() } else { 0 };
+            for part in (0..tensor.len()).flat_map(|at| (0..parts).map(move |part| tensor.get(at).lane(part))) {
+                let bits = if let Value::Number(number) = part { number.bits() } else { 0 };
                 bytes.extend(&bits.to_le_bytes()[..size]);
             }
             return Ok(Datum::Array { element, shape: tensor.sizes.to_vec(), bytes });
         }
-        for lane in 0..lanes(ty).unwrap_or(1) {
+        for lane in 0..lanes(ty).unwrap_or(parts) {
             bytes.extend(&self.number(value.lane(lane), Purpose::Output, exit)?.bits().to_le_bytes()[..size]);
         }
         Ok(match ty.shape() {
             Some(shape) => Datum::Array { element, shape: shape.into_iter().flatten().collect(), bytes },
             None => Datum::Scalar { ty, bytes },
         })
-    }
-
-    /// The buffer of a global, which is made when it is first asked for.
-    pub(super) fn global(&mut self, name: &[u8], op: Op) -> Outcome<Rc<View>> {
-        let module = self.module;
-        let global = self.symbols.lookup(module, op, name).and_then(|found| module.cast::<Global>(found));
-        let (global, ty, initial) = global
-            .and_then(|global| Some((global, global.ty(module).as_memref()?, global.initial_value(module)?)))
-            .ok_or_else(|| unsupported(module.error(op, "cannot use a global that this module does not define")))?;
-        if let Some(view) = self.globals.get(&global.op()) {
-            return Ok(view.clone());
-        }
-        let storage = if global.is_constant(module) { Storage::Constant } else { Storage::Global };
-        let request = Request::new(storage, ty, ty.shape.iter().flatten().copied().collect(), global.op());
-        let view = Rc::new(self.memory.allocate(Request { alignment: global.alignment(module), ..request })?);
-        if *initial != loopwright_ir::Attribute::Unit {
-            let unreadable =
-                |why| unsupported(module.error(global.op(), format!("cannot read this initial value: {why}")));
-            self.fill(&view, Value::elements(module, initial).map_err(unreadable)?.into_iter().cycle(), op)?;
-        }
-        self.globals.insert(global.op(), view.clone());
-        Ok(view)
     }
 }

@@ -2,7 +2,7 @@
 
 use loopwright_dialects::arith::FloatBinaryKind;
 use loopwright_dialects::indexing::dimensions_of_loop;
-use loopwright_dialects::linalg::{LinalgOp, Pack, Softmax, Structured, Tiling, Unpack};
+use loopwright_dialects::linalg::{LinalgOp, Pack, Softmax, Structured, Tiling, Unpack, Winograd};
 use loopwright_dialects::math::FloatUnaryKind;
 use loopwright_dialects::scalar::{Scalar, ScalarOp, ScalarType};
 use loopwright_ir::{Op, OpView};
@@ -20,6 +20,7 @@ impl Machine<'_> {
             LinalgOp::Softmax(softmax) => self.softmax(softmax),
             LinalgOp::Pack(pack) => self.pack(pack),
             LinalgOp::Unpack(unpack) => self.unpack(unpack),
+            LinalgOp::Winograd(step) => self.winograd(step),
             _ => self.begin_nest(Structured::of(self.module, op).ok_or_else(|| self.meaningless(op))?),
         }
     }
@@ -64,6 +65,43 @@ impl Machine<'_> {
                 .for_each(|(at, power)| tensor.set(first + at * step, binary(FloatBinaryKind::DivF, power, &total)));
         }
         self.replace_all(softmax.output(module), tensor, op)
+    }
+
+    fn winograd(&mut self, step: Winograd) -> Outcome {
+        let (module, op) = (self.module, step.op());
+        let transform = step.transform(module).ok_or_else(|| self.meaningless(op))?;
+        let ty = ScalarType::of(module.ty(step.input(module)).element_or_self()).expect("a transform is of floats");
+        let (input, mut output) = (self.tensor(step.input(module), op)?, self.tensor(step.output(module), op)?.clone());
+        let [read, written] = [input, &output].map(|each| each.sizes.iter().copied().map(Some).collect::<Vec<_>>());
+        if !transform.fits(&read, &written) {
+            let sizes = format!("{:?} and {:?}", input.sizes, output.sizes);
+            return Err(self.undefined(op, format!("its tiles do not fit tensors of the sizes {sizes}")));
+        }
+        let number = |value: f64| Value::Number(Scalar::float(value, ty));
+        let multiply_add = |sum: Value, (&factor, term): (&f64, &Value)| {
+            let product = apply(ScalarOp::FloatBinary(FloatBinaryKind::MulF), &[&number(factor), term], op);
+            apply(ScalarOp::FloatBinary(FloatBinaryKind::AddF), &[&sum, &product], op)
+        };
+        let dot = |factors: &[f64], terms: &[Value]| factors.iter().zip(terms).fold(number(0.0), multiply_add);
+        let [left, right] = &transform.matrices;
+        for_each_index(&transform.counts(&input.sizes, &output.sizes), |tile| {
+            let place = |row: usize, column: usize| [row as i64, column as i64, tile[0], tile[1], tile[2], tile[3]];
+            let element = |row, column| {
+                Ok(input.get(self.locate(input, &transform.from.subscripts(place(row, column)), op)?).clone())
+            };
+            let column = |column| (0..left[0].len()).map(|row| element(row, column)).collect::<Outcome<Vec<_>>>();
+            let columns = (0..right[0].len()).map(column).collect::<Outcome<Vec<_>>>()?;
+            for (row, factors) in left.iter().enumerate() {
+                let terms: Vec<Value> = columns.iter().map(|column| dot(factors, column)).collect();
+                for (column, value) in right.iter().map(|factors| dot(factors, &terms)).enumerate() {
+                    let at = self.locate(&output, &transform.to.subscripts(place(row, column)), op)?;
+                    let sum = transform.added.map(|scale| multiply_add(output.get(at).clone(), (&scale, &value)));
+                    output.set(at, sum.unwrap_or(value));
+                }
+            }
+            Ok(())
+        })?;
+        self.give_tensor(op, output)
     }
 
     fn pack(&mut self, pack: Pack) -> Outcome {

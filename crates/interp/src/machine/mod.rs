@@ -2,11 +2,13 @@
 
 mod affine;
 mod arithmetic;
+mod bridges;
 mod buffers;
 mod calls;
 mod complex;
 mod direct;
 mod entry;
+mod globals;
 mod kernels;
 mod linalg;
 mod operands;
@@ -43,6 +45,7 @@ struct Machine<'a> {
     symbols: SymbolTables,
     targets: FxHashMap<Op, Target>,
     globals: FxHashMap<Op, Rc<View>>,
+    tensor_globals: FxHashMap<Op, Value>,
     memory: Memory<'a>,
     /// The slots of all frames, the running one last.
     slots: Vec<Value>,

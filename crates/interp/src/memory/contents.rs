@@ -35,10 +35,6 @@ impl Element {
             };
         Self { ty, size: size_of_type(ty), form }
     }
-
-    pub(crate) fn number(self) -> Option<ScalarType> {
-        if let Form::Number(ty) = self.form { Some(ty) } else { None }
-    }
 }
 
 pub(crate) fn size_of_number(ty: ScalarType) -> usize {

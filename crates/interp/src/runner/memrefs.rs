@@ -3,6 +3,7 @@
 use loopwright_dialects::scalar::{Scalar, ScalarType};
 use loopwright_ir::Type;
 
+use super::format::general;
 use super::{Reader, Streams, write_number};
 use crate::error::Outcome;
 use crate::memory::{View, for_each_index};
@@ -24,7 +25,7 @@ pub(super) fn print(view: &View, element: Type, is_ranked: bool, read: Option<Re
         let closed = indices.iter().zip(rows).rev().take_while(|(index, size)| **index + 1 == **size).count();
         let mut text = [b" ".repeat(rows.len() - opened), b"[".repeat(opened)].concat();
         if filled.len() == sizes.len() {
-            write_element(read(view, view.shape.position(&indices[..sizes.len()]))?, element, &mut text);
+            write_element(&read(view, view.shape.position(&indices[..sizes.len()]))?, element, &mut text);
         } else {
             text.extend(b"[]");
         }
@@ -43,9 +44,15 @@ fn header(view: &View) -> String {
     format!("base@ = {address:#x} rank = {rank} offset = {offset} sizes = {sizes:?} strides = {strides:?}")
 }
 
-/// C++ streams write an `int8_t` as a character.
-fn write_element(number: Scalar, element: Type, text: &mut Vec<u8>) {
-    if element == Type::i8() { text.push(number.bits() as u8) } else { write_number(number, element, text) }
+/// As a C++ stream does, which takes an `int8_t` for a character.
+fn write_element(parts: &[Scalar], element: Type, text: &mut Vec<u8>) {
+    match *parts {
+        [real, imaginary] => {
+            text.extend(format!("({},{})", general(real.to_f64()), general(imaginary.to_f64())).bytes())
+        }
+        _ if element == Type::i8() => text.push(parts[0].bits() as u8),
+        _ => write_number(parts[0], element, text),
+    }
 }
 
 /// The number of elements that differ, or -1 if the layouts do.
@@ -57,21 +64,24 @@ pub(super) fn compare(actual: &View, expected: &View, element: Type, read: Reade
     for_each_index(&actual.shape.sizes, |indices| {
         let position = actual.shape.position(indices);
         let (found, wanted) = (read(actual, position)?, read(expected, position)?);
-        if is_close(found, wanted) {
+        if is_close(&found, &wanted) {
             return Ok(());
         }
         differences += 1;
         let mut text = Vec::new();
-        write_element(found, element, &mut text);
+        write_element(&found, element, &mut text);
         text.extend(b" != ");
-        write_element(wanted, element, &mut text);
+        write_element(&wanted, element, &mut text);
         text.extend(format!(" offset = {position}\n").bytes());
         if differences <= MOST_SHOWN { streams.log(text) } else { Ok(()) }
     })?;
     Ok(differences)
 }
 
-fn is_close(actual: Scalar, expected: Scalar) -> bool {
+fn is_close(actual: &[Scalar], expected: &[Scalar]) -> bool {
+    let (&[actual], &[expected]) = (actual, expected) else {
+        return actual.iter().zip(expected).all(|(a, b)| a.to_f64() == b.to_f64());
+    };
     let (a, b) = (actual.to_f64(), expected.to_f64());
     match actual.ty() {
         ScalarType::Integer(_) => actual == expected,

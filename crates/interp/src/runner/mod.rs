@@ -13,6 +13,7 @@ use loopwright_ir::{FunctionType, Signedness, Type, TypeKind};
 
 use crate::error::{Error, Outcome};
 use crate::memory::View;
+use crate::value::parts_of;
 
 pub(crate) struct Streams<'a> {
     out: RefCell<&'a mut dyn Write>,
@@ -50,8 +51,8 @@ pub(crate) enum Argument<'a> {
     MemRef(&'a View),
 }
 
-/// Loads the element at a position, with every check.
-pub(crate) type Reader<'a> = &'a dyn Fn(&View, i64) -> Outcome<Scalar>;
+/// Loads the element at a position, with every check: a number, or the parts of a complex one.
+pub(crate) type Reader<'a> = &'a dyn Fn(&View, i64) -> Outcome<Vec<Scalar>>;
 
 #[derive(Clone, Copy)]
 pub(crate) enum External {
@@ -76,16 +77,16 @@ pub(crate) enum External {
 enum Parameter {
     Number(ScalarType),
     /// A memref of this rank, or an unranked one.
-    MemRef(ScalarType, Option<usize>),
+    MemRef(Type, Option<usize>),
 }
 
 impl Parameter {
     fn accepts(self, ty: Type) -> bool {
         match self {
             Self::Number(number) => ScalarType::of(ty) == Some(number),
-            Self::MemRef(number, rank) => {
+            Self::MemRef(element, rank) => {
                 (ty.is_memref() || ty.is_tensor())
-                    && ScalarType::of(ty.element_or_self()) == Some(number)
+                    && parts_of(ty.element_or_self()) == parts_of(element)
                     && ty.shape().map(|shape| shape.len()) == rank
             }
         }
@@ -140,7 +141,7 @@ impl External {
     /// `printMemrefF32`, `printMemrefShapeF32`, `printMemref2dF32`, `verifyMemRefF32` and their kin.
     fn of_memrefs(name: &str) -> Option<Signature> {
         if let Some(element) = name.strip_prefix("verifyMemRef").and_then(element_named) {
-            let parameter = Parameter::MemRef(ScalarType::of(element)?, None);
+            let parameter = Parameter::MemRef(element, None);
             return Some((Self::VerifyMemRef(element), vec![parameter; 2], Some(ScalarType::INDEX)));
         }
         let rest = name.strip_prefix("printMemref")?;
@@ -150,7 +151,7 @@ impl External {
             _ => (true, None, rest),
         };
         let element = element_named(element)?;
-        let parameter = Parameter::MemRef(ScalarType::of(element)?, rank);
+        let parameter = Parameter::MemRef(element, rank);
         Some((Self::PrintMemRef { element, is_ranked: rank.is_some(), with_data }, vec![parameter], None))
     }
 
@@ -209,6 +210,8 @@ fn element_named(suffix: &str) -> Option<Type> {
         "BF16" => float(loopwright_ir::FloatKind::BF16),
         "F32" => Type::f32(),
         "F64" => Type::f64(),
+        "C32" => Type::new(TypeKind::Complex(Type::f32())),
+        "C64" => Type::new(TypeKind::Complex(Type::f64())),
         _ => return None,
     })
 }

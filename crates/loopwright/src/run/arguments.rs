@@ -19,8 +19,6 @@ pub fn signature(module: &Module, function: Func, will_save: bool) -> Result<Sig
         let is_strided = ty.as_memref().is_none_or(|memref| memref.strided().is_some());
         if !ty.is_memref() && ScalarType::of(ty).is_none() {
             Some("only numbers, tensors and memrefs can be passed")
-        } else if needs_file && ty.element_or_self().complex_part().is_some() {
-            Some("complex numbers do not pass through .npy files")
         } else if needs_file && npy::dtype(ty.element_or_self()).is_none() {
             Some("NumPy has no such element type")
         } else {

@@ -19,6 +19,7 @@ pub fn dtype(element: Type) -> Option<TypeStr> {
         TypeKind::Integer { width: 8 | 16 | 32 | 64, signedness: Signedness::Unsigned } => 'u',
         TypeKind::Integer { width: 8 | 16 | 32 | 64, .. } | TypeKind::Index => 'i',
         TypeKind::Float(FloatKind::F16 | FloatKind::F32 | FloatKind::F64) => 'f',
+        TypeKind::Complex(part) if [Type::f32(), Type::f64()].contains(&part) => 'c',
         // What NumPy writes for the bfloat16 of the ml_dtypes package.
         TypeKind::Float(FloatKind::BF16) => 'V',
         _ => return None,
@@ -64,7 +65,7 @@ pub fn read(path: &Path, element: Type) -> Result<(Vec<i64>, Vec<u8>), String> {
     }
 
     if found.endianness() == Endianness::Big {
-        bytes.chunks_exact_mut(size).for_each(<[u8]>::reverse);
+        bytes.chunks_exact_mut(element.complex_part().map_or(size, self::size)).for_each(<[u8]>::reverse);
     }
     if found.type_char() == TypeChar::Bool {
         bytes.iter_mut().for_each(|byte| *byte = u8::from(*byte != 0));

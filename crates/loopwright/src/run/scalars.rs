@@ -5,7 +5,8 @@ use loopwright_ir::{Signedness, Type, TypeKind};
 
 /// The bytes that hold a number of type `ty`.
 pub fn size(ty: Type) -> usize {
-    ty.width().unwrap_or(0).div_ceil(8).next_power_of_two() as usize
+    let plain = || ty.width().unwrap_or(0).div_ceil(8).next_power_of_two() as usize;
+    ty.complex_part().map_or_else(plain, |part| 2 * size(part))
 }
 
 fn scalar_type(ty: Type) -> ScalarType {

@@ -7,6 +7,7 @@ mod build;
 mod c_files;
 mod cache;
 mod cc;
+mod convolutions;
 mod doctor;
 mod examples;
 mod explain;

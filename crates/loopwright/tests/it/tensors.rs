@@ -45,6 +45,21 @@ fn elementwise_operations_lose_their_temporaries() {
 }
 
 #[test]
+fn the_habits_of_exporters_do_not_stop_fusion() {
+    let step = |name: &str, from: &str, row: &str, output: &str| {
+        format!(
+            "%{name} = linalg.generic {{indexing_maps = [affine_map<(n, i) -> ({row}, i)>, affine_map<(n, i) -> (n, i)>],
+               iterator_types = [\"parallel\", \"parallel\"]}} ins(%{from} : ROW) outs(%{output} : ROW) {{
+               ^bb0(%x: f32, %old: f32): %y = math.exp %x : f32  linalg.yield %y : f32 }} -> ROW\n"
+        )
+    };
+    let steps = [step("a", "in", "n", "empty"), step("b", "a", "n", "a"), step("c", "b", "0", "empty")].concat();
+    let text = format!("func.func @f(%in: ROW) -> ROW {{ %empty = tensor.empty() : ROW {steps} return %c : ROW }}");
+    let folder = Folder::with(&[("a.mlir", &text.replace("ROW", "tensor<1x8xf32>"))]);
+    assert_eq!(folder.run("opt --lw-fuse-tensors a.mlir").succeeds().matches("linalg.generic").count(), 1);
+}
+
+#[test]
 fn identical_nests_share_a_kernel_and_buffers_share_storage() {
     let folder = Folder::with(&[("a.mlir", &products(6))]);
     assert_eq!(
@@ -88,42 +103,172 @@ fn tensors_pass_through_files_and_arguments_stay_as_they_were() {
     }
 }
 
-/// Prints the greatest relative error of `function` in units of 2^-24, over every 64th float whose result is normal.
-fn error_of(function: &str) -> String {
+#[test]
+fn complex_numbers_pass_through_files_and_the_runner() {
+    for (part, name, dtype) in [("f32", "C32", "'<c8'"), ("f64", "C64", "'<c16'")] {
+        let text = format!(
+            "func.func private @printMemref{name}(ANY)  func.func private @verifyMemRef{name}(ANY, ANY) -> i64
+             func.func @make() -> PAIR {{ %a = arith.constant dense<[(1.5, -2.0), (3.0, 0.0)]> : PAIR  return %a : PAIR }}
+             func.func @change(%a: PAIR) -> (PAIR, i64) {{
+               %b = linalg.map {{ complex.conj }} ins(%a : PAIR) outs(%a : PAIR)
+               %old = tensor.cast %a : PAIR to ANY  %new = tensor.cast %b : PAIR to ANY
+               call @printMemref{name}(%new) : (ANY) -> ()
+               %differences = call @verifyMemRef{name}(%old, %new) : (ANY, ANY) -> i64
+               return %b, %differences : PAIR, i64 }}"
+        );
+        let text = text.replace("PAIR", "tensor<2xcomplex<E>>").replace("ANY", "tensor<*xcomplex<E>>");
+        let folder = Folder::with(&[("a.mlir", &text.replace("<E>", &format!("<{part}>")))]);
+        let bytes = |x: f32| if part == "f32" { x.to_le_bytes().to_vec() } else { f64::from(x).to_le_bytes().to_vec() };
+        folder.run("run a.mlir --check --entry make --save in").succeeds();
+        for way in ["--check", "-O3"] {
+            let outcome = folder.run(&format!("run a.mlir {way} --entry change --arg in/result0.npy --save out"));
+            assert!(outcome.ends(0, &["(1.5,-2) != (1.5,2) offset = 0"]).ends_with("\n[(1.5,2),  (3,-0)]\n1\n"));
+            let saved = std::fs::read(folder.path("out/result0.npy")).unwrap();
+            assert!(saved.ends_with(&[1.5, 2.0, 3.0, -0.0].map(bytes).concat()));
+            assert!(String::from_utf8_lossy(&saved).contains(dtype));
+        }
+    }
+}
+
+#[test]
+fn loops_of_blocks_change_their_tensor_in_place() {
+    let loops = "%c0 = arith.constant 0 : index  %one = arith.constant 1 : index  %c64 = arith.constant 64 : index
+          cf.br ^rows(%c0, %t0 : index, TENSOR)
+        ^rows(%i: index, %a: TENSOR):
+          %has_row = arith.cmpi slt, %i, %c64 : index  %next_row = arith.addi %i, %one : index
+          cf.cond_br %has_row, ^columns(%c0, %a : index, TENSOR), ^end(%a : TENSOR)
+        ^columns(%j: index, %b: TENSOR):
+          %is_diagonal = arith.cmpi eq, %i, %j : index  %old = tensor.extract %b[%i, %j] : T
+          cf.cond_br %is_diagonal, ^negate, ^put(%old : f32)
+        ^negate:
+          %negated = arith.negf %old : f32  cf.br ^put(%negated : f32)
+        ^put(%new: f32):
+          %c = tensor.insert %new into %b[%i, %j] : T
+          %next = arith.addi %j, %one : index  %has_column = arith.cmpi slt, %next, %c64 : index
+          cf.cond_br %has_column, ^columns(%next, %c : index, TENSOR), ^row_done
+        ^row_done:
+          cf.br ^rows(%next_row, %c : index, TENSOR)
+        ^end(%result: TENSOR):";
+    let folder = Folder::with(&[("a.mlir", &program(&loops.replace("TENSOR", "tensor<64x64xf32>")))]);
+    for level in ["-O0", "-O3"] {
+        assert_eq!(folder.run(&format!("run a.mlir --time {level}")).ends(0, &["allocations: 1\n"]), "-1.000000e+00\n");
+    }
+}
+
+/// The largest gap between a convolution and its three steps, for a filter and an output with these sides.
+fn winograd(tile: usize, filter: [usize; 2], output: [usize; 2]) -> String {
+    let tensor =
+        |sizes: &[usize]| format!("tensor<{}f64>", sizes.iter().map(|size| format!("{size}x")).collect::<String>());
+    let [rows, columns] = filter.map(|side| if side == 1 { 1 } else { tile + side - 1 });
+    let [down, across] = [0, 1].map(|at| if filter[at] == 1 { output[at] } else { output[at] / tile });
+    let [x, w, y] = [
+        [2, output[0] + filter[0] - 1, output[1] + filter[1] - 1, 3],
+        [2, filter[0], filter[1], 3],
+        [2, output[0], output[1], 2],
+    ]
+    .map(|sizes| tensor(&sizes));
+    let [v, m] = [3, 2].map(|last| tensor(&[rows, columns, down, across, 2, last]));
+    let (u, sizes) = (tensor(&[rows, columns, 3, 2]), format!("fmr(F_{tile}_{})", filter[0].max(filter[1])));
+    let numbers = [("x", &x), ("w", &w), ("y", &y)].map(|(name, ty)| {
+        format!(
+            "%{name} = tensor.generate {{ ^bb0(%i: index, %j: index, %k: index, %l: index):
+               %n = affine.apply affine_map<(i, j, k, l) -> ((i * 37 + j * 11 + k * 5 + l * 3) mod 13 - 6)>(%i, %j, %k, %l)
+               %a = arith.index_cast %n : index to i32  %b = arith.sitofp %a : i32 to f64  tensor.yield %b : f64 }} : {ty}\n"
+        )
+    });
+    let maps = ["a, b, h, w, n, c", "a, b, c, f", "a, b, h, w, n, f"]
+        .map(|own| format!("affine_map<(a, b, h, w, n, f, c) -> ({own})>"));
     format!(
-        "func.func @main() -> f64 {{
-          %zero = arith.constant 0.0 : f64  %unit = arith.constant 16777216.0 : f64  %c64 = arith.constant 64 : i32
-          %least = arith.constant 1.2e-38 : f64  %most = arith.constant 3.4e38 : f64
-          %worst = affine.for %i = 0 to 67108864 step 17 iter_args(%so_far = %zero) -> f64 {{
-            %n = arith.index_cast %i : index to i32  %bits = arith.muli %n, %c64 : i32
-            %x = arith.bitcast %bits : i32 to f32  %wide = arith.extf %x : f32 to f64
-            %rough = math.{function} %x fastmath<afn> : f32  %ours = arith.extf %rough : f32 to f64
-            %exact = math.{function} %wide : f64  %size = math.absf %exact : f64
-            %gap = arith.subf %ours, %exact : f64  %share = arith.divf %gap, %size : f64  %error = math.absf %share : f64
-            %above = arith.cmpf ogt, %size, %least : f64  %below = arith.cmpf olt, %size, %most : f64
-            %counts = arith.andi %above, %below : i1  %counted = arith.select %counts, %error, %zero : f64
-            %new = arith.maximumf %so_far, %counted : f64
-            affine.yield %new : f64 }}
-          %in_units = arith.mulf %worst, %unit : f64
-          return %in_units : f64 }}"
+        "func.func @main() -> f64 {{ {}
+           %u0 = tensor.empty() : {u}  %v0 = tensor.empty() : {v}  %m0 = arith.constant dense<0.0> : {m}
+           %u = linalg.winograd_filter_transform {sizes} ins(%w : {w}) outs(%u0 : {u}) -> {u}
+           %v = linalg.winograd_input_transform {sizes} ins(%x : {x}) outs(%v0 : {v}) -> {v}
+           %m = linalg.contract indexing_maps = [{}] ins(%v, %u : {v}, {u}) outs(%m0 : {m}) -> {m}
+           %ours = linalg.winograd_output_transform {sizes} ins(%m : {m}) outs(%y : {y}) -> {y}
+           %plain = linalg.conv_2d_nhwc_fhwc ins(%x, %w : {x}, {w}) outs(%y : {y}) -> {y}
+           %gaps = arith.subf %ours, %plain : {y}  %sizes = math.absf %gaps : {y}  %none = arith.constant dense<0.0> : tensor<f64>
+           %most = linalg.reduce {{ arith.maximumf }} ins(%sizes : {y}) outs(%none : tensor<f64>) dimensions = [0, 1, 2, 3]
+           %gap = tensor.extract %most[] : tensor<f64>
+           return %gap : f64 }}",
+        numbers.concat(),
+        maps.join(", ")
     )
 }
 
 #[test]
-fn fast_functions_are_near_the_exact_ones_and_vectorise() {
+fn the_steps_of_winograd_make_a_convolution() {
+    for (tile, filter, output) in [(2, [3, 3], [2, 4]), (4, [3, 3], [8, 4]), (2, [5, 5], [4, 2]), (4, [1, 3], [3, 8])] {
+        let folder = Folder::with(&[("a.mlir", &winograd(tile, filter, output))]);
+        let gap = folder.run("run a.mlir --check").succeeds();
+        assert!(gap.trim().parse::<f64>().unwrap() < 1e-10, "{gap}");
+        let level = if filter[0] == 1 { "-O3" } else { "-O0" };
+        assert_eq!(folder.run(&format!("run a.mlir {level}")).succeeds(), gap);
+    }
+}
+
+/// Prints the greatest relative error of `function`, in units of the type's rounding, over 200,000 floats of all
+/// sizes and as many of those that matter most. Results that are not normal do not count.
+fn error_of(function: &str, width: u32) -> String {
+    let (least, most, unit) =
+        if width == 32 { (1.2e-38, 3.4e38, 2_f64.powi(24)) } else { (2.3e-308, 1.7e308, 2_f64.powi(53)) };
+    let widen = if width == 32 { "arith.extf" } else { "arith.bitcast" };
+    format!(
+        "func.func private @error(%x: F) -> f64 {{
+          %zero = arith.constant 0.0 : f64  %unit = arith.constant {unit:.17e} : f64
+          %least = arith.constant {least:.3e} : f64  %most = arith.constant {most:.3e} : f64
+          %rough = math.{function} %x fastmath<afn> : F  %ours = {widen} %rough : F to f64
+          %wide = {widen} %x : F to f64  %exact = math.{function} %wide : f64  %size = math.absf %exact : f64
+          %gap = arith.subf %ours, %exact : f64  %share = arith.divf %gap, %size : f64  %error = math.absf %share : f64
+          %above = arith.cmpf ogt, %size, %least : f64  %below = arith.cmpf olt, %size, %most : f64
+          %counts = arith.andi %above, %below : i1  %counted = arith.select %counts, %error, %zero : f64
+          %in_units = arith.mulf %counted, %unit : f64
+          return %in_units : f64 }}
+        func.func @main() -> f64 {{
+          %zero = arith.constant 0.0 : f64  %odd = arith.constant {odd} : I  %scale = arith.constant {scale:.9e} : F
+          %worst = affine.for %i = 0 to 200000 iter_args(%so_far = %zero) -> f64 {{
+            %n = arith.index_cast %i : index to I  %bits = arith.muli %n, %odd : I  %any = arith.bitcast %bits : I to F
+            %whole = arith.sitofp %bits : I to F  %small = arith.mulf %whole, %scale : F
+            %a = func.call @error(%any) : (F) -> f64  %b = func.call @error(%small) : (F) -> f64
+            %both = arith.maximumf %a, %b : f64  %new = arith.maximumf %so_far, %both : f64
+            affine.yield %new : f64 }}
+          return %worst : f64 }}",
+        odd = 0x61c8_8646_80b5_83eb_u64 >> (64 - width),
+        scale = 14.0 / 2_f64.powi(width as i32),
+    )
+    .replace('F', &format!("f{width}"))
+    .replace('I', &format!("i{width}"))
+}
+
+#[test]
+fn fast_functions_are_near_the_exact_ones() {
     for function in ["exp", "tanh", "erf"] {
-        let limits = format!("func.func @main(%x: f32) -> f32 {{ %y = math.{function} %x : f32  return %y : f32 }}");
-        let whole = program(&format!("%result = math.{function} %t0 : T"));
-        let folder =
-            Folder::with(&[("error.mlir", &error_of(function)), ("limits.mlir", &limits), ("whole.mlir", &whole)]);
-        let error: f64 = folder.run("run error.mlir").succeeds().trim().parse().unwrap();
-        assert!((1.01..4.0).contains(&error), "{function} is off by {error}");
-        for x in ["inf", "-inf", "-0.0", "1e30", "-1e30", "89", "-100", "nan"] {
-            let [exact, fast] =
-                ["-O0", "--fp fast"].map(|way| folder.run(&format!("run limits.mlir {way} --arg {x}")).succeeds());
-            assert_eq!(exact.replace("-nan", "nan"), fast.replace("-nan", "nan"), "{function}({x})");
+        // In `f64` the library's own error counts too.
+        for (width, most) in [(32, 4.0), (64, 6.0)] {
+            let folder = Folder::with(&[("a.mlir", &error_of(function, width))]);
+            let error: f64 = folder.run("run a.mlir").succeeds().trim().parse().unwrap();
+            assert!((1.01..most).contains(&error), "{function} of f{width} is off by {error}");
         }
-        folder.run("build whole.mlir --fp fast --emit mlir -o b.mlir --remarks").ends(0, &["vectorised"]);
-        assert!(!folder.read("b.mlir").contains(&format!("math.{function}")));
+    }
+}
+
+#[test]
+fn fast_functions_keep_their_limits_and_vectorise() {
+    for (ty, edges) in [("f32", ["89", "-100"]), ("f64", ["709.7", "-740"])] {
+        let calls = |ty: &str| ["exp", "tanh", "erf"].map(|name| format!("%{name} = math.{name} %x : {ty}\n")).concat();
+        let both = |name: &str, ty: &str| {
+            format!(
+                "func.func @{name}(%x: {ty}) -> ({ty}, {ty}, {ty}) {{ {} return %exp, %tanh, %erf : {ty}, {ty}, {ty} }}",
+                calls(ty)
+            )
+        };
+        let folder =
+            Folder::with(&[("a.mlir", &both("main", ty)), ("b.mlir", &both("all", &format!("tensor<9000x{ty}>")))]);
+        for x in ["inf", "-inf", "-0.0", "1e30", "-1e30", "nan"].into_iter().chain(edges) {
+            let [exact, fast] =
+                ["-O0", "--fp fast"].map(|way| folder.run(&format!("run a.mlir {way} --arg {x}")).succeeds());
+            assert_eq!(exact.replace("-nan", "nan"), fast.replace("-nan", "nan"), "{ty} {x}");
+        }
+        let remarks = folder.run("explain b.mlir --fp fast").succeeds();
+        assert_eq!(remarks.matches("vectorised the loop").count(), 3, "{remarks}");
     }
 }

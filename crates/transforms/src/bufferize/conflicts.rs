@@ -7,12 +7,13 @@
 use std::ops::Range;
 
 use loopwright_dialects::linalg::Structured;
-use loopwright_dialects::memref::{Mixed, Slice};
+use loopwright_dialects::memref::Slice;
 use loopwright_dialects::tensor::{Empty, ExtractSlice, InsertSlice, ParallelInsertSlice};
 use loopwright_dialects::{bufferization, indexing};
 use loopwright_ir::{Module, Op, Use, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::flow::{Flow, Number};
 use super::functions::Functions;
 use super::roles::{Role, Roles, value_of};
 
@@ -25,11 +26,21 @@ pub(super) struct RootFacts {
     pub is_writable: bool,
     /// Whether a memref of it is about, whose uses are not followed.
     pub is_exposed: bool,
-    /// The innermost block around its definition that may run again and again. Only there may it be written, since the
-    /// next iteration of a loop further in would see the change.
-    pub scope: usize,
+    /// The innermost part around its definition that may run again and again. It may not be written in a loop further
+    /// in, whose next iteration would see the change.
+    pub scope: Scope,
     /// The tensors that have this root and may yet be used.
     holders: Vec<Value>,
+    /// The blocks of the function that have it as an argument, and from which on that alone may write it.
+    given_to: Vec<Number>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Scope {
+    /// The loop of blocks with this header in the function's [`Flow`]. 0 is the function itself.
+    Loop(Number),
+    /// Any other block, under a number of its own.
+    Block(usize),
 }
 
 /// What is known at one point of a function, which is gone through in an order that puts definitions before uses.
@@ -41,7 +52,8 @@ pub(super) struct Sharing<'a> {
     pub places: FxHashMap<Op, Range<usize>>,
     /// The places of the branches that do not run if the current one does.
     pub other_branches: Vec<Range<usize>>,
-    pub scope: usize,
+    pub scope: Scope,
+    pub flow: Option<Flow>,
     pub facts: Vec<RootFacts>,
     roots: FxHashMap<Value, Vec<Root>>,
     origins: FxHashMap<Value, Value>,
@@ -60,6 +72,7 @@ impl<'a> Sharing<'a> {
         roles: &'a Roles,
         functions: &'a Functions,
         places: FxHashMap<Op, Range<usize>>,
+        flow: Option<Flow>,
     ) -> Self {
         let (roots, origins, parents, unset) = Default::default();
         Self {
@@ -68,7 +81,8 @@ impl<'a> Sharing<'a> {
             functions,
             places,
             other_branches: Vec::new(),
-            scope: 0,
+            scope: Scope::Loop(0),
+            flow,
             facts: Vec::new(),
             roots,
             origins,
@@ -78,7 +92,8 @@ impl<'a> Sharing<'a> {
     }
 
     pub(super) fn new_root(&mut self, is_writable: bool) -> Root {
-        self.facts.push(RootFacts { is_writable, is_exposed: false, scope: self.scope, holders: Vec::new() });
+        let (holders, given_to) = Default::default();
+        self.facts.push(RootFacts { is_writable, is_exposed: false, scope: self.scope, holders, given_to });
         self.facts.len() - 1
     }
 
@@ -160,13 +175,22 @@ impl<'a> Sharing<'a> {
     pub(super) fn may_clobber(&mut self, operand: Use) -> bool {
         let (module, tensor, now) = (self.module, value_of(self.module, operand), self.places[&operand.op].start);
         let (roots, written) = (self.roots(tensor).to_vec(), self.written_bounds(operand));
+        for &root in &roots {
+            let is_used = |&holder: &Value| module.uses(holder).iter().any(|user| self.places[&user.op].start >= now);
+            self.facts[root].holders.retain(is_used);
+        }
+        let (flow, edge) = (self.flow.as_ref(), self.edge(operand));
+        let here = flow.map_or(0, |flow| flow.block_at(now));
+        let is_ahead = |place: usize| match (flow, edge) {
+            (Some(flow), Some((target, _))) => target > here && flow.reaches(target, flow.block_at(place)),
+            (Some(flow), None) => flow.reaches(here, flow.block_at(place)),
+            (None, _) => true,
+        };
         !roots.is_empty()
             && roots.into_iter().all(|root| {
-                let mut holders = std::mem::take(&mut self.facts[root].holders);
-                holders.retain(|&holder| module.uses(holder).iter().any(|user| self.places[&user.op].start >= now));
                 let is_later = |user: &Use| {
                     let place = self.places[&user.op].start;
-                    place > now && !self.other_branches.iter().any(|branch| branch.contains(&place))
+                    place > now && !self.other_branches.iter().any(|branch| branch.contains(&place)) && is_ahead(place)
                 };
                 let is_seen = |&holder: &Value| {
                     let reads = module.uses(holder).iter().copied().filter(|user| is_later(user) && self.reads(*user));
@@ -174,11 +198,39 @@ impl<'a> Sharing<'a> {
                         && reads.enumerate().any(|(count, read)| count == MOST_READS || self.may_see(read, &written))
                 };
                 let facts = &self.facts[root];
-                let is_free =
-                    facts.is_writable && !facts.is_exposed && facts.scope == self.scope && !holders.iter().any(is_seen);
-                self.facts[root].holders = holders;
-                is_free
+                let is_given = facts.given_to.len() > MOST_READS
+                    || facts.given_to.iter().any(|&block| flow.is_some_and(|flow| flow.reaches(block, here)));
+                facts.is_writable
+                    && !facts.is_exposed
+                    && !is_given
+                    && self.holds(self.scope, facts.scope)
+                    && !facts.holders.iter().any(is_seen)
             })
+    }
+
+    fn holds(&self, outer: Scope, inner: Scope) -> bool {
+        match (&self.flow, outer, inner) {
+            (Some(flow), Scope::Loop(outer), Scope::Loop(inner)) => flow.holds(outer, inner),
+            _ => outer == inner,
+        }
+    }
+
+    /// Where a branch between the function's blocks sends `operand`, and along which of its edges.
+    pub(super) fn edge(&self, operand: Use) -> Option<(Number, usize)> {
+        self.flow.as_ref()?.target(self.module, operand)
+    }
+
+    /// Notes that a branch sends the buffer of `operand` on. False if it may not: it would take round a loop a buffer
+    /// from outside, which the blocks after the loop may already have been allowed to write.
+    pub(super) fn give(&mut self, operand: Use) -> bool {
+        let Some((flow, (target, _))) = self.flow.as_ref().zip(self.edge(operand)) else { return true };
+        let roots = self.roots(value_of(self.module, operand)).to_vec();
+        if target > flow.block_at(self.places[&operand.op].start) {
+            roots.into_iter().for_each(|root| self.facts[root].given_to.push(target));
+            return true;
+        }
+        let facts = roots.into_iter().map(|root| &self.facts[root]);
+        facts.filter(|facts| facts.is_writable).all(|facts| self.holds(Scope::Loop(target), facts.scope))
     }
 
     /// Whether a write to `operand` may reach what the same operation uses through `other`.
@@ -201,7 +253,7 @@ impl<'a> Sharing<'a> {
     pub(super) fn is_in_place(&self, part: Value, whole: Value, slice: &Slice) -> bool {
         self.module.defined_by::<ExtractSlice>(self.origin(part)).is_some_and(|extract| {
             self.origin(extract.source(self.module)) == self.origin(whole)
-                && self.are_same(&extract.slice(self.module), slice)
+                && extract.slice(self.module).is_same(self.module, slice)
         })
     }
 
@@ -209,7 +261,7 @@ impl<'a> Sharing<'a> {
     fn may_see(&self, read: Use, written: &Bounds) -> bool {
         let (module, tensor) = (self.module, value_of(self.module, read));
         let is_replaced = |slice: Slice| {
-            written.iter().any(|(whole, part)| *whole == self.origin(tensor) && self.are_same(part, &slice))
+            written.iter().any(|(whole, part)| *whole == self.origin(tensor) && part.is_same(module, &slice))
         };
         let mut bounds = self.bounds(tensor);
         bounds.extend(module.cast::<ExtractSlice>(read.op).map(|extract| (self.origin(tensor), extract.slice(module))));
@@ -230,12 +282,6 @@ impl<'a> Sharing<'a> {
         slices.map(|extract| (self.origin(extract.source(self.module)), extract.slice(self.module))).collect()
     }
 
-    fn are_same(&self, a: &Slice, b: &Slice) -> bool {
-        let settled = |item: &Mixed| item.constant(self.module).map_or(*item, Mixed::Static);
-        let lists = [(&a.offsets, &b.offsets), (&a.sizes, &b.sizes), (&a.strides, &b.strides)];
-        lists.into_iter().all(|(a, b)| a.iter().map(settled).eq(b.iter().map(settled)))
-    }
-
     /// Whether one of each are slices of one tensor whose constant ranges do not meet in some dimension.
     fn are_apart(&self, ours: &Bounds, theirs: &Bounds) -> bool {
         let range = |slice: &Slice, at: usize| {
@@ -254,10 +300,7 @@ impl<'a> Sharing<'a> {
 
 /// The slice that is replaced, if `operand` is the destination of an insertion.
 pub(super) fn inserted_slice(module: &Module, operand: Use) -> Option<Slice> {
-    let parallel = || Some(module.cast::<ParallelInsertSlice>(operand.op)?.slice(module));
-    module
-        .cast::<InsertSlice>(operand.op)
-        .map(|insert| insert.slice(module))
-        .or_else(parallel)
-        .filter(|_| operand.index == 1)
+    let plain = module.cast::<InsertSlice>(operand.op).filter(|insert| insert.dest_use() == operand);
+    let parallel = module.cast::<ParallelInsertSlice>(operand.op).filter(|insert| insert.dest_use() == operand);
+    plain.map(|insert| insert.slice(module)).or_else(|| Some(parallel?.slice(module)))
 }

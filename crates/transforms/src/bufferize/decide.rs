@@ -13,7 +13,8 @@ use loopwright_ir::{Module, Op, Traits, Use, Value, reverse_post_order};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Boundaries;
-use super::conflicts::{Root, Sharing, inserted_slice};
+use super::conflicts::{Root, Scope, Sharing, inserted_slice};
+use super::flow::Flow;
 use super::functions::{Functions, Parameter};
 use super::order::places;
 use super::roles::{Role, Roles, value_of};
@@ -38,7 +39,10 @@ pub(super) fn plan(module: &Module, roles: &Roles, functions: &mut Functions) ->
             functions.summaries.extend((functions.boundaries != Boundaries::Kept).then_some((function, summary)));
             continue;
         }
-        let sharing = Sharing::new(module, roles, functions, places(module, op));
+        // A memref of a tensor could pass from block to block unseen.
+        let places = places(module, op);
+        let flow = function.filter(|_| !any_exposes).and_then(|_| Flow::of(module, op, &places));
+        let sharing = Sharing::new(module, roles, functions, places, flow);
         let mut walk = Walk { sharing, plan: &mut plan, arguments: FxHashMap::default(), scopes: 0, any_exposes };
         walk.function(op, function.filter(|_| !is_recursive));
         if let Some(function) = function.filter(|_| !is_recursive && functions.boundaries != Boundaries::Kept) {
@@ -90,10 +94,9 @@ impl Walk<'_> {
             if module.ty(argument).is_tensor() && !self.arguments.contains_key(&argument) {
                 // A shared output that no iteration writes must stay as it is.
                 let is_owned = match module.cast::<Forall>(op) {
-                    Some(_) => module
-                        .uses(argument)
-                        .iter()
-                        .any(|user| module.cast::<ParallelInsertSlice>(user.op).is_some() && user.index == 1),
+                    Some(_) => module.uses(argument).iter().any(|&user| {
+                        module.cast::<ParallelInsertSlice>(user.op).is_some_and(|it| it.dest_use() == user)
+                    }),
                     None => !roles.senders(argument).is_empty() && self.is_written(argument, op),
                 };
                 self.arguments.insert(argument, self.sharing.define_new(argument, is_owned));
@@ -150,7 +153,11 @@ impl Walk<'_> {
             });
             for (number, block) in blocks.into_iter().enumerate() {
                 self.scopes += 1;
-                self.sharing.scope = if repeats || number > 0 { self.scopes } else { outer };
+                self.sharing.scope = match &self.sharing.flow {
+                    Some(flow) if is_function => Scope::Loop(flow.header(number)),
+                    _ if repeats || number > 0 => Scope::Block(self.scopes),
+                    _ => outer,
+                };
                 for root in module.arguments(block).iter().filter_map(|argument| self.arguments.get(argument)) {
                     self.sharing.facts[*root].scope = self.sharing.scope;
                 }
@@ -203,6 +210,9 @@ impl Walk<'_> {
             }
         }
         for (operand, role) in operands {
+            if !self.plan.copies.contains_key(&operand) && !self.sharing.give(operand) {
+                self.copy(operand);
+            }
             let is_exposed = match role {
                 Role::Exposed { .. } => true,
                 Role::Argument(number) => self.parameter(op, *number).is_exposed,
@@ -237,6 +247,7 @@ impl Walk<'_> {
             let is_harmless = match role {
                 _ if other == operand || self.plan.copies.contains_key(&other) => true,
                 Role::Shape => true,
+                Role::Sent(_) => self.sharing.edge(other) != self.sharing.edge(operand),
                 Role::Read => self.sharing.go_in_step(operand, other),
                 Role::Update { keeps, .. } => !keeps && other.index > operand.index,
                 _ => false,

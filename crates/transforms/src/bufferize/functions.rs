@@ -133,7 +133,7 @@ impl Functions {
 /// Whether this is one of the runner's functions that print or compare memrefs.
 fn is_of_the_runner(name: &str) -> bool {
     let starts = ["verifyMemRef", "printMemref", "printMemrefShape"].map(String::from).into_iter();
-    let elements = ["I8", "I16", "I32", "I64", "Ind", "F16", "BF16", "F32", "F64"];
+    let elements = ["I8", "I16", "I32", "I64", "Ind", "F16", "BF16", "F32", "F64", "C32", "C64"];
     let mut starts = starts.chain((0..=4).map(|rank| format!("printMemref{rank}d")));
     starts.any(|start| name.strip_prefix(&start).is_some_and(|rest| elements.contains(&rest)))
 }

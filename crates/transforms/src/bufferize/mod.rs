@@ -3,12 +3,13 @@
 //! | Step | Module | What it does |
 //! |---|---|---|
 //! | 1 | `roles` | Says what each operation does with a tensor operand |
-//! | 2 | `decide`, `conflicts`, `results` | Chooses the operands to copy, in callees first |
+//! | 2 | `decide`, `conflicts`, `flow`, `results` | Chooses the operands to copy, in callees first |
 //! | 3 | `layouts` | Finds the tensors that may be slices, whose memrefs need strides |
 //! | 4 | `rewrite`, `operations` | Makes the copies, and puts each operation's counterpart on memrefs in its place |
 
 mod conflicts;
 mod decide;
+mod flow;
 mod functions;
 mod layouts;
 mod lending;

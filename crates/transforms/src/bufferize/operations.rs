@@ -30,8 +30,7 @@ impl Rewriter<'_> {
             }
             Some(KnownOp::Vector(VectorOp::Gather(gather))) => {
                 // Its indices count the elements of a dense array.
-                let base = gather.base(builder);
-                let dense = conform(builder, op, base, buffer_type(builder.ty(base), false))?;
+                let dense = made_dense(builder, op, gather.base(builder))?;
                 builder.set_operand_group(op, 0, &[dense]);
                 return Ok(false);
             }
@@ -53,7 +52,7 @@ impl Rewriter<'_> {
         // The indices of a scatter count the elements of a dense array.
         let strided = builder.cast::<loopwright_dialects::vector::Scatter>(op).map(|scatter| scatter.base(builder));
         if let Some(base) = strided {
-            state.operands[0] = conform(builder, op, base, buffer_type(builder.ty(base), false))?;
+            state.operands[0] = made_dense(builder, op, base)?;
         }
         let written = state.operands[0];
         builder.create(state);
@@ -67,18 +66,17 @@ impl Rewriter<'_> {
     }
 
     fn tensor_operation(&mut self, builder: &mut Builder, known: TensorOp, op: Op) -> Rewritten<Option<Value>> {
-        let operands = builder.operands(op).to_vec();
         let result = builder.results(op).first().copied();
         let ty = result.map_or(Type::index(), |result| builder.ty(result));
         Ok(Some(match known {
             TensorOp::Dim(dim) => {
                 let index = builder.constant_integer(dim.index(builder)).and_then(|index| usize::try_from(index).ok());
-                match index.and_then(|index| memref::Dim::known_size(builder, operands[0], index)) {
+                match index.and_then(|index| memref::Dim::known_size(builder, dim.source(builder), index)) {
                     Some(size) => size.materialize(builder),
-                    None => memref::Dim::build(builder, operands[0], operands[1]),
+                    None => memref::Dim::build(builder, dim.source(builder), dim.index(builder)),
                 }
             }
-            TensorOp::Rank(_) => memref::Rank::build(builder, operands[0]),
+            TensorOp::Rank(rank) => memref::Rank::build(builder, rank.tensor(builder)),
             TensorOp::Empty(empty) => {
                 let buffer = allocate(builder, ty, &empty.sizes(builder));
                 self.placeholders.extend(builder.defining_op(buffer));
@@ -87,39 +85,45 @@ impl Rewriter<'_> {
             TensorOp::FromElements(_) => {
                 let sizes: Vec<i64> = ty.shape().into_iter().flatten().flatten().collect();
                 let buffer = allocate(builder, ty, &[]);
-                for (indices, element) in lane_indices(&sizes).zip(operands) {
+                for (indices, element) in lane_indices(&sizes).zip(builder.operands(op).to_vec()) {
                     let indices: Vec<Value> =
                         indices.into_iter().map(|index| Constant::index(builder, index)).collect();
                     memref::Store::build(builder, element, buffer, &indices);
                 }
                 buffer
             }
-            TensorOp::Extract(_) => memref::Load::build(builder, operands[0], &operands[1..]),
-            TensorOp::Insert(_) => {
-                memref::Store::build(builder, operands[0], operands[1], &operands[2..]);
-                operands[1]
+            TensorOp::Extract(extract) => {
+                let indices = extract.indices(builder).to_vec();
+                memref::Load::build(builder, extract.tensor(builder), &indices)
+            }
+            TensorOp::Insert(insert) => {
+                let (dest, indices) = (insert.dest(builder), insert.indices(builder).to_vec());
+                memref::Store::build(builder, insert.value(builder), dest, &indices);
+                dest
             }
             // Whatever prints an unranked tensor shows its strides, which must not depend on how it was made.
-            TensorOp::Cast(_) if ty.shape().is_none() => {
-                let dense = conform(builder, op, operands[0], buffer_type(builder.ty(operands[0]), false))?;
+            TensorOp::Cast(it) if ty.shape().is_none() => {
+                let dense = made_dense(builder, op, it.source(builder))?;
                 cast(builder, dense, buffer_type(ty, false))
             }
-            TensorOp::Cast(_) => cast(builder, operands[0], self.type_for(builder, result.expect("it has one"))),
+            TensorOp::Cast(it) => {
+                cast(builder, it.source(builder), self.type_for(builder, result.expect("it has one")))
+            }
             TensorOp::ExtractSlice(extract) => {
-                subview(builder, operands[0], &extract.slice(builder), &ty.shape().unwrap_or_default())
+                subview(builder, extract.source(builder), &extract.slice(builder), &ty.shape().unwrap_or_default())
             }
             TensorOp::InsertSlice(insert) => {
-                self.insert(builder, op, &insert.slice(builder));
-                operands[1]
+                self.insert(builder, op, [insert.source(builder), insert.dest(builder)], &insert.slice(builder));
+                insert.dest(builder)
             }
             TensorOp::ParallelInsertSlice(insert) => {
-                self.insert(builder, op, &insert.slice(builder));
+                self.insert(builder, op, [insert.source(builder), insert.dest(builder)], &insert.slice(builder));
                 return Ok(None);
             }
             TensorOp::CollapseShape(collapse) => {
-                let groups = collapse.reassociation(builder);
-                let is_view = memref::CollapseShape::is_always_possible(ranked(builder, operands[0]), &groups);
-                let source = if is_view { operands[0] } else { duplicate(builder, op, operands[0], true)? };
+                let (source, groups) = (collapse.source(builder), collapse.reassociation(builder));
+                let is_view = memref::CollapseShape::is_always_possible(ranked(builder, source), &groups);
+                let source = if is_view { source } else { duplicate(builder, op, source, true)? };
                 memref::CollapseShape::build(builder, source, &groups)
             }
             TensorOp::ExpandShape(expand) => {
@@ -128,11 +132,11 @@ impl Rewriter<'_> {
                     .map(|(given, size)| size.map_or_else(|| given.materialize(builder).into(), Mixed::Static))
                     .collect();
                 let groups = expand.reassociation(builder);
-                memref::ExpandShape::build(builder, operands[0], &groups, &sizes)
+                memref::ExpandShape::build(builder, expand.source(builder), &groups, &sizes)
             }
-            TensorOp::Reshape(_) => {
+            TensorOp::Reshape(reshape) => {
                 let [source, sizes] =
-                    [0, 1].map(|at| conform(builder, op, operands[at], buffer_type(builder.ty(operands[at]), false)));
+                    [reshape.source(builder), reshape.shape(builder)].map(|each| made_dense(builder, op, each));
                 let state =
                     OpState::new(memref::Reshape::DEF).operands(&[source?, sizes?]).results(&[buffer_type(ty, false)]);
                 builder.create_value(state)
@@ -141,8 +145,7 @@ impl Rewriter<'_> {
         }))
     }
 
-    fn insert(&self, builder: &mut Builder, op: Op, slice: &Slice) {
-        let [part, whole, ..] = *builder.operands(op) else { unreachable!("the verifier counted them") };
+    fn insert(&self, builder: &mut Builder, op: Op, [part, whole]: [Value; 2], slice: &Slice) {
         if !self.plan.settled.contains(&op) {
             let place = subview(builder, whole, slice, &shape(builder, part));
             memref::Copy::build(builder, part, place);
@@ -230,6 +233,11 @@ impl Rewriter<'_> {
         };
         results.into_iter().enumerate().map(result).collect()
     }
+}
+
+/// `buffer` with the identity layout, which may take a copy.
+fn made_dense(builder: &mut Builder, op: Op, buffer: Value) -> Rewritten<Value> {
+    conform(builder, op, buffer, buffer_type(builder.ty(buffer), false))
 }
 
 fn ranked(module: &Module, buffer: Value) -> &'static MemRefType {

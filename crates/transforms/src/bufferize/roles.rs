@@ -67,7 +67,7 @@ impl Roles {
                     || defines_buffers(module, op, functions);
             for (index, _) in module.operands(op).iter().enumerate().filter(|(_, operand)| is_tensor(operand)) {
                 let operand = Use { op, index: index as u32 };
-                let role = this.roles.remove(&operand).or_else(|| role(module, op, index, functions));
+                let role = this.roles.remove(&operand).or_else(|| role(module, operand, functions));
                 is_known &= role.is_some();
                 this.roles.insert(operand, role.unwrap_or(Role::Lent));
             }
@@ -155,7 +155,8 @@ fn defines_buffers(module: &Module, op: Op, functions: &Functions) -> bool {
     }
 }
 
-fn role(module: &Module, op: Op, index: usize, functions: &Functions) -> Option<Role> {
+fn role(module: &Module, operand: Use, functions: &Functions) -> Option<Role> {
+    let (op, index) = (operand.op, operand.index as usize);
     let result = module.results(op).first().copied();
     let update = |keeps| Some(Role::Update { result: result?, keeps });
     if let Some(nest) = Structured::of(module, op) {
@@ -166,32 +167,26 @@ fn role(module: &Module, op: Op, index: usize, functions: &Functions) -> Option<
         });
     }
     match KnownOp::of(module, op)? {
-        KnownOp::Tensor(known) => match (known, index) {
-            (TensorOp::Dim(_) | TensorOp::Rank(_), _) => Some(Role::Shape),
-            (TensorOp::Extract(_) | TensorOp::ParallelInsertSlice(_), _)
-            | (TensorOp::InsertSlice(_), 0)
-            | (TensorOp::Reshape(_), 1) => Some(Role::Read),
-            (TensorOp::Insert(_), _) => update(true),
-            (TensorOp::InsertSlice(insert), _) => {
-                let (slice, sizes) = (insert.slice(module), shape(module, insert.dest(module)));
-                let is_whole =
-                    slice.sizes.iter().zip(sizes).all(|(given, size)| size.is_some() && given.as_static() == size);
-                update(!is_whole || slice.strides.iter().any(|stride| stride.constant(module) != Some(1)))
+        KnownOp::Tensor(known) => match known {
+            TensorOp::Dim(_) | TensorOp::Rank(_) => Some(Role::Shape),
+            TensorOp::Insert(_) => update(true),
+            TensorOp::InsertSlice(insert) if insert.dest_use() == operand => {
+                update(!insert.slice(module).is_whole(module, &shape(module, insert.dest(module))))
             }
-            (
-                TensorOp::Cast(_)
-                | TensorOp::CollapseShape(_)
-                | TensorOp::ExpandShape(_)
-                | TensorOp::ExtractSlice(_)
-                | TensorOp::Reshape(_),
-                _,
-            ) => result.map(Role::View),
+            TensorOp::Reshape(reshape) if reshape.source_use() == operand => result.map(Role::View),
+            TensorOp::Cast(_) | TensorOp::CollapseShape(_) | TensorOp::ExpandShape(_) | TensorOp::ExtractSlice(_) => {
+                result.map(Role::View)
+            }
+            TensorOp::Extract(_)
+            | TensorOp::InsertSlice(_)
+            | TensorOp::ParallelInsertSlice(_)
+            | TensorOp::Reshape(_) => Some(Role::Read),
             _ => None,
         },
         KnownOp::Bufferization(known) => match known {
             BufferizationOp::DeallocTensor(_) => Some(Role::Shape),
             BufferizationOp::ToBuffer(to) => Some(Role::Exposed { may_write: to.read_only(module).is_none() }),
-            BufferizationOp::MaterializeInDestination(_) if index == 1 => update(false),
+            BufferizationOp::MaterializeInDestination(into) if into.dest_use() == operand => update(false),
             _ => Some(Role::Read),
         },
         KnownOp::Vector(VectorOp::TransferRead(_) | VectorOp::Gather(_)) => Some(Role::Read),

@@ -3,7 +3,7 @@
 use loopwright_dialects::indexing::is_permutation;
 use loopwright_dialects::linalg::Structured;
 use loopwright_dialects::tensor::{CollapseShape, Empty, ExpandShape, ExtractSlice, InsertSlice};
-use loopwright_ir::{Builder, Module, Op, OpView, Use, Value, require};
+use loopwright_ir::{Builder, Module, Op, Use, Value, require};
 
 use super::{elementwise_producer, empty_like, only_moves, rebuild_into};
 
@@ -15,7 +15,7 @@ pub(super) fn restart(builder: &mut Builder, nest: Structured) -> Option<()> {
             .defined_by::<CollapseShape>(builder.operands(nest.op())[index])
             .filter(|view| builder.uses(view.result(builder)).len() == 1)
         {
-            operand = Use { op: view.op(), index: 0 };
+            operand = view.source_use();
         }
         let start = builder.operands(operand.op)[operand.index as usize];
         let Some(producer) = elementwise_producer(builder, start).filter(|&producer| only_moves(builder, producer))
@@ -84,7 +84,7 @@ pub(super) fn reuse_input(builder: &mut Builder, nest: Structured) -> Option<()>
     };
     let input = *nest.inputs(builder).iter().zip(&maps).find(fits)?.0;
     require(!only_moves(builder, nest))?;
-    builder.set_operand_group(nest.op(), 1, &[input]);
+    nest.set_outputs(builder, &[input]);
     Some(())
 }
 

@@ -3,14 +3,16 @@
 //!
 //! | Step | Module | What it does |
 //! |---|---|---|
-//! | 1 | `constants` | Makes fills of uniform constants, and transposes the others at compile time |
-//! | 2 | `producers` | Computes elements where they are used, so that their tensors are never made |
-//! | 3 | `contractions` | Gives a product whose rows or columns are several short loops one long loop for each |
-//! | 4 | `destinations` | Lets each nest write where its result is wanted, or over an input that dies there |
+//! | 1 | `forms` | Undoes the habits of front ends that hide an elementwise nest |
+//! | 2 | `constants` | Makes fills of uniform constants, and transposes the others at compile time |
+//! | 3 | `producers` | Computes elements where they are used, so that their tensors are never made |
+//! | 4 | `contractions` | Gives a product whose rows or columns are several short loops one long loop for each |
+//! | 5 | `destinations` | Lets each nest write where its result is wanted, or over an input that dies there |
 
 mod constants;
 mod contractions;
 mod destinations;
+mod forms;
 mod producers;
 
 use loopwright_analysis::{is_pure, is_trivially_dead};
@@ -25,7 +27,9 @@ pub fn fuse_tensor_ops(module: &mut Module, root: Op) -> Result<(), Diagnostic> 
     crate::settle_lent_buffers(module, root);
     decompose_tensor_ops(module, root)?;
     generalize_named_ops(module, root)?;
-    let steps: [fn(&mut Builder, Structured) -> Option<()>; 8] = [
+    let steps: [fn(&mut Builder, Structured) -> Option<()>; 10] = [
+        forms::name_unit_loops,
+        forms::forget_destinations,
         constants::fill_splats,
         constants::transpose,
         producers::fuse,
@@ -82,8 +86,10 @@ fn reads_once(module: &Module, nest: Structured, operand: usize) -> bool {
 /// A copy of a nest with one result, which writes to `output`.
 fn rebuild_into(builder: &mut Builder, nest: Structured, output: Value) -> Value {
     let copy = builder.copy(nest.op(), &mut Mapping::default());
-    builder.set_operand_group(copy, 1, &[output]);
-    builder.results(copy)[0]
+    Structured::of(builder, copy).expect("it is a copy of one").set_outputs(builder, &[output]);
+    let (result, ty) = (builder.results(copy)[0], builder.ty(output));
+    builder.set_type(result, ty);
+    result
 }
 
 fn empty_like(builder: &mut Builder, tensor: Value) -> Value {

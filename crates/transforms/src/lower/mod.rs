@@ -4,11 +4,13 @@ mod affine;
 mod complex;
 mod composites;
 mod expressions;
+mod globals;
 mod linalg;
 mod scf;
 mod tensors;
 mod vector_accesses;
 mod vectors;
+mod winograd;
 
 pub use affine::{Expand, expand_index_op, lower_affine};
 pub use complex::lower_complex;

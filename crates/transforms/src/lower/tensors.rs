@@ -28,6 +28,7 @@ pub fn convert_elementwise_to_linalg(module: &mut Module, root: Op) -> Result<()
 }
 
 pub(crate) fn decompose_tensor_ops(module: &mut Module, root: Op) -> Result<(), Diagnostic> {
+    super::globals::lower_globals(module, root);
     for op in module.descendants(root).into_iter().rev() {
         let Some(known) = KnownOp::of(module, op).filter(|_| op != root) else { continue };
         let builder = &mut Builder::before(module, op);
@@ -48,6 +49,7 @@ pub(crate) fn decompose_tensor_ops(module: &mut Module, root: Op) -> Result<(), 
             KnownOp::Linalg(LinalgOp::Pack(pack)) => Some(packed(builder, pack)),
             KnownOp::Linalg(LinalgOp::Unpack(unpack)) => Some(unpacked(builder, unpack)),
             KnownOp::Linalg(LinalgOp::Softmax(softmax)) => normalised(builder, softmax)?,
+            KnownOp::Linalg(LinalgOp::Winograd(step)) => Some(super::winograd::transformed(builder, step)?),
             KnownOp::Builtin(BuiltinOp::UnrealizedConversionCast(cast)) if changes_only_signs(builder, cast) => {
                 Some(bitcast(builder, op)?)
             }

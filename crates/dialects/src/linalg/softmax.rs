@@ -1,8 +1,8 @@
-//! Operations that stand for several loop nests.
+//! `linalg.softmax`, which stands for several loop nests.
 
 use loopwright_ir::definition::attributes::I64Attr;
-use loopwright_ir::definition::{Effects, EnumStorage, Syntax, TypeRule};
-use loopwright_ir::{Module, Op, Traits, Type, enum_attribute, op};
+use loopwright_ir::definition::{Effects, Syntax};
+use loopwright_ir::{Module, Op, Traits, op};
 
 use super::structured::effects;
 use crate::shaped::{ARRAY, RANKED_TENSOR, may_have_same_shape, require, shape};
@@ -33,30 +33,5 @@ impl Softmax {
         let rank = shape(module, Self(op).input(module)).len() as i64;
         require((0..rank).contains(&Self(op).dimension(module)), "needs a dimension of its input")?;
         check_types(module, module.results(op), output.is_tensor().then_some(output).as_slice(), "its results")
-    }
-}
-
-enum_attribute! {
-    /// The sizes of an output tile and of the filter.
-    TileSizes: EnumStorage::Integer(Type::i32) => { F23 = "F_2_3" 0, F43 = "F_4_3" 1, F25 = "F_2_5" 2 }
-}
-
-op! {
-    /// A step of Winograd's convolution. It is read and written, and cannot be run.
-    Winograd(WinogradKind) {
-        Filter = "linalg.winograd_filter_transform" {},
-        Input = "linalg.winograd_input_transform" {},
-        Output = "linalg.winograd_output_transform" {},
-    }
-    operands { input: One(RANKED_TENSOR), output: One(RANKED_TENSOR) }
-    results { result: One(RANKED_TENSOR) }
-    attributes { fmr: One(TileSizes) }
-    where {
-        type_rules: &[TypeRule::Same(&["output", "result"])],
-        syntax: Syntax::Format(
-            "attr-dict `fmr` `(` $fmr `)` `ins` `(` $input `:` type($input) `)` \
-             `outs` `(` $output `:` type($output) `)` `->` type($result)",
-        ),
-        effects: Effects::None,
     }
 }
