@@ -8,10 +8,9 @@ use std::path::Path;
 use clap::Args;
 use random_programs::buffers::{PIPELINES, generate, keeps_output};
 use random_programs::compare::{output, prints, streams};
-use rayon::prelude::*;
 
-use crate::project::{Project, write};
-use crate::random::{Seeds, keep_files};
+use crate::project::Project;
+use crate::random::Seeds;
 use crate::{Result, upstream};
 
 #[derive(Args)]
@@ -44,36 +43,28 @@ pub fn run(project: &Project, arguments: &Arguments) -> Result {
     if arguments.upstream {
         upstream::install(&[])?;
     }
-    let seeds = arguments.seeds.range(5000);
-    let attempt = |seed| try_seed(project, seed, arguments).map_err(|error| eprintln!("seed {seed}: {error}\n")).ok();
-    let outcomes: Vec<_> = seeds.clone().into_par_iter().map(attempt).collect();
-    println!("{} of {} programs keep their output and leak nothing", outcomes.iter().flatten().count(), outcomes.len());
-    if arguments.upstream {
-        let [ours, peer] =
-            [0, 1].map(|side| outcomes.iter().flatten().map(|costs| costs[side]).fold(Costs::default(), Add::add));
-        println!("{:40}{:>12}{:>12}", format!("{} that upstream accepts", ours.programs), "ours", "mlir-opt");
-        let row = |label, of: fn(Costs) -> usize| println!("{label:40}{:12}{:12}", of(ours), of(peer));
-        row("copies added to private functions", |costs| costs.private_copies);
-        row("addresses taken for comparisons", |costs| costs.addresses);
-        row("frees under a condition", |costs| costs.conditional_frees);
-        row("peak bytes", |costs| costs.peak_bytes);
-    }
-    let failed: Vec<_> =
-        seeds.zip(&outcomes).filter(|(_, costs)| costs.is_none()).map(|(seed, _)| seed.to_string()).collect();
-    if failed.is_empty() { Ok(()) } else { Err(format!("these seeds fail: {}", failed.join(" ")).into()) }
+    let check = |file: &Path| {
+        let expected = keeps_output(|| project.loopwright(), file)?;
+        if arguments.native {
+            prints(project.loopwright().arg("run").arg(file), &expected)?;
+        }
+        if arguments.upstream { compare(project, file) } else { Ok(Default::default()) }
+    };
+    arguments.seeds.check_each(project, (5000, generate), check, |all| {
+        if arguments.upstream {
+            summarise(&all);
+        }
+    })
 }
 
-fn try_seed(project: &Project, seed: u64, arguments: &Arguments) -> Result<[Costs; 2]> {
-    let folder = project.folder()?;
-    let file = write(&folder, &format!("{seed}.mlir"), generate(seed))?;
-    let check = || {
-        let expected = keeps_output(|| project.loopwright(), &file)?;
-        if arguments.native {
-            prints(project.loopwright().arg("run").arg(&file), &expected)?;
-        }
-        if arguments.upstream { compare(project, &file) } else { Ok(Default::default()) }
-    };
-    check().or_else(|error| keep_files(&folder, arguments.seeds.keep.as_deref()).and(Err(error)))
+fn summarise(all: &[[Costs; 2]]) {
+    let [ours, peer] = [0, 1].map(|side| all.iter().map(|costs| costs[side]).fold(Costs::default(), Add::add));
+    println!("{:40}{:>12}{:>12}", format!("{} that upstream accepts", ours.programs), "ours", "mlir-opt");
+    let row = |label, of: fn(Costs) -> usize| println!("{label:40}{:12}{:12}", of(ours), of(peer));
+    row("copies added to private functions", |costs| costs.private_copies);
+    row("addresses taken for comparisons", |costs| costs.addresses);
+    row("frees under a condition", |costs| costs.conditional_frees);
+    row("peak bytes", |costs| costs.peak_bytes);
 }
 
 /// Ours and upstream's, or nothing if upstream refuses the program or makes one that faults.

@@ -58,7 +58,7 @@ impl Case {
                 return interprets_as(project.loopwright(), text, &file, expected);
             }
             fs::write(&file, text).map_err(|error| error.to_string())?;
-            same(expected, &upstream::run(&file).map_err(|error| error.to_string())?)
+            same(expected, &upstream::run(&[], &file).map_err(|error| error.to_string())?)
         };
         let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(text.trim());
         self.verdicts.lock().expect("no check panics").entry(hash).or_insert_with(run).clone()

@@ -47,6 +47,29 @@ impl Seeds {
     pub fn range(&self, default_count: u64) -> Range<u64> {
         self.seeds.clone().unwrap_or(0..default_count)
     }
+
+    /// Writes each seed's program to a folder of its own for `check`, and says how many keep their output. `summarise`
+    /// gets what `check` found in those.
+    pub fn check_each<T: Send>(
+        &self,
+        project: &Project,
+        (default_count, generate): (u64, fn(u64) -> String),
+        check: impl Fn(&Path) -> Result<T> + Sync,
+        summarise: impl FnOnce(Vec<T>),
+    ) -> Result {
+        let attempt = |seed| {
+            let folder = project.folder()?;
+            let file = write(&folder, &format!("{seed}.mlir"), generate(seed))?;
+            check(&file).or_else(|error| keep_files(&folder, self.keep.as_deref()).and(Err(error)))
+        };
+        let reported = |seed| attempt(seed).map_err(|error| eprintln!("seed {seed}: {error}\n")).ok();
+        let outcomes: Vec<_> = self.range(default_count).into_par_iter().map(reported).collect();
+        let failed = self.range(default_count).zip(&outcomes).filter(|(_, outcome)| outcome.is_none());
+        let failed: Vec<_> = failed.map(|(seed, _)| seed.to_string()).collect();
+        println!("{} of {} programs keep their output and leak nothing", outcomes.len() - failed.len(), outcomes.len());
+        summarise(outcomes.into_iter().flatten().collect());
+        if failed.is_empty() { Ok(()) } else { Err(format!("these seeds fail: {}", failed.join(" ")).into()) }
+    }
 }
 
 /// Copies the files of a program that failed into `keep`.

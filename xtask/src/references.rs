@@ -6,6 +6,7 @@ use std::path::Path;
 
 use random_programs::compare::{OPTIMISE, output, prints, same};
 use random_programs::generate;
+use random_programs::tensors::BUFFERIZE;
 use rayon::prelude::*;
 
 use crate::project::{Project, files, root, write};
@@ -122,10 +123,16 @@ impl Case {
     fn expected(&self) -> &str {
         self.output.as_deref().expect("only programs are run")
     }
+
+    /// Only the programs in a folder `tensors` are bufferised, since that breaks calls that return a cast memref.
+    fn first_passes(&self) -> &'static [&'static str] {
+        if Path::new(&self.name).parent().is_some_and(|folder| folder.ends_with("tensors")) { &BUFFERIZE } else { &[] }
+    }
 }
 
 fn runs_alike(project: &Project, case: &Case, file: &Path) -> Result {
-    same(case.expected(), &upstream::run(file)?).map_err(|difference| format!("upstream {difference}"))?;
+    same(case.expected(), &upstream::run(case.first_passes(), file)?)
+        .map_err(|difference| format!("upstream {difference}"))?;
     Ok(prints(project.loopwright().args(["run", "--check"]).arg(file), case.expected())?)
 }
 
@@ -161,7 +168,8 @@ fn passes_keep_results(project: &Project, case: &Case, file: &Path) -> Result {
     let own = case.text.lines().nth(1).and_then(|line| line.strip_prefix("// passes: "));
     for passes in own.as_ref().map_or(&PASSES[..], std::slice::from_ref) {
         output(project.loopwright().arg("opt").args(passes.split(' ')).arg(file).arg("-o").arg(&transformed))?;
-        let actual = upstream::run(&transformed).map_err(|error| format!("after {passes}, {error}"))?;
+        let actual =
+            upstream::run(case.first_passes(), &transformed).map_err(|error| format!("after {passes}, {error}"))?;
         same(case.expected(), &actual).map_err(|difference| format!("after {passes}, the output {difference}"))?;
     }
     Ok(())
@@ -192,5 +200,5 @@ fn frees_mix_with_upstream(project: &Project, _: &Case, file: &Path) -> Result {
     output(project.loopwright().args(PLACE).arg(file).arg("-o").arg(&placed))?;
     output(upstream::tool("mlir-opt").args(LATER_STAGES).arg(&placed).arg("-o").arg(&lowered))?;
     prints(project.loopwright().args(["run", "--check", "--no-dealloc"]).arg(&lowered), &expected)?;
-    Ok(same(&expected, &upstream::run_after(&[], &lowered)?).map_err(|difference| format!("upstream {difference}"))?)
+    Ok(same(&expected, &upstream::run(&[], &lowered)?).map_err(|difference| format!("upstream {difference}"))?)
 }

@@ -7,10 +7,9 @@ use std::path::Path;
 use clap::Args;
 use random_programs::compare::{output, prints};
 use random_programs::tensors::{BUFFERIZE, generate, keeps_output};
-use rayon::prelude::*;
 
-use crate::project::{Project, write};
-use crate::random::{Seeds, keep_files};
+use crate::project::Project;
+use crate::random::Seeds;
 use crate::{Result, upstream};
 
 #[derive(Args)]
@@ -33,35 +32,27 @@ pub fn run(project: &Project, arguments: &Arguments) -> Result {
     if arguments.upstream {
         upstream::install(&[])?;
     }
-    let seeds = arguments.seeds.range(2000);
-    let attempt = |seed| try_seed(project, seed, arguments).map_err(|error| eprintln!("seed {seed}: {error}\n")).ok();
-    let outcomes: Vec<_> = seeds.clone().into_par_iter().map(attempt).collect();
-    println!("{} of {} programs keep their output and leak nothing", outcomes.iter().flatten().count(), outcomes.len());
-    if arguments.upstream {
-        let counts: Vec<[usize; 2]> = outcomes.iter().flatten().flatten().copied().collect();
-        let [ours, peer] = [0, 1].map(|side| counts.iter().map(|pair| pair[side]).sum::<usize>());
-        let worse = counts.iter().filter(|[ours, peer]| ours > peer).count();
-        println!(
-            "in the {} that upstream gets right, we make {ours} copies and mlir-opt {peer}; we make more in {worse}",
-            counts.len()
-        );
-    }
-    let failed: Vec<_> =
-        seeds.zip(&outcomes).filter(|(_, counts)| counts.is_none()).map(|(seed, _)| seed.to_string()).collect();
-    if failed.is_empty() { Ok(()) } else { Err(format!("these seeds fail: {}", failed.join(" ")).into()) }
+    let check = |file: &Path| {
+        let expected = keeps_output(|| project.loopwright(), file)?;
+        if arguments.native {
+            prints(project.loopwright().args(["run", "--always"]).arg(file), &expected)?;
+        }
+        if arguments.upstream { copies(project, file, &expected) } else { Ok(None) }
+    };
+    arguments.seeds.check_each(project, (2000, generate), check, |all| {
+        if arguments.upstream {
+            summarise(&all.into_iter().flatten().collect::<Vec<_>>());
+        }
+    })
 }
 
-fn try_seed(project: &Project, seed: u64, arguments: &Arguments) -> Result<Option<[usize; 2]>> {
-    let folder = project.folder()?;
-    let file = write(&folder, &format!("{seed}.mlir"), generate(seed))?;
-    let check = || {
-        let expected = keeps_output(|| project.loopwright(), &file)?;
-        if arguments.native {
-            prints(project.loopwright().args(["run", "--always"]).arg(&file), &expected)?;
-        }
-        if arguments.upstream { copies(project, &file, &expected) } else { Ok(None) }
-    };
-    check().or_else(|error| keep_files(&folder, arguments.seeds.keep.as_deref()).and(Err(error)))
+fn summarise(counts: &[[usize; 2]]) {
+    let [ours, peer] = [0, 1].map(|side| counts.iter().map(|pair| pair[side]).sum::<usize>());
+    let worse = counts.iter().filter(|[ours, peer]| ours > peer).count();
+    println!(
+        "in the {} that upstream gets right, we make {ours} copies and mlir-opt {peer}; we make more in {worse}",
+        counts.len()
+    );
 }
 
 /// Ours and upstream's, or nothing if upstream refuses the program or changes what it prints.

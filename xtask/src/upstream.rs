@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use random_programs::compare::output;
-use random_programs::tensors::BUFFERIZE;
 
 use crate::Result;
 use crate::project::root;
@@ -36,13 +35,8 @@ pub fn tool(name: &str) -> Command {
     Command::new(folder().join(name))
 }
 
-/// Runs the `@main` of `file`, which returns nothing. The lowered module is left beside `file`.
-pub fn run(file: &Path) -> Result<String> {
-    run_after(if std::fs::read_to_string(file)?.contains("tensor<") { &BUFFERIZE } else { &[] }, file)
-}
-
-/// The same with these passes in place of bufferisation, which breaks calls of functions that return a cast memref.
-pub fn run_after(passes: &[&str], file: &Path) -> Result<String> {
+/// Runs the `@main` of `file`, which returns nothing, after `passes`. The lowered module is left beside `file`.
+pub fn run(passes: &[&str], file: &Path) -> Result<String> {
     let lowered = file.with_extension("lowered");
     output(tool("mlir-opt").args(passes).args(LOWERING.split_whitespace()).arg(file).arg("-o").arg(&lowered))?;
     let libraries = ["runner", "c_runner"].map(|name| format!("--shared-libs={LLVM}/lib/libmlir_{name}_utils.so.22.1"));

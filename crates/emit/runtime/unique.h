@@ -3,7 +3,7 @@
 #if defined __ELF__
 /* The dynamic linker binds a unique symbol once per process, even under RTLD_LOCAL, and never unloads its owner. */
 #define LW_UNIQUE(type, name, symbol, bytes)                                                                           \
-  extern type name LW_SYMBOL(symbol) __attribute__((visibility("default")));                                           \
+  extern type name __asm__(symbol) __attribute__((visibility("default")));                                             \
   _Static_assert(sizeof name <= bytes, "the definition is too small");                                                 \
   __asm__(".pushsection .bss." symbol ",\"awG\",%nobits," symbol ",comdat\n"                                           \
           ".type " symbol ",%gnu_unique_object\n"                                                                      \
@@ -12,5 +12,5 @@
           ".zero " #bytes "\n"                                                                                         \
           ".popsection")
 #else
-#define LW_UNIQUE(type, name, symbol, bytes) type name LW_SYMBOL(symbol) __attribute__((weak, visibility("default")))
+#define LW_UNIQUE(type, name, symbol, bytes) type name __asm__(symbol) __attribute__((weak, visibility("default")))
 #endif

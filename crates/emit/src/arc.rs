@@ -2,7 +2,11 @@
 
 macro_rules! part {
     ($($file:literal),*) => {
-        concat!(include_str!("../runtime/arc/shared.h"), $(include_str!(concat!("../runtime/arc/", $file))),*)
+        concat!(
+            include_str!("../runtime/unique.h"),
+            include_str!("../runtime/arc/shared.h"),
+            $(include_str!(concat!("../runtime/arc/", $file))),*
+        )
     };
 }
 
@@ -12,7 +16,7 @@ pub const PARTS: [(&str, &str); 4] = [
     ("blocks", part!("blocks.c")),
     ("strong", part!("strong.c")),
     ("weak", part!("weak.c")),
-    ("classes", part!("classes.h", "classes.c")),
+    ("classes", part!("classes.h", "objects.h", "counts.c", "classes.c", "messages.c", "properties.c", "nsobject.c")),
 ];
 
 /// What translated classes and messages call.

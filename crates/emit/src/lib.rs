@@ -7,6 +7,7 @@
 mod printer;
 
 mod abi;
+mod allocation;
 pub mod arc;
 mod gpu;
 pub mod llvm;

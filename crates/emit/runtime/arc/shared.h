@@ -48,16 +48,7 @@ struct state {
   pthread_key_t pool_key, result_key;
 };
 
-/* The dynamic linker binds a unique symbol once per process, even under RTLD_LOCAL. */
-#define STATE "loopwright_v1_arc"
-extern struct state state __asm__(STATE);
-_Static_assert(sizeof state <= 1024, "the definition below is too small");
-__asm__(".pushsection .bss." STATE ",\"awG\",%nobits," STATE ",comdat\n"
-        ".type " STATE ",%gnu_unique_object\n"
-        ".size " STATE ",1024\n"
-        ".balign 64\n" STATE ":\n"
-        ".zero 1024\n"
-        ".popsection");
+LW_UNIQUE(struct state, state, "loopwright_v1_arc", 1024);
 
 void *_Block_copy(const void *);
 void _Block_release(const void *);

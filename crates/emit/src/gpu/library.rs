@@ -1,4 +1,6 @@
 //! What printed code takes from the run time's headers and from C's library, as a device has it.
+//!
+//! The host's definitions cannot serve: they rest on 128-bit integers, GNU built-ins and `asm`, which devices lack.
 
 use loopwright_dialects::gpu::Api;
 

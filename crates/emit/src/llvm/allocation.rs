@@ -1,4 +1,4 @@
-//! Buffers on the heap and on the stack, by the rules of the C back end's `ops::allocation`.
+//! Buffers on the heap and on the stack.
 
 use loopwright_dialects::bufferization;
 use loopwright_dialects::lw::TryAlloc;
@@ -9,19 +9,15 @@ use super::code::{BIT, BYTE, INDEX, Ty, Val, index};
 use super::memory::MemRef;
 use super::types::Parts;
 use super::writer::Writer;
-use crate::ops::{CACHE_LINE, stack_budget};
+use crate::allocation::{CACHE_LINE, Stack, StackArray, stated_layout};
 use crate::printer::Result;
-use crate::types::static_bytes;
 
 /// What the function being printed needs for its allocas.
 #[derive(Default)]
 pub struct Frame {
-    /// The bytes that more arrays on the stack may take.
-    budget: usize,
+    stack: Stack,
     /// The list of the innermost allocation scope, once it needs one.
     list: Option<Val>,
-    /// Whether the code being printed may run again before that scope ends.
-    repeats: bool,
 }
 
 /// A buffer that is yet to be allocated.
@@ -36,27 +32,27 @@ pub struct Request {
 
 impl Writer<'_> {
     pub fn with_frame(&mut self, function: Op, body: impl FnOnce(&mut Self) -> Result<Parts>) -> Result<Parts> {
-        self.frame = Frame { budget: stack_budget(self.recursive.contains(&function)), ..Frame::default() };
+        self.frame = Frame { stack: Stack::new(self.recursive.contains(&function)), ..Frame::default() };
         self.allocation_scope(body)
     }
 
     /// Prints code at whose end the allocas in it end. That leaves the list empty for the next time.
     pub fn allocation_scope(&mut self, body: impl FnOnce(&mut Self) -> Result<Parts>) -> Result<Parts> {
-        let outer = (self.frame.list.take(), std::mem::take(&mut self.frame.repeats));
+        let outer = (self.frame.list.take(), std::mem::take(&mut self.frame.stack.repeats));
         let parts = body(self)?;
         if let Some(list) = self.frame.list.take() {
             self.runtime(&Ty::Void, "scope_end", &[list]);
         }
-        (self.frame.list, self.frame.repeats) = outer;
+        (self.frame.list, self.frame.stack.repeats) = outer;
         Ok(parts)
     }
 
     /// Prints code that, if `repeats`, can run many times within its allocation scope.
     pub fn repeating<T>(&mut self, repeats: bool, body: impl FnOnce(&mut Self) -> T) -> T {
-        let outer = self.frame.repeats;
-        self.frame.repeats |= repeats;
+        let outer = self.frame.stack.repeats;
+        self.frame.stack.repeats |= repeats;
         let result = body(self);
-        self.frame.repeats = outer;
+        self.frame.stack.repeats = outer;
         result
     }
 
@@ -152,10 +148,7 @@ impl Writer<'_> {
     }
 
     fn stack_array(&mut self, ty: &MemRefType, alignment: Option<i64>) -> Option<Val> {
-        let bytes = static_bytes(ty).filter(|_| ty.layout == Layout::Identity && !self.frame.repeats)?;
-        let alignment = alignment.or((bytes >= CACHE_LINE as usize).then_some(CACHE_LINE));
-        self.frame.budget = self.frame.budget.checked_sub(bytes.saturating_add(alignment.unwrap_or(0) as usize))?;
-        let count: i64 = if bytes == 0 { 1 } else { ty.shape.iter().flatten().product() };
+        let StackArray { count, alignment } = self.frame.stack.reserve(ty, alignment)?;
         Some(self.slot(&Ty::Array(count as usize, self.stored(ty.element).into()), alignment, None))
     }
 
@@ -180,7 +173,7 @@ impl Writer<'_> {
 
     pub fn request(&self, result: Value, sizes: &[Mixed], symbols: &[Value], alignment: Option<i64>) -> Request {
         let (ty, sizes, none) = (self.ranked(result), self.mixed(sizes), self.pointer().zero());
-        let (offset, strides) = self.new_layout(ty, &sizes, self.flatten(symbols));
+        let (offset, strides) = self.new_layout(ty, &sizes, &self.flatten(symbols));
         let shape = MemRef { ty, allocated: none.clone(), aligned: none, offset, sizes, strides };
         let ((leading, factors), element) = (self.extent(&shape), self.stored(ty.element));
         let size = self.size_of(&element);
@@ -209,30 +202,10 @@ impl Writer<'_> {
     }
 
     /// The offset and the strides of a new buffer.
-    fn new_layout(&self, ty: &MemRefType, sizes: &[Val], mut symbols: Vec<Val>) -> (Val, Vec<Val>) {
-        match (&ty.layout, ty.strided()) {
-            (Layout::Strided(strided), _) => {
-                let mut symbols = symbols.into_iter();
-                let mut next = |dim: Option<i64>| dim.map(index).or_else(|| symbols.next()).expect("it was verified");
-                (next(strided.offset), strided.strides.iter().map(|&stride| next(stride)).collect())
-            }
-            (Layout::Map(map), Some(_)) => {
-                let at = |unit: Option<usize>| {
-                    let point: Vec<_> =
-                        (0..ty.rank()).map(|dimension| index((Some(dimension) == unit).into())).collect();
-                    self.expression(&map.results()[0], &point, &symbols)
-                };
-                let offset = at(None);
-                let strides =
-                    (0..ty.rank()).map(|dimension| self.binary("sub", &at(Some(dimension)), &offset)).collect();
-                (offset, strides)
-            }
-            (Layout::Map(_), None) => {
-                symbols.resize(ty.rank(), index(0));
-                (index(0), symbols)
-            }
-            _ => (index(0), self.row_major(ty, sizes)),
-        }
+    fn new_layout(&self, ty: &MemRefType, sizes: &[Val], symbols: &[Val]) -> (Val, Vec<Val>) {
+        let Some((offset, strides)) = stated_layout(ty) else { return (index(0), self.row_major(ty, sizes)) };
+        let value = |expression| self.expression(expression, &[], symbols);
+        (value(&offset), strides.iter().map(value).collect())
     }
 
     pub fn grant(&self, Request { shape, leading, .. }: Request, memory: Val) -> MemRef {

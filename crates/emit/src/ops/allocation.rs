@@ -1,8 +1,4 @@
 //! Buffers on the heap and on the stack.
-//!
-//! A small `memref.alloca` of static size that runs once per scope is an array of the function. Any other is on the
-//! heap, in a list that its scope frees, so that no size and no number of iterations overflows the stack, and
-//! recursion takes little of it.
 
 use loopwright_dialects::bufferization;
 use loopwright_dialects::lw::TryAlloc;
@@ -11,32 +7,17 @@ use loopwright_ir::{Layout, MemRefType, Op, OpView, Type, Value};
 
 use super::affine::expression;
 use super::layout::{MemRef, is};
+use crate::allocation::{CACHE_LINE, Stack, StackArray, stated_layout};
 use crate::printer::{Printer, Result, index};
-use crate::scalar::INDEX;
 use crate::types::static_bytes;
-
-/// The most that the arrays of one function may take.
-const STACK_BUDGET: usize = 256 << 10;
-
-/// The same for a function that may have many calls under way.
-const RECURSIVE_STACK_BUDGET: usize = 256;
-
-pub const CACHE_LINE: i64 = 64;
-
-pub fn stack_budget(is_recursive: bool) -> usize {
-    if is_recursive { RECURSIVE_STACK_BUDGET } else { STACK_BUDGET }
-}
 
 /// What the function being printed needs for its allocas.
 #[derive(Default)]
 pub struct Frame {
     arrays: Vec<String>,
-    /// The bytes that more arrays may take.
-    budget: usize,
+    stack: Stack,
     /// The list of the innermost allocation scope, once it needs one.
     list: Option<String>,
-    /// Whether the code being printed may run again before that scope ends.
-    repeats: bool,
     /// A device's arrays in shared memory. Their types need not say so.
     pub shared: Vec<String>,
 }
@@ -54,7 +35,7 @@ struct Request {
 impl Printer<'_> {
     /// Prints a function's statements, and in front of them the arrays that they turn out to need.
     pub(super) fn with_frame(&mut self, function: Op, body: impl FnOnce(&mut Self) -> Result) -> Result {
-        self.frame.budget = stack_budget(self.recursive.contains(&function));
+        self.frame.stack = Stack::new(self.recursive.contains(&function));
         let start = self.text.len();
         self.allocation_scope(body)?;
         let arrays = std::mem::take(&mut self.frame.arrays);
@@ -64,21 +45,21 @@ impl Printer<'_> {
 
     /// Prints the whole inside of a pair of braces, at whose end the allocas in it end.
     pub(super) fn allocation_scope(&mut self, body: impl FnOnce(&mut Self) -> Result) -> Result {
-        let (start, outer) = (self.text.len(), (self.frame.list.take(), std::mem::take(&mut self.frame.repeats)));
+        let (start, outer) = (self.text.len(), (self.frame.list.take(), std::mem::take(&mut self.frame.stack.repeats)));
         body(self)?;
         if let Some(list) = &self.frame.list {
             self.insert_lines(start, &[format!("lw_scope {list} __attribute__((cleanup(lw_scope_end))) = NULL;")]);
         }
-        (self.frame.list, self.frame.repeats) = outer;
+        (self.frame.list, self.frame.stack.repeats) = outer;
         Ok(())
     }
 
     /// Prints code that, if `repeats`, can run many times within its allocation scope.
     pub(super) fn repeating<T>(&mut self, repeats: bool, body: impl FnOnce(&mut Self) -> T) -> T {
-        let outer = self.frame.repeats;
-        self.frame.repeats |= repeats;
+        let outer = self.frame.stack.repeats;
+        self.frame.stack.repeats |= repeats;
         let result = body(self);
-        self.frame.repeats = outer;
+        self.frame.stack.repeats = outer;
         result
     }
 
@@ -181,11 +162,7 @@ impl Printer<'_> {
     }
 
     fn stack_array(&mut self, ty: &MemRefType, alignment: Option<i64>) -> Option<String> {
-        let bytes = static_bytes(ty).filter(|_| ty.layout == Layout::Identity && !self.frame.repeats)?;
-        let alignment = alignment.or((bytes >= CACHE_LINE as usize).then_some(CACHE_LINE));
-        let needed = bytes.saturating_add(alignment.unwrap_or(0) as usize);
-        self.frame.budget = self.frame.budget.checked_sub(needed)?;
-        let count = if bytes == 0 { 1 } else { ty.shape.iter().flatten().product() };
+        let StackArray { count, alignment } = self.frame.stack.reserve(ty, alignment)?;
         let (element, name) = (self.declarations.whole(ty.element), self.fresh('a'));
         let attribute = alignment.map(|bytes| format!(" __attribute__((aligned({bytes})))")).unwrap_or_default();
         self.frame.arrays.push(format!("{element} {name}[{count}]{attribute};"));
@@ -194,7 +171,7 @@ impl Printer<'_> {
 
     fn request(&mut self, result: Value, sizes: &[Mixed], symbols: &[Value], alignment: Option<i64>) -> Request {
         let (ty, sizes) = (ranked(self.module.ty(result)), self.mixed(sizes));
-        let (offset, strides) = self.new_layout(ty, &sizes, self.get_all(symbols));
+        let (offset, strides) = self.new_layout(ty, &sizes, &self.get_all(symbols));
         let shape = MemRef { ty, allocated: String::new(), aligned: String::new(), offset, sizes, strides };
         let ((leading, factors), element) = (shape.extent(), self.declarations.whole(ty.element));
         let bytes = match static_bytes(ty).filter(|_| ty.layout == Layout::Identity) {
@@ -208,30 +185,9 @@ impl Printer<'_> {
     }
 
     /// The offset and the strides of a new buffer.
-    fn new_layout(&mut self, ty: &MemRefType, sizes: &[String], mut symbols: Vec<String>) -> (String, Vec<String>) {
-        match (&ty.layout, ty.strided()) {
-            (Layout::Strided(strided), _) => {
-                let mut symbols = symbols.into_iter();
-                let mut next = |dim: Option<i64>| dim.map(index).or_else(|| symbols.next()).expect("it was verified");
-                (next(strided.offset), strided.strides.iter().map(|&stride| next(stride)).collect())
-            }
-            (Layout::Map(map), Some(_)) => {
-                let at = |unit: Option<usize>| {
-                    let point: Vec<_> =
-                        (0..ty.rank()).map(|dimension| index((Some(dimension) == unit).into())).collect();
-                    expression(&map.results()[0], &point, &symbols)
-                };
-                let offset = self.named("int64_t", &at(None));
-                let strides =
-                    (0..ty.rank()).map(|dimension| INDEX.wrapping(&at(Some(dimension)), "-", &offset)).collect();
-                (offset, strides)
-            }
-            (Layout::Map(_), None) => {
-                symbols.resize(ty.rank(), index(0));
-                (index(0), symbols)
-            }
-            _ => (index(0), self.row_major(ty, sizes)),
-        }
+    fn new_layout(&mut self, ty: &MemRefType, sizes: &[String], symbols: &[String]) -> (String, Vec<String>) {
+        let Some((offset, strides)) = stated_layout(ty) else { return (index(0), self.row_major(ty, sizes)) };
+        (expression(&offset, &[], symbols), strides.iter().map(|stride| expression(stride, &[], symbols)).collect())
     }
 
     /// Makes `result` the requested memref over `memory`.

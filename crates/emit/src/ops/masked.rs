@@ -12,52 +12,56 @@ use crate::types::Vector;
 impl Printer<'_> {
     /// `whole` is the memory of all the lanes.
     pub(super) fn packed_masked_load(&mut self, load: MaskedLoad, whole: &str) -> Option<String> {
-        let module = self.module;
-        let vector = vector_of(module.ty(load.result(module)));
-        let Instructions { with_bits, bits, lanes, with_signs } = Instructions::of(vector)?;
-        let [ty, mask] = [vector, vector.mask()].map(|each| self.declarations.vector(each));
-        let element = self.declarations.stored(module.ty(load.result(module)).element_or_self());
-        let mut body = format!("  return ({ty})__builtin_ia32_load{with_bits}(at, {lanes}other, {bits});\n");
-        if let Some((name, _)) = with_signs {
-            let loaded = format!("({mask})__builtin_ia32_maskload{name}(at, {lanes}mask)");
-            body += &format!("#elif defined __AVX__\n  return ({ty})({loaded} | (~mask & ({mask})other));\n");
-        }
-        let function = self.declarations.once(format!("{ty}_masked_load"), |name| {
+        let (condition, other) = (load.mask(self.module), load.pass_thru(self.module));
+        self.masked_call("load", whole, condition, other, |Access { ty, mask, element, each_lane, instructions }| {
+            let Instructions { with_bits, bits, lanes, with_signs } = instructions;
+            let mut body = format!("  return ({ty})__builtin_ia32_load{with_bits}(at, {lanes}other, {bits});\n");
+            if let Some((name, _)) = with_signs {
+                let loaded = format!("({mask})__builtin_ia32_maskload{name}(at, {lanes}mask)");
+                body += &format!("#elif defined __AVX__\n  return ({ty})({loaded} | (~mask & ({mask})other));\n");
+            }
             format!(
-                "LW_INLINE {ty} {name}(const void *at, {mask} mask, {ty} other) {{\n{IF_AVX512}\n{body}#else\n  {}\n    \
-                 if (mask[k]) other[k] = ((const {} *)at)[k];\n  return other;\n#endif\n}}",
-                each_lane(vector),
-                element,
+                "LW_INLINE {ty} {ty}_masked_load(const void *at, {mask} mask, {ty} other) {{\n{IF_AVX512}\n{body}#else\n  \
+                 {each_lane}\n    if (mask[k]) other[k] = ((const {element} *)at)[k];\n  return other;\n#endif\n}}"
             )
-        });
-        Some(self.masked_call(&function, whole, load.mask(module), load.pass_thru(module)))
+        })
     }
 
     pub(super) fn packed_masked_store(&mut self, store: MaskedStore, whole: &str) -> Option<String> {
-        let module = self.module;
-        let vector = vector_of(module.ty(store.value(module)));
-        let Instructions { with_bits, bits, lanes, with_signs } = Instructions::of(vector)?;
-        let [ty, mask] = [vector, vector.mask()].map(|each| self.declarations.vector(each));
-        let element = self.declarations.stored(module.ty(store.value(module)).element_or_self());
-        let mut body = format!("  __builtin_ia32_store{with_bits}(at, {lanes}value, {bits});\n");
-        if let Some((name, floats)) = with_signs {
-            body +=
-                &format!("#elif defined __AVX__\n  __builtin_ia32_maskstore{name}(at, {lanes}mask, {floats}value);\n");
-        }
-        let function = self.declarations.once(format!("{ty}_masked_store"), |name| {
+        let (condition, value) = (store.mask(self.module), store.value(self.module));
+        self.masked_call("store", whole, condition, value, |Access { ty, mask, element, each_lane, instructions }| {
+            let Instructions { with_bits, bits, lanes, with_signs } = instructions;
+            let mut body = format!("  __builtin_ia32_store{with_bits}(at, {lanes}value, {bits});\n");
+            if let Some((name, floats)) = with_signs {
+                body += &format!(
+                    "#elif defined __AVX__\n  __builtin_ia32_maskstore{name}(at, {lanes}mask, {floats}value);\n"
+                );
+            }
             format!(
-                "LW_INLINE void {name}(void *at, {mask} mask, {ty} value) {{\n{IF_AVX512}\n{body}#else\n  {}\n    \
-                 if (mask[k]) (({} *)at)[k] = value[k];\n#endif\n}}",
-                each_lane(vector),
-                element,
+                "LW_INLINE void {ty}_masked_store(void *at, {mask} mask, {ty} value) {{\n{IF_AVX512}\n{body}#else\n  \
+                 {each_lane}\n    if (mask[k]) (({element} *)at)[k] = value[k];\n#endif\n}}"
             )
-        });
-        Some(self.masked_call(&function, whole, store.mask(module), store.value(module)))
+        })
     }
 
-    fn masked_call(&mut self, function: &str, whole: &str, condition: Value, data: Value) -> String {
-        let mask = self.wide_mask(condition, vector_of(self.module.ty(data)));
-        format!("{function}(&{whole}, {mask}, {})", self.get(data))
+    /// A call of the function for this kind of access and the type of `data`, which `define` writes the first time.
+    fn masked_call(
+        &mut self,
+        kind: &str,
+        whole: &str,
+        condition: Value,
+        data: Value,
+        define: impl FnOnce(Access) -> String,
+    ) -> Option<String> {
+        let vector = vector_of(self.module.ty(data));
+        let (instructions, each_lane) =
+            (Instructions::of(vector)?, format!("for (int k = 0; k < {}; k++)", vector.lanes));
+        let [ty, mask] = [vector, vector.mask()].map(|each| self.declarations.vector(each));
+        let (name, element) =
+            (format!("{ty}_masked_{kind}"), self.declarations.stored(self.module.ty(data).element_or_self()));
+        let function = self.declarations.once(name, |_| define(Access { ty, mask, element, each_lane, instructions }));
+        let mask = self.wide_mask(condition, vector);
+        Some(format!("{function}(&{whole}, {mask}, {})", self.get(data)))
     }
 
     /// Whether any lane of a vector of `i1` is true.
@@ -87,6 +91,15 @@ impl Printer<'_> {
 }
 
 const IF_AVX512: &str = "#if defined __AVX512BW__ && defined __AVX512DQ__ && defined __AVX512VL__";
+
+/// The C types of a vector, of its mask and of a lane in memory, and the two ways to go through its lanes.
+struct Access {
+    ty: String,
+    mask: String,
+    element: String,
+    each_lane: String,
+    instructions: Instructions,
+}
 
 /// Parts of calls of the built-in functions that gcc and clang share.
 struct Instructions {
@@ -118,8 +131,4 @@ impl Instructions {
             lanes,
         })
     }
-}
-
-fn each_lane(vector: Vector) -> String {
-    format!("for (int k = 0; k < {}; k++)", vector.lanes)
 }

@@ -19,7 +19,7 @@ mod vector_memory;
 mod views;
 
 pub use affine::operator_name;
-pub use allocation::{CACHE_LINE, Frame, stack_budget};
+pub use allocation::Frame;
 pub use control::may_repeat;
 pub use elementwise::element;
 pub use float::{exact_function, library_functions};

@@ -68,14 +68,14 @@ impl<'a> Group<'a> {
         let [x, y] = threads.map(|count| Constant::index(builder, count));
         let launch = Launch::build(builder, Grid { groups, threads: [x, y, one] });
 
-        let coordinates = launch.entry_values(builder)[0].to_vec();
+        let (ids, counts) = (launch.ids(builder), launch.counts(builder));
         let inside = &mut builder.inside(launch.entry_block(builder));
         inside.point.before = Some(gpu::Terminator::build(inside).op());
         let mut numbers = vec![one; axes.len()];
         for axis in (0..3).rev() {
-            let mut number = coordinates[axis];
+            let mut number = ids.groups[axis];
             if groups[axis] != totals[axis] {
-                number = enter_loop(inside, number, totals[axis], coordinates[6 + axis]);
+                number = enter_loop(inside, number, totals[axis], counts.groups[axis]);
             }
             for (position, &at) in shares[axis].iter().enumerate() {
                 numbers[at] = number;
@@ -94,7 +94,7 @@ impl<'a> Group<'a> {
         }
         let thread = [0, 1].map(|axis| match threads[axis] {
             1 => Index::default(),
-            count => place.parameter("thread", coordinates[3 + axis], count as u128),
+            count => place.parameter("thread", ids.threads[axis], count as u128),
         });
         let mut tile = place.clone();
         for (axis, (origin, _)) in axes.iter().zip(&origins) {

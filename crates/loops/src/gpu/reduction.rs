@@ -47,7 +47,8 @@ impl Host<'_> {
         ranges: &[Range],
     ) -> Result<Vec<(Launch, Shape)>, Obstacle> {
         let Some(first) = self.draft(builder, place, kernel, ranges)? else { return Ok(Vec::new()) };
-        let [group, thread, groups, threads] = [0, 3, 6, 9].map(|at| first.launch.entry_values(builder)[0][at]);
+        let Grid { groups: [group, ..], threads: [thread, ..] } = first.launch.ids(builder);
+        let Grid { groups: [groups, ..], threads: [threads, ..] } = first.launch.counts(builder);
         if !kernel.grid.is_empty() {
             let runs = first.runs(builder);
             take_turns(builder, first.inner, thread, threads);
@@ -155,7 +156,7 @@ impl Draft {
 
     /// Has each thread accumulate its share of the `count` results of an earlier kernel, and returns its variables.
     fn gather(&self, module: &mut Module, results: &[Value], count: Value) -> Vec<Value> {
-        let [thread, threads] = [3, 9].map(|at| self.launch.entry_values(module)[0][at]);
+        let [thread, threads] = [self.launch.ids(module), self.launch.counts(module)].map(|grid| grid.threads[0]);
         let gather = |(accumulator, &results): (&Accumulator, _)| {
             let builder = &mut Builder::before(module, self.outer.op());
             let (variable, identity) =
@@ -182,7 +183,7 @@ impl Draft {
         runs: Value,
         deliver: impl Fn(&mut Builder, usize, Value),
     ) {
-        let (threads, thread) = (self.shape.threads[0], self.launch.entry_values(module)[0][3]);
+        let (threads, thread) = (self.shape.threads[0], self.launch.ids(module).threads[0]);
         let table =
             |each: &Accumulator| self.launch.add_workgroup_buffer(module, Space::Workgroup.array(&[threads], each.ty));
         let tables: Vec<_> = self.accumulators.iter().map(table).collect();

@@ -7,6 +7,7 @@ mod bounds;
 mod counted;
 mod entry_tests;
 mod errno;
+mod exit_test;
 mod increment;
 mod inductions;
 mod last_values;
