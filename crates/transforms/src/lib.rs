@@ -9,6 +9,7 @@ mod fuse;
 mod inline;
 mod kernels;
 mod lower;
+mod names;
 mod regions;
 mod retype;
 mod symbol_dce;

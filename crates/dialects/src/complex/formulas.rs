@@ -122,7 +122,10 @@ impl<R: Reals> Formulas<'_, R> {
             }
             UnaryKind::Sqrt => {
                 let half = self.half_of_abs(z);
-                let large = real!(self, (Sqrt (+ (* (AbsF a) 0.5) half)));
+                // A quarter of the sum cannot overflow.
+                let root = real!(self, (if (< half 1.0) 1.0 2.0));
+                let share = real!(self, (/ 1.0 (* root root)));
+                let large = real!(self, (* root (Sqrt (+ (* (* (AbsF a) 0.5) share) (* half share)))));
                 let small = real!(self, (if (== large 0.0) 0.0 (/ (AbsF b) (* large 2.0))));
                 [real!(self, (if (< a 0.0) small large)), real!(self, (CopySign (if (< a 0.0) large small) b))]
             }
@@ -171,6 +174,9 @@ impl<R: Reals> Formulas<'_, R> {
         let [large, small, x, y] =
             [(d, c), (c, d), (b, a), (a, b)].map(|(steep, flat)| real!(self, (if is_steep steep flat)));
         let ratio = real!(self, (if (== small 0.0) 0.0 (/ small large)));
+        // The sum of two halves cannot overflow.
+        let share = real!(self, (if (< (AbsF large) 1.0) 1.0 0.5));
+        let [large, small, x, y] = [large, small, x, y].map(|part| real!(self, (* part share)));
         let (scale, across) = (real!(self, (+ large (* small ratio))), real!(self, (* x ratio)));
         [real!(self, (/ (+ x (* y ratio)) scale)), real!(self, (/ (if is_steep (- across y) (- y across)) scale))]
     }

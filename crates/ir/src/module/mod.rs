@@ -235,7 +235,8 @@ impl Module {
         &self.values[value].uses
     }
 
-    /// What the source called `value`, without the `%`. Only block arguments and memrefs keep their names, for messages.
+    /// What the source called `value`, without the `%`. Only block arguments, memrefs and tensors keep their names, for
+    /// messages.
     pub fn value_name(&self, value: Value) -> Option<&str> {
         self.names.get(&value).map(AsRef::as_ref)
     }

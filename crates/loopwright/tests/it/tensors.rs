@@ -63,7 +63,9 @@ fn the_habits_of_exporters_do_not_stop_fusion() {
 fn identical_nests_share_a_kernel_and_buffers_share_storage() {
     let folder = Folder::with(&[("a.mlir", &products(6))]);
     assert_eq!(
-        folder.run("run a.mlir --remarks").ends(0, &["blocked", "shared with the identical nest on line 5"]),
+        folder
+            .run("run a.mlir --remarks")
+            .ends(0, &["blocked in registers, `d0` by", "overlaps %", "shared with the identical nest on line 5"]),
         "2.000000e+00\n"
     );
     folder.run("build a.mlir --emit mlir -o b.mlir").succeeds();
@@ -269,6 +271,16 @@ fn fast_functions_keep_their_limits_and_vectorise() {
             assert_eq!(exact.replace("-nan", "nan"), fast.replace("-nan", "nan"), "{ty} {x}");
         }
         let remarks = folder.run("explain b.mlir --fp fast").succeeds();
-        assert_eq!(remarks.matches("vectorised the loop").count(), 3, "{remarks}");
+        assert_eq!(remarks.matches("vectorised `d0`").count(), 3, "{remarks}");
     }
+}
+
+#[test]
+fn complex_roots_and_quotients_do_not_overflow_on_the_way() {
+    let text = "func.func @main(%x: f32) -> (f32, f32) {
+        %z = complex.create %x, %x : complex<f32>  %root = complex.sqrt %z : complex<f32>
+        %one = complex.div %z, %z : complex<f32>
+        %a = complex.re %root : complex<f32>  %b = complex.re %one : complex<f32>  return %a, %b : f32, f32 }";
+    let printed = Folder::with(&[("a.mlir", text)]).run("run a.mlir --check --arg 3e38").succeeds();
+    assert_eq!(printed, "1.902977e+19\n1.000000e+00\n");
 }

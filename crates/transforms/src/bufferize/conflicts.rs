@@ -26,6 +26,8 @@ pub(super) struct RootFacts {
     pub is_writable: bool,
     /// Whether a memref of it is about, whose uses are not followed.
     pub is_exposed: bool,
+    /// Whether it stands for what is sent to an argument of a block.
+    is_of_argument: bool,
     /// The innermost part around its definition that may run again and again. It may not be written in a loop further
     /// in, whose next iteration would see the change.
     pub scope: Scope,
@@ -92,8 +94,8 @@ impl<'a> Sharing<'a> {
     }
 
     pub(super) fn new_root(&mut self, is_writable: bool) -> Root {
-        let (holders, given_to) = Default::default();
-        self.facts.push(RootFacts { is_writable, is_exposed: false, scope: self.scope, holders, given_to });
+        let (is_exposed, is_of_argument, holders, given_to) = Default::default();
+        self.facts.push(RootFacts { is_writable, is_exposed, is_of_argument, scope: self.scope, holders, given_to });
         self.facts.len() - 1
     }
 
@@ -107,6 +109,7 @@ impl<'a> Sharing<'a> {
     pub(super) fn define_new(&mut self, tensor: Value, is_writable: bool) -> Root {
         let root = self.new_root(is_writable);
         self.define(tensor, vec![root]);
+        self.facts[root].is_of_argument = self.module.defining_op(tensor).is_none();
         let is_allocated = |op| {
             self.module.cast::<bufferization::AllocTensor>(op).is_some_and(|alloc| alloc.copy(self.module).is_none())
         };
@@ -175,10 +178,7 @@ impl<'a> Sharing<'a> {
     pub(super) fn may_clobber(&mut self, operand: Use) -> bool {
         let (module, tensor, now) = (self.module, value_of(self.module, operand), self.places[&operand.op].start);
         let (roots, written) = (self.roots(tensor).to_vec(), self.written_bounds(operand));
-        for &root in &roots {
-            let is_used = |&holder: &Value| module.uses(holder).iter().any(|user| self.places[&user.op].start >= now);
-            self.facts[root].holders.retain(is_used);
-        }
+        roots.iter().for_each(|&root| self.forget_holders(root, now));
         let (flow, edge) = (self.flow.as_ref(), self.edge(operand));
         let here = flow.map_or(0, |flow| flow.block_at(now));
         let is_ahead = |place: usize| match (flow, edge) {
@@ -193,7 +193,8 @@ impl<'a> Sharing<'a> {
                     place > now && !self.other_branches.iter().any(|branch| branch.contains(&place)) && is_ahead(place)
                 };
                 let is_seen = |&holder: &Value| {
-                    let reads = module.uses(holder).iter().copied().filter(|user| is_later(user) && self.reads(*user));
+                    let reads =
+                        module.uses(holder).iter().rev().copied().filter(|user| is_later(user) && self.reads(*user));
                     !self.is_unset(holder)
                         && reads.enumerate().any(|(count, read)| count == MOST_READS || self.may_see(read, &written))
                 };
@@ -206,6 +207,24 @@ impl<'a> Sharing<'a> {
                     && self.holds(self.scope, facts.scope)
                     && !facts.holders.iter().any(is_seen)
             })
+    }
+
+    /// Drops the holders that are not used from this place on. The latest uses tend to be the last in their list.
+    fn forget_holders(&mut self, root: Root, now: usize) {
+        let (module, places) = (self.module, &self.places);
+        let is_used = |&holder: &Value| module.uses(holder).iter().rev().any(|user| places[&user.op].start >= now);
+        self.facts[root].holders.retain(is_used);
+    }
+
+    /// Whether, after `op`, nothing sets the root apart from a new one: it may be written, and no tensor has it.
+    pub(super) fn is_spent(&mut self, root: Root, op: Op) -> bool {
+        self.forget_holders(root, self.places[&op].end);
+        let facts = &self.facts[root];
+        facts.is_writable
+            && !(facts.is_exposed || facts.is_of_argument)
+            && facts.scope == self.scope
+            && facts.holders.is_empty()
+            && facts.given_to.is_empty()
     }
 
     fn holds(&self, outer: Scope, inner: Scope) -> bool {

@@ -15,6 +15,7 @@ use loopwright_ir::{Attribute, Builder, Dim, MemRefType, Module, Op, OpState, Op
 use super::layouts::buffer_type;
 use super::rewrite::{ALIGNMENT, Rewriter, Rewritten, allocate, conform, duplicate};
 use super::roles::{Role, value_of};
+use crate::names::{pass_name, replace_keeping_names};
 
 impl Rewriter<'_> {
     /// Replaces `op`, whose operands are memrefs by now, and returns true; or leaves it to have its types changed.
@@ -37,7 +38,14 @@ impl Rewriter<'_> {
             _ if Structured::of(builder, op).is_some() => return self.update_in_place(builder, op),
             _ => return Ok(false),
         };
-        builder.replace_op(op, &results);
+        // A view that the source did not make is called what it shows.
+        for (operand, role) in self.roles.operands(builder, op) {
+            if let (Role::View(_), &[view]) = (role, &results[..]) {
+                let source = value_of(builder, operand);
+                pass_name(builder, source, view);
+            }
+        }
+        replace_keeping_names(builder, op, &results);
         Ok(true)
     }
 
@@ -61,7 +69,7 @@ impl Rewriter<'_> {
         {
             memref::Copy::build(builder, written, base);
         }
-        builder.replace_op(op, &outputs);
+        replace_keeping_names(builder, op, &outputs);
         Ok(true)
     }
 

@@ -11,6 +11,9 @@ use super::decide::Walk;
 use super::functions::{Parameter, Passing, Returned, Summary};
 use super::roles::{Role, value_of};
 
+/// With more tensors as results, an operation keeps all their roots, which saves comparing them.
+const MOST_RESULTS: usize = 16;
+
 impl Walk<'_> {
     pub(super) fn define_result(&mut self, op: Op, result: Value) {
         let (module, roles) = (self.sharing.module, self.sharing.roles);
@@ -85,6 +88,14 @@ impl Walk<'_> {
         let (mut roots, origin) = self.sources(op, self.sharing.roles.senders(result));
         if let Some(origin) = origin.filter(|&origin| !self.sharing.module.is_defined_inside(origin, op)) {
             return self.sharing.define_same(result, origin);
+        }
+        // The new root takes the place of those that are spent, or a chain of branches would collect them all.
+        let module = self.sharing.module;
+        let others = module.results(op).iter().filter(|&&other| other != result && module.ty(other).is_tensor());
+        if others.clone().count() < MOST_RESULTS {
+            let shared: Vec<Root> =
+                others.flat_map(|&other| self.sources(op, self.sharing.roles.senders(other)).0).collect();
+            roots.retain(|&root| shared.contains(&root) || !self.sharing.is_spent(root, op));
         }
         roots.push(self.sharing.new_root(true));
         self.sharing.define(result, roots);

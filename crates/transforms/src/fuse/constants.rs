@@ -8,6 +8,7 @@ use loopwright_ir::{Attribute, Builder, DenseElements, require};
 
 use super::{elementwise_producer, empty_like};
 use crate::lower::fill;
+use crate::names::replace_keeping_names;
 
 /// An operand whose elements are one constant becomes a fill.
 pub(super) fn fill_splats(builder: &mut Builder, nest: Structured) -> Option<()> {
@@ -50,7 +51,7 @@ pub(super) fn transpose(builder: &mut Builder, nest: Structured) -> Option<()> {
     let mut data = Vec::with_capacity(source.data.len());
     append(&mut data, &source.data, width, &steps);
     let constant = Constant::build(builder, Attribute::Dense(DenseElements { ty, is_splat: false, data }.into()));
-    builder.replace_op(nest.op(), &[constant]);
+    replace_keeping_names(builder, nest.op(), &[constant]);
     Some(())
 }
 

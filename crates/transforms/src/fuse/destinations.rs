@@ -6,6 +6,7 @@ use loopwright_dialects::tensor::{CollapseShape, Empty, ExpandShape, ExtractSlic
 use loopwright_ir::{Builder, Module, Op, Use, Value, require};
 
 use super::{elementwise_producer, empty_like, only_moves, rebuild_into};
+use crate::names::replace_keeping_names;
 
 /// An output that starts as a fill or a broadcast which others share gets its own, which is no dearer than a copy.
 pub(super) fn restart(builder: &mut Builder, nest: Structured) -> Option<()> {
@@ -37,7 +38,7 @@ pub(super) fn write_into_slice(builder: &mut Builder, nest: Structured) -> Optio
     let result = builder.results(nest.op())[0];
     elementwise_producer(builder, result)?;
     builder.defined_by::<Empty>(nest.outputs(builder)[0])?;
-    let users = users_beside(builder, result, nest.op())?;
+    let users: Vec<Op> = users_beside(builder, result, nest.op()).collect::<Option<_>>()?;
     let first = users.into_iter().reduce(|first, other| if builder.is_before(other, first) { other } else { first })?;
     let insert = builder
         .cast::<InsertSlice>(first)
@@ -45,7 +46,7 @@ pub(super) fn write_into_slice(builder: &mut Builder, nest: Structured) -> Optio
     let builder = &mut Builder::before(builder, first);
     let place = ExtractSlice::build(builder, insert.dest(builder), &insert.slice(builder), builder.ty(result));
     let placed = rebuild_into(builder, nest, place);
-    builder.replace_op(nest.op(), &[placed]);
+    replace_keeping_names(builder, nest.op(), &[placed]);
     Some(())
 }
 
@@ -61,10 +62,11 @@ fn is_new(module: &Module, tensor: Value, user: Op) -> bool {
 }
 
 /// For each use of `tensor`, the operation that holds it in the block of `anchor`.
-fn users_beside(module: &Module, tensor: Value, anchor: Op) -> Option<Vec<Op>> {
-    let beside =
-        |user: &Use| module.ancestors(user.op).find(|&outer| module.parent_block(outer) == module.parent_block(anchor));
-    module.uses(tensor).iter().map(beside).collect()
+fn users_beside(module: &Module, tensor: Value, anchor: Op) -> impl DoubleEndedIterator<Item = Option<Op>> {
+    let beside = move |user: &Use| {
+        module.ancestors(user.op).find(|&outer| module.parent_block(outer) == module.parent_block(anchor))
+    };
+    module.uses(tensor).iter().map(beside)
 }
 
 /// An elementwise nest overwrites an input that it is the last to use. If another tensor turns out to need that
@@ -74,13 +76,12 @@ pub(super) fn reuse_input(builder: &mut Builder, nest: Structured) -> Option<()>
     elementwise_producer(builder, result)?;
     builder.defined_by::<Empty>(nest.outputs(builder)[0])?;
     let fits = |&(&input, map): &(&Value, &loopwright_ir::AffineMap)| {
-        let is_last = users_beside(builder, input, nest.op())
-            .is_some_and(|users| users.iter().all(|&user| user == nest.op() || builder.is_before(user, nest.op())));
+        let is_no_later = |user: Op| user == nest.op() || builder.is_before(user, nest.op());
         builder.ty(input) == builder.ty(result)
             && Some(map) == maps.last()
             && is_permutation(map)
-            && is_last
             && is_temporary(builder, input, nest.op())
+            && users_beside(builder, input, nest.op()).rev().all(|user| user.is_some_and(is_no_later))
     };
     let input = *nest.inputs(builder).iter().zip(&maps).find(fits)?.0;
     require(!only_moves(builder, nest))?;

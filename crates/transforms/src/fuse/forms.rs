@@ -6,6 +6,7 @@ use loopwright_dialects::tensor::Empty;
 use loopwright_ir::{AffineExpr, AffineMap, Builder, require};
 
 use super::{elementwise_producer, empty_like};
+use crate::names::replace_keeping_names;
 
 /// How many nests that each write over the result of the last are looked through.
 const LONGEST_CHAIN: usize = 64;
@@ -29,7 +30,7 @@ pub(super) fn name_unit_loops(builder: &mut Builder, nest: Structured) -> Option
     let (reductions, body) = (nest.reductions(builder), builder.regions(nest.op())[0]);
     let named = Generic::around(builder, [&inputs, &outputs], &maps, &reductions, body);
     let results = builder.results(named.op()).to_vec();
-    builder.replace_op(nest.op(), &results);
+    replace_keeping_names(builder, nest.op(), &results);
     Some(())
 }
 

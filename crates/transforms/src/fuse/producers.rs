@@ -6,6 +6,7 @@ use loopwright_ir::{AffineExpr, AffineMap, Builder, Mapping, Module, OpView, Val
 
 use super::{elementwise_producer, only_moves, reads_once};
 use crate::lower::{copy_body, subscripts};
+use crate::names::replace_keeping_names;
 
 /// A nest stops growing here. More arrays would make its guard long, and more operations would not fit the registers.
 const MOST_INPUTS: usize = 12;
@@ -113,7 +114,7 @@ impl Fusion {
             )
         });
         let results = builder.results(fused.op()).to_vec();
-        builder.replace_op(consumer.op(), &results);
+        replace_keeping_names(builder, consumer.op(), &results);
         if builder.uses(old[input].0).is_empty() {
             builder.erase_op(self.producer.op());
         }

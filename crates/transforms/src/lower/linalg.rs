@@ -8,6 +8,8 @@ use loopwright_dialects::memref::{self, Mixed};
 use loopwright_dialects::scf;
 use loopwright_ir::{AffineExpr, AffineMap, Builder, Diagnostic, Module, Op, OpView, Value};
 
+use crate::names::replace_keeping_names;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LoopKind {
     Scf,
@@ -31,7 +33,7 @@ pub fn generalize_named_ops(module: &mut Module, root: Op) -> Result<(), Diagnos
             let generic =
                 Generic::around(&mut Builder::before(module, nest.op()), [&inputs, &outputs], &maps, &reductions, body);
             let results = module.results(generic.op()).to_vec();
-            module.replace_op(nest.op(), &results);
+            replace_keeping_names(module, nest.op(), &results);
         }
     }
     Ok(())
@@ -53,6 +55,9 @@ fn lower(builder: &mut Builder, nest: Structured, kind: LoopKind) {
     let is_symbol = |size: &Mixed| size.as_value().is_none_or(|size| affine::is_valid_symbol(builder, size));
     let kind = if kind == LoopKind::Affine && !sizes.iter().all(is_symbol) { LoopKind::Scf } else { kind };
     let indices = open_loops(builder, &sizes, &nest.reductions(builder), kind);
+    for (number, &index) in indices.iter().enumerate() {
+        builder.set_value_name(index, &format!("`d{number}`"));
+    }
     for index in nest.indices(builder) {
         let value = indices[index.dimension(builder) as usize];
         builder.replace_op(index.op(), &[value]);

@@ -16,6 +16,7 @@ use loopwright_ir::{
 
 use super::composites::{normalised, packed, unpacked};
 use super::expand_map;
+use crate::names::replace_keeping_names;
 
 /// Each `arith` or `math` operation on ranked tensors becomes a `linalg.generic` around the same one on elements.
 pub fn convert_elementwise_to_linalg(module: &mut Module, root: Op) -> Result<(), Diagnostic> {
@@ -71,7 +72,7 @@ pub(crate) fn decompose_tensor_ops(module: &mut Module, root: Op) -> Result<(), 
                 continue;
             }
         };
-        module.replace_op(op, result.as_slice());
+        replace_keeping_names(module, op, result.as_slice());
     }
     Ok(())
 }
@@ -95,7 +96,7 @@ fn elementwise(builder: &mut Builder, op: Op) -> Option<()> {
         builder.results(scalar).to_vec()
     });
     let results = builder.results(nest.op()).to_vec();
-    builder.replace_op(op, &results);
+    replace_keeping_names(builder, op, &results);
     Some(())
 }
 

@@ -110,9 +110,10 @@ impl<'a> Parser<'a> {
         for number in 0..count {
             let value = Value::new(first.index() + number as usize);
             let ty = self.module.ty(value);
-            if count == 1 && (ty.is_memref() || self.module.defining_op(value).is_none()) {
+            let is_array = ty.is_memref() || ty.is_tensor();
+            if count == 1 && (is_array || self.module.defining_op(value).is_none()) {
                 self.module.set_value_name(value, name);
-            } else if ty.is_memref() {
+            } else if is_array {
                 self.module.set_value_name(value, &format!("{name}#{number}"));
             }
             if !self.scopes.forward.is_empty()

@@ -14,6 +14,7 @@ use loopwright_dialects::shaped;
 use loopwright_dialects::tensor::{CollapseShape, Empty, ExpandShape};
 use loopwright_ir::{AffineExpr, AffineMap, Builder, Dim, Mapping, Module, Value, require};
 
+use crate::names::replace_keeping_names;
 use portions::{Portion, if_at_most, in_portions, product};
 use shifts::Shifts;
 
@@ -34,7 +35,7 @@ pub(super) fn flatten(builder: &mut Builder, nest: Structured) -> Option<()> {
         Some(shifts) => shifts.build(builder, &plan),
         None => with_copies(builder, &plan.with_small_copies()?),
     };
-    builder.replace_op(nest.op(), &[result]);
+    replace_keeping_names(builder, nest.op(), &[result]);
     Some(())
 }
 
