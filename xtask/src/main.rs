@@ -5,6 +5,7 @@ mod blocks;
 mod buffers;
 mod gpu;
 mod install;
+mod limits;
 mod llvm;
 mod manual;
 mod passes;
@@ -69,6 +70,8 @@ enum Task {
     Manual,
     /// Install the last commit from a git URL and from packages, and try both programs
     Install,
+    /// Time the refusal of absurd input, and the growth of time and memory with usual input
+    Limits,
     /// Time the kernels in benchmarks/ against upstream MLIR, gcc, clang, Polly and OpenBLAS
     Bench(bench::Arguments),
 }
@@ -105,6 +108,7 @@ fn run(line: CommandLine) -> Result {
         Task::References { .. } => references::run(&project(false)?),
         Task::Manual => references::verdict(manual::check(&project(false)?)?),
         Task::Install => install::run(line.release),
+        Task::Limits => limits::run(&project(true)?),
         Task::Bench(arguments) => bench::run(&project(!arguments.small)?, arguments),
     }
 }

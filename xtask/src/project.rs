@@ -30,8 +30,12 @@ impl Project {
 
     /// A script, with the program as its first argument.
     pub fn with_loopwright(&self, script: &Path) -> Command {
-        let mut command = self.isolated(script);
-        command.arg(&self.program);
+        self.with_loopwright_after(script, &[])
+    }
+
+    pub fn with_loopwright_after(&self, script: impl AsRef<Path>, arguments: &[&str]) -> Command {
+        let mut command = self.isolated(script.as_ref());
+        command.args(arguments).arg(&self.program);
         command
     }
 

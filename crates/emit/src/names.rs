@@ -4,10 +4,18 @@ use std::fmt::Write;
 
 /// What generated code, the run time or the C compiler's own code may call, apart from the math functions. Exporting a
 /// function under one of these names would capture those calls.
-const CALLED: &str = "abort aligned_alloc bcmp calloc clock_gettime close dladdr dlopen dlsym exit fegetenv \
-    feraiseexcept ferror fesetenv fetestexcept fflush fprintf fputc fputs free fwrite getenv getpid main malloc \
-    memalign memcmp memcpy memmove memset open posix_memalign printf putc putchar puts read realloc snprintf stderr \
-    stdout strchr strcmp strlen strrchr strtol strtoul syscall";
+const CALLED: &str = "abort aligned_alloc bcmp calloc clock_gettime close dladdr dlopen dlsym exit fclose fdopen \
+    fegetenv feraiseexcept ferror fesetenv fetestexcept fflush fileno fopen fprintf fputc fputs fread free fstat \
+    fwrite getcontext getenv getpid main makecontext malloc memalign memcmp memcpy memmove memset mkdir mkstemp mmap \
+    mprotect munmap open pipe2 posix_memalign printf putc putchar puts qsort read readv realloc rename sigdelset \
+    sigfillset snprintf strcasestr strchr strcmp strcspn strlen strrchr strtol strtoul swapcontext syscall unlink \
+    vfprintf vsnprintf writev";
+
+/// The variables of the C library, and the functions of it that OpenMP's library and the drivers of devices call.
+const SHARED_WITH_LIBRARIES: &str = "atexit atoi closedir dlclose dlerror environ errno getpagesize gettimeofday ioctl \
+    memchr opendir optarg optind readdir sched_getaffinity sched_yield secure_getenv sigaction sprintf sscanf stderr \
+    stdin stdout strcasecmp strcat strcpy strdup strerror strncasecmp strncat strncmp strncpy strndup strnlen strspn \
+    strstr strtod strtok strtoll strtoull sysconf write";
 
 /// The functions of libm that may be called, each also with an `f` after it.
 const MATH: &str = "acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp2 expm1 fabs \
@@ -35,8 +43,9 @@ pub fn is_ours(symbol: &str) -> bool {
 /// Whether a function must not be exported under this symbol.
 pub fn is_reserved(symbol: &str) -> bool {
     is_ours(symbol)
-        || ["_", "pthread_", "omp_", "GOMP_"].iter().any(|prefix| symbol.starts_with(prefix))
+        || ["_", "pthread_", "omp_", "GOMP_", "llvm."].iter().any(|prefix| symbol.starts_with(prefix))
         || is_listed(CALLED, symbol)
+        || is_listed(SHARED_WITH_LIBRARIES, symbol)
         || is_in_libm(symbol)
 }
 

@@ -11,6 +11,7 @@
 mod flow;
 mod lex;
 mod library;
+mod limits;
 mod locate;
 mod lower;
 mod objc;
@@ -23,6 +24,7 @@ mod types;
 mod typing;
 mod unit;
 
+pub use limits::check_limits;
 pub use locate::ReadSource;
 pub use lower::Lowered;
 pub use objc::{Dialect, Translation, WarningKind};

@@ -1,5 +1,6 @@
 //! One preprocessed file, with all that is known of it.
 
+use loopwright_ir::text::limits::MAX_FILE_BYTES;
 use loopwright_ir::{Diagnostic, Position, Severity};
 
 use crate::Target;
@@ -9,9 +10,6 @@ use crate::locate::{Locator, ReadSource};
 use crate::parse::{SyntaxError, parse};
 use crate::syntax::{Decl, DeclKind, Duration, Expr, Tree};
 use crate::typing::Typing;
-
-/// Offsets into the text have 32 bits.
-const MAX_BYTES: usize = 1 << 31;
 
 /// How many tokens of an expression a remark quotes.
 const MAX_QUOTED: usize = 24;
@@ -23,18 +21,31 @@ pub struct Unit<'a> {
     pub(crate) typing: Typing,
     pub(crate) flow: Flow,
     locator: Locator<'a>,
-    skipped: Vec<SyntaxError>,
+    pub(crate) skipped: Vec<SyntaxError>,
+}
+
+/// Why a text cannot be read.
+pub(crate) struct Refusal {
+    pub diagnostic: Diagnostic,
+    pub is_past_limit: bool,
 }
 
 impl<'a> Unit<'a> {
     /// Reads the output of `cc -E`. `read_source` serves only to make columns exact.
     pub fn parse(text: &'a [u8], target: &Target, read_source: ReadSource<'a>) -> Result<Self, Diagnostic> {
-        if text.len() > MAX_BYTES {
-            return Err(Diagnostic::error(None, "the preprocessed file is larger than 2 GiB"));
+        Self::read(text, target, read_source).map_err(|refusal| refusal.diagnostic)
+    }
+
+    pub(crate) fn read(text: &'a [u8], target: &Target, read_source: ReadSource<'a>) -> Result<Self, Refusal> {
+        if text.len() as u64 > MAX_FILE_BYTES {
+            let message = format!("the preprocessed file is larger than {} GiB", MAX_FILE_BYTES >> 30);
+            return Err(Refusal { diagnostic: Diagnostic::error(None, message), is_past_limit: true });
         }
         let (tokens, locator) = (Tokens::new(text, target), Locator::new(read_source));
-        let located =
-            |error: Box<SyntaxError>| Diagnostic::error(Some(locator.position(&tokens, error.token)), error.message);
+        let located = |error: Box<SyntaxError>| Refusal {
+            diagnostic: Diagnostic::error(Some(locator.position(&tokens, error.token)), error.message),
+            is_past_limit: error.is_past_limit,
+        };
         let (tree, skipped) = parse(&tokens, target).map_err(located)?;
         let typing = Typing::of(&tokens, &tree, target);
         let flow = Flow::of(&tokens, &tree, &typing);

@@ -1,6 +1,9 @@
 //! The order, dominators and natural loops of a function's blocks.
 
-/// Loops that lie deeper are not looked for, which keeps the search linear.
+use std::cmp::Reverse;
+use std::ops::Range;
+
+/// A loop that lies deeper counts as a part of the one around it, which keeps the lists of blocks short.
 const MAX_DEPTH: usize = 64;
 
 #[derive(Default)]
@@ -13,15 +16,20 @@ pub struct Flow {
     pub rank: Vec<usize>,
     /// The first block is its own.
     pub immediate_dominator: Vec<usize>,
+    /// The numbers that a walk of the dominator tree gives to each block and to those that it dominates.
+    dominated: Vec<Range<usize>>,
     /// In the order of their headers, so each comes after those around it.
     pub loops: Vec<Loop>,
     /// The innermost loop that holds each block.
     pub loop_of: Vec<Option<usize>>,
+    /// How many loops are around each block, with those past [`MAX_DEPTH`].
+    pub depth: Vec<usize>,
 }
 
 pub struct Loop {
     pub header: usize,
     pub parent: Option<usize>,
+    pub children: Vec<usize>,
     /// With those of its inner loops, in order.
     pub blocks: Vec<usize>,
 }
@@ -35,8 +43,10 @@ impl Flow {
             predecessors: vec![Vec::new(); count],
             rank: vec![usize::MAX; count],
             immediate_dominator: vec![0; count],
+            dominated: vec![0..0; count],
             loops: Vec::new(),
             loop_of: vec![None; count],
+            depth: vec![0; count],
         };
         for (block, targets) in flow.successors.iter().enumerate() {
             targets.iter().for_each(|&target| flow.predecessors[target].push(block));
@@ -45,7 +55,8 @@ impl Flow {
             flow.rank[block] = rank;
         }
         flow.find_dominators();
-        flow.order.clone().into_iter().for_each(|header| flow.find_loop(header));
+        flow.number_dominated();
+        flow.find_loops();
         flow
     }
 
@@ -53,9 +64,12 @@ impl Flow {
     fn find_dominators(&mut self) {
         let (mut is_known, mut is_changed) = (vec![false; self.rank.len()], true);
         is_known[0] = true;
+        // With the latest first, the search for a common dominator passes each block once.
+        let mut predecessors = self.predecessors.clone();
+        predecessors.iter_mut().for_each(|list| list.sort_by_key(|&from| Reverse(self.rank[from])));
         while std::mem::take(&mut is_changed) {
             for &block in &self.order[1..] {
-                let known = self.predecessors[block].iter().copied().filter(|&from| is_known[from]);
+                let known = predecessors[block].iter().copied().filter(|&from| is_known[from]);
                 let common = known.reduce(|mut a, mut b| {
                     while a != b {
                         let later = if self.rank[a] > self.rank[b] { &mut a } else { &mut b };
@@ -70,33 +84,69 @@ impl Flow {
         }
     }
 
-    pub fn dominates(&self, first: usize, mut second: usize) -> bool {
-        while self.rank[second] > self.rank[first] && self.is_reached(second) {
-            second = self.immediate_dominator[second];
+    fn number_dominated(&mut self) {
+        let mut sizes = vec![1; self.rank.len()];
+        self.order[1..].iter().rev().for_each(|&block| sizes[self.immediate_dominator[block]] += sizes[block]);
+        let mut next_free = vec![0; self.rank.len()];
+        for &block in &self.order {
+            let start = next_free[self.immediate_dominator[block]];
+            next_free[self.immediate_dominator[block]] += sizes[block];
+            (self.dominated[block], next_free[block]) = (start..start + sizes[block], start + 1);
         }
-        first == second
+    }
+
+    pub fn dominates(&self, first: usize, second: usize) -> bool {
+        first == second || self.is_reached(second) && self.dominated[first].contains(&self.dominated[second].start)
     }
 
     pub fn is_reached(&self, block: usize) -> bool {
         self.rank[block] != usize::MAX
     }
 
-    fn find_loop(&mut self, header: usize) {
-        let mut pending: Vec<_> =
-            self.predecessors[header].iter().copied().filter(|&from| self.dominates(header, from)).collect();
-        if pending.is_empty() || self.loops_around(header).count() == MAX_DEPTH {
-            return;
-        }
-        let (own, parent, mut blocks) = (Some(self.loops.len()), self.loop_of[header], vec![header]);
-        self.loop_of[header] = own;
-        while let Some(block) = pending.pop() {
-            if self.is_reached(block) && std::mem::replace(&mut self.loop_of[block], own) != own {
-                blocks.push(block);
-                pending.extend(&self.predecessors[block]);
+    /// Says which blocks are headers, and for each block the header of the innermost loop around it that it does not
+    /// head. Inner loops come first, and each then stands for all its blocks, so every edge is followed once.
+    fn find_headers(&self) -> (Vec<bool>, Vec<Option<usize>>) {
+        let count = self.rank.len();
+        let (mut is_header, mut around, mut merged) = (vec![false; count], vec![None; count], Vec::from_iter(0..count));
+        for &header in self.order.iter().rev() {
+            let mut pending: Vec<_> =
+                self.predecessors[header].iter().copied().filter(|&from| self.dominates(header, from)).collect();
+            is_header[header] = !pending.is_empty();
+            while let Some(mut block) = pending.pop() {
+                while merged[block] != block {
+                    merged[block] = merged[merged[block]];
+                    block = merged[block];
+                }
+                if block != header && self.is_reached(block) {
+                    (merged[block], around[block]) = (header, Some(header));
+                    pending.extend(&self.predecessors[block]);
+                }
             }
         }
-        blocks.sort_by_key(|&block| self.rank[block]);
-        self.loops.push(Loop { header, parent, blocks });
+        (is_header, around)
+    }
+
+    fn find_loops(&mut self) {
+        let (is_header, around) = self.find_headers();
+        for &block in &self.order {
+            let mut own = around[block].and_then(|header| self.loop_of[header]);
+            self.depth[block] = around[block].map_or(0, |header| self.depth[header]) + usize::from(is_header[block]);
+            if is_header[block] && self.depth[block] <= MAX_DEPTH {
+                let number = self.loops.len();
+                own.into_iter().for_each(|parent| self.loops[parent].children.push(number));
+                self.loops.push(Loop {
+                    header: block,
+                    parent: own.replace(number),
+                    children: Vec::new(),
+                    blocks: Vec::new(),
+                });
+            }
+            self.loop_of[block] = own;
+            while let Some(each) = own {
+                self.loops[each].blocks.push(block);
+                own = self.loops[each].parent;
+            }
+        }
     }
 
     /// From the innermost out.

@@ -1,5 +1,6 @@
 //! Cuts a function into blocks and instructions. Their operands are read only where a nest needs them.
 
+use std::cell::OnceCell;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
@@ -38,7 +39,10 @@ pub struct Function<'t> {
     /// The instruction that defines each value.
     pub(crate) definitions: FxHashMap<&'t str, usize>,
     pub(crate) flow: Flow,
+    uses: OnceCell<Uses<'t>>,
 }
+
+pub(crate) type Uses<'t> = FxHashMap<&'t str, Vec<Use<'t>>>;
 
 pub(crate) struct Block {
     pub name: String,
@@ -65,8 +69,8 @@ pub(crate) struct Incoming<'a, 't> {
 }
 
 /// A mention of a value. That in a phi is at the end of the block that it comes from.
-pub(crate) struct Use<'a, 't> {
-    pub token: &'a Token<'t>,
+pub(crate) struct Use<'t> {
+    pub token: Token<'t>,
     pub instruction: usize,
     pub block: usize,
 }
@@ -93,6 +97,7 @@ impl<'t> Function<'t> {
             instructions: Vec::new(),
             definitions: FxHashMap::default(),
             flow: Flow::default(),
+            uses: OnceCell::new(),
         };
         let (mut numbering, mut start) = (Numbering(0), name + 2);
         while let Some(Cursor(parameter)) = list.item().filter(|parameter| parameter.peek() != "...") {
@@ -101,6 +106,10 @@ impl<'t> Function<'t> {
             start += parameter.len() + 1;
         }
         function.read_body(&tokens[..tokens.len() - 1], body + 1, numbering)?;
+        let is_label = |each: &&Instruction| each.result.is_some_and(|name| function.labels.contains_key(name));
+        if let Some(both) = function.instructions.iter().find(is_label) {
+            return Err((both.offset, "this value has the name of a block".into()));
+        }
         function.flow = Flow::of(function.successors()?);
         Ok(function)
     }
@@ -221,8 +230,12 @@ impl<'t> Function<'t> {
     }
 
     /// The uses of each instruction's value. Debug information is not bound to follow dominance, and has none.
-    pub(crate) fn uses(&self) -> FxHashMap<&'t str, Vec<Use<'_, 't>>> {
-        let mut uses = FxHashMap::<_, Vec<_>>::default();
+    pub(crate) fn uses(&self) -> &Uses<'t> {
+        self.uses.get_or_init(|| self.find_uses())
+    }
+
+    fn find_uses(&self) -> Uses<'t> {
+        let mut uses = Uses::default();
         for (number, instruction) in self.instructions.iter().enumerate() {
             let entries = (instruction.opcode == "phi").then(|| self.incoming(instruction)).flatten();
             let places = match entries {
@@ -231,7 +244,7 @@ impl<'t> Function<'t> {
                 None => vec![(self.cursor(instruction).0, instruction.block)],
             };
             for (tokens, block) in places {
-                for token in tokens.iter().filter(|token| token.kind == Kind::Local) {
+                for &token in tokens.iter().filter(|token| token.kind == Kind::Local) {
                     uses.entry(token.name()).or_default().push(Use { token, instruction: number, block });
                 }
             }

@@ -44,7 +44,9 @@ impl Unit<'_> {
 
     fn runs(&self, number: usize, parent: Option<usize>) -> Vec<Region> {
         let (function, mut runs) = (&self.functions[number], Vec::<Vec<usize>>::new());
-        for each in (0..function.flow.loops.len()).filter(|&each| function.flow.loops[each].parent == parent) {
+        let loops = &function.flow.loops;
+        let outermost = || (0..loops.len()).filter(|&each| loops[each].parent.is_none()).collect();
+        for each in parent.map_or_else(outermost, |parent| loops[parent].children.clone()) {
             let follows =
                 |run: &&mut Vec<usize>| function.way_on(run[run.len() - 1]).is_some_and(|(_, next)| next == each);
             match runs.last_mut().filter(follows) {
@@ -134,8 +136,11 @@ impl<'a> Beyond<'a> {
     }
 
     pub fn holds(&self, function: &Function, each: &Use) -> bool {
-        let is_on_exit = (each.block, function.instructions[each.instruction].block) == self.exit;
-        is_on_exit || !self.blocks.contains(&each.block) && self.after_exit[each.block]
+        (each.block, function.instructions[each.instruction].block) == self.exit || self.holds_block(each.block)
+    }
+
+    pub fn holds_block(&self, block: usize) -> bool {
+        !self.blocks.contains(&block) && self.after_exit[block]
     }
 
     /// Whether a failure inside the region leads there too.

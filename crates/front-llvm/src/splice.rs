@@ -5,10 +5,13 @@
 //!                                                               → yes → load results  ↗
 //! ```
 //!
-//! New values and blocks have names, so the numbers of all others stay.
+//! New values and blocks have names, so the numbers of all others stay. The end of one region may be the start of the
+//! next, so a function gets all its ends first, and is read again before it gets the calls.
 
 use std::fmt::Write;
 use std::ops::Range;
+
+use rustc_hash::FxHashMap;
 
 use crate::function::Function;
 use crate::lex::{Token, lex};
@@ -18,13 +21,11 @@ use crate::unit::Unit;
 /// How a region's function is called from the text.
 pub struct Call {
     pub(crate) function: usize,
-    /// The place of its first block in the function's order.
-    pub(crate) rank: usize,
-    /// Blocks go by name, since each splice makes a new function.
+    /// Blocks go by name, since the function is read again.
     pub(crate) header: String,
     pub(crate) blocks: Vec<String>,
-    /// Its last block, and the way out among that block's targets, which another splice may have changed.
-    pub(crate) exit: (String, usize),
+    /// Its last block, and the one after that.
+    pub(crate) exit: (String, String),
     pub(crate) arguments: Vec<Argument>,
 }
 
@@ -46,25 +47,71 @@ pub struct Replacement<'a> {
     pub kernel: &'a str,
 }
 
-type Edits = Vec<(Range<usize>, String)>;
+pub(crate) type Edits = Vec<(Range<usize>, String)>;
+
+/// For each value that a call takes, and the header of that call's region: what stands for the value there.
+type Passed = FxHashMap<String, FxHashMap<String, String>>;
 
 impl Unit<'_> {
     pub fn splice(&self, replacements: &[Replacement]) -> String {
-        // Later regions go first, so that their calls are among the uses of what earlier ones compute.
-        let mut order: Vec<_> = replacements.iter().zip(0..).collect();
-        order.sort_by_key(|(each, _)| (each.call.function, std::cmp::Reverse(each.call.rank)));
-        let edits = order.chunk_by(|a, b| a.0.call.function == b.0.call.function).map(|group| {
-            let function = &self.functions[group[0].0.call.function];
-            let (start, original) = (function.tokens[0].span().start, function.spell(&function.tokens));
-            let text = group.iter().fold(original.to_owned(), |text, (replacement, number)| {
-                let parsed = lex(&text).and_then(|tokens| Function::parse(&text, &tokens));
-                let function = parsed.expect("a splice keeps a function well formed");
-                let name = format!("{}{number}", self.free_prefix);
-                edited(&text, Splicer::run(&function, replacement, &name, self.has_typed_pointers))
-            });
-            (start..start + original.len(), text)
+        let mut order: Vec<_> = replacements
+            .iter()
+            .enumerate()
+            .map(|(number, each)| (each, format!("{}{number}", self.free_prefix)))
+            .collect();
+        order.sort_by_key(|(each, _)| each.call.function);
+        let mut others = self.withdraw_promises(replacements.iter().map(|each| each.call.function));
+        others.sort_by_key(|(range, _)| range.start);
+        let (mut others, mut edits) = (others.into_iter().peekable(), Edits::new());
+        for group in order.chunk_by(|a, b| a.0.call.function == b.0.call.function) {
+            let whole = span(&self.functions[group[0].0.call.function].tokens);
+            edits.extend(std::iter::from_fn(|| others.next_if(|(range, _)| range.start < whole.start)));
+            let own = std::iter::from_fn(|| others.next_if(|(range, _)| range.start < whole.end));
+            let own = own.map(|(range, new)| (range.start - whole.start..range.end - whole.start, new));
+            let text = edited(&self.text[whole.clone()], own.collect());
+            edits.push((whole, self.spliced(&text, group)));
+        }
+        edits.extend(others);
+        edited(self.text, edits)
+    }
+
+    /// The text of a function with its replacements, each of which has the start of its new names.
+    fn spliced(&self, text: &str, replacements: &[(&Replacement, String)]) -> String {
+        let mut passed = Passed::default();
+        for (replacement, _) in replacements {
+            for argument in &replacement.call.arguments {
+                if let Argument::Value(_, value) = argument {
+                    passed.entry(value.clone()).or_default().insert(replacement.call.header.clone(), value.clone());
+                }
+            }
+        }
+        let text = self.edit_each(text, replacements, |splicer, _| splicer.join(&mut passed));
+        self.edit_each(&text, replacements, |splicer, replacement| splicer.call(replacement, &passed))
+    }
+
+    fn edit_each(
+        &self,
+        text: &str,
+        replacements: &[(&Replacement, String)],
+        mut edit: impl FnMut(&mut Splicer, &Replacement),
+    ) -> String {
+        let parsed = lex(text).and_then(|tokens| Function::parse(text, &tokens));
+        let (function, has_typed_pointers) =
+            (&parsed.expect("a splice keeps a function well formed"), self.has_typed_pointers);
+        let end = function.tokens[function.tokens.len() - 1].span().start;
+        let edits = replacements.iter().flat_map(|(replacement, name)| {
+            let mut splicer = Splicer {
+                function,
+                call: replacement.call,
+                name,
+                has_typed_pointers,
+                edits: Vec::new(),
+                text: String::new(),
+            };
+            edit(&mut splicer, replacement);
+            splicer.edits.into_iter().chain([(end..end, splicer.text)])
         });
-        edited(self.text, edits.collect())
+        edited(text, edits.collect())
     }
 }
 
@@ -78,7 +125,7 @@ fn edited(text: &str, mut edits: Edits) -> String {
     result + &text[done..]
 }
 
-fn span(tokens: &[Token]) -> Range<usize> {
+pub(crate) fn span(tokens: &[Token]) -> Range<usize> {
     tokens[0].span().start..tokens[tokens.len() - 1].span().end
 }
 
@@ -93,32 +140,25 @@ struct Splicer<'a, 't> {
     text: String,
 }
 
-impl<'a, 't> Splicer<'a, 't> {
-    fn run(
-        function: &'a Function<'t>,
-        replacement: &Replacement<'a>,
-        name: &'a str,
-        has_typed_pointers: bool,
-    ) -> Edits {
-        let text = format!("\n{name}:\n");
-        let mut splicer = Self { function, call: replacement.call, name, has_typed_pointers, edits: Vec::new(), text };
-        splicer.divert_entries();
-        let arguments = splicer.arguments();
+impl Splicer<'_, '_> {
+    /// Puts the call in front of the region, whose end is joined already.
+    fn call(&mut self, replacement: &Replacement, passed: &Passed) {
+        let name = self.name;
+        _ = writeln!(self.text, "\n{name}:");
+        self.divert_entries();
+        let arguments = self.arguments(passed);
         for (callee, next) in
             replacement.test.map(|test| (test, "try")).into_iter().chain([(replacement.kernel, "done")])
         {
             let flag = format!("%{name}.{next}");
             _ = writeln!(
-                splicer.text,
+                self.text,
                 "  {flag}.byte = call i8 @{callee}({arguments})\n  {flag}.bit = icmp ne i8 {flag}.byte, 0"
             );
-            _ = writeln!(splicer.text, "  br i1 {flag}.bit, label {flag}, label %{name}.original\n\n{name}.{next}:");
+            let onward = if next == "try" { format!("{name}.try:\n") } else { String::new() };
+            _ = write!(self.text, "  br i1 {flag}.bit, label {flag}, label %{name}.original\n\n{onward}");
         }
-        splicer.join();
-        _ = writeln!(splicer.text, "\n{name}.original:\n  br label %{}", replacement.call.header);
-        let end = function.tokens[function.tokens.len() - 1].span().start;
-        splicer.edits.push((end..end, splicer.text));
-        splicer.edits
+        _ = writeln!(self.text, "{name}.original:\n  br label %{}", self.call.header);
     }
 
     fn retarget(&mut self, block: usize, old: &str, new: &str) {
@@ -148,11 +188,11 @@ impl<'a, 't> Splicer<'a, 't> {
         }
     }
 
-    fn arguments(&mut self) -> String {
+    fn arguments(&mut self, renamed: &Passed) -> String {
         let (name, mut passed) = (self.name, Vec::new());
         for (position, argument) in self.call.arguments.iter().enumerate() {
             let (mut ty, mut value) = match argument {
-                Argument::Value(ty, value) => (ty.clone(), value.clone()),
+                Argument::Value(ty, value) => (ty.clone(), renamed[value][&self.call.header].clone()),
                 Argument::Initial(ty, phi) => (ty.clone(), format!("%{name}.first{phi}")),
                 Argument::Result(ty, _) => {
                     let (slot, start) =
@@ -186,10 +226,10 @@ impl<'a, 't> Splicer<'a, 't> {
     }
 
     /// Ends the kernel's path and the original's in one block, whose phis stand for the region's values from there on.
-    fn join(&mut self) {
-        let (function, name, (last, way_out)) = (self.function, self.name, &self.call.exit);
-        let exit = (function.labels[last], function.flow.successors[function.labels[last]][*way_out]);
-        let (after, end) = (&function.blocks[exit.1].name, format!("{name}.end"));
+    fn join(&mut self, passed: &mut Passed) {
+        let (function, name, (last, after)) = (self.function, self.name, &self.call.exit);
+        let (exit, end) = ((function.labels[last], function.labels[after]), format!("{name}.end"));
+        _ = writeln!(self.text, "\n{name}.done:");
         self.retarget(exit.0, after, &end);
         for (_, entries) in function.phis(exit.1).filter_map(|phi| function.incoming(phi)) {
             let own = entries.iter().filter(|entry| entry.block == exit.0);
@@ -206,6 +246,10 @@ impl<'a, 't> Splicer<'a, 't> {
             _ = writeln!(phis, "  {merged} = phi {ty} [ %{value}, %{last} ], [ {loaded}, %{name}.done ]");
             let later = uses.get(&value[..]).into_iter().flatten().filter(|each| beyond.holds(function, each));
             self.edits.extend(later.map(|each| (each.token.span(), merged.clone())));
+            let calls = passed.get_mut(&format!("%{value}")).into_iter().flatten();
+            calls
+                .filter(|(header, _)| beyond.holds_block(function.labels[*header]))
+                .for_each(|(_, own)| own.clone_from(&merged));
         }
         _ = writeln!(self.text, "  br label %{end}\n\n{end}:\n{phis}  br label %{after}");
     }

@@ -2,11 +2,11 @@
 
 use loopwright_dialects::llvm::pointer_type;
 use loopwright_ir::Type as IrType;
+use loopwright_ir::text::limits::MAX_NESTING;
 
 use crate::lex::{Cursor, Kind};
+use crate::limits::MAX_INTEGER_WIDTH;
 use crate::unit::Unit;
-
-const MAX_NESTING: u32 = 64;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Type<'t> {
@@ -32,10 +32,10 @@ impl<'t> Type<'t> {
     /// Leaves the cursor where it is, unless a type comes next.
     pub fn parse(cursor: &mut Cursor<'_, 't>) -> Option<Self> {
         let mut ahead = *cursor;
-        Self::nested(&mut ahead, MAX_NESTING).inspect(|_| *cursor = ahead)
+        Self::nested(&mut ahead, MAX_NESTING + 1).inspect(|_| *cursor = ahead)
     }
 
-    fn nested(cursor: &mut Cursor<'_, 't>, depth: u32) -> Option<Self> {
+    fn nested(cursor: &mut Cursor<'_, 't>, depth: usize) -> Option<Self> {
         let mut ty = Self::plain(cursor, depth.checked_sub(1)?)?;
         loop {
             let space = address_space(cursor);
@@ -49,7 +49,7 @@ impl<'t> Type<'t> {
         }
     }
 
-    fn plain(cursor: &mut Cursor<'_, 't>, depth: u32) -> Option<Self> {
+    fn plain(cursor: &mut Cursor<'_, 't>, depth: usize) -> Option<Self> {
         let fields = |mut list: Cursor<'_, 't>| {
             std::iter::from_fn(|| list.item()).map(|mut field| Self::nested(&mut field, depth)).collect::<Option<_>>()
         };
@@ -79,7 +79,9 @@ impl<'t> Type<'t> {
             "x86_fp80" | "fp128" | "ppc_fp128" => Self::Float(token.text, 16),
             "label" | "metadata" | "token" | "x86_mmx" | "x86_amx" | "opaque" => Self::Other,
             "target" => cursor.inside("(").map(|_| Self::Other)?,
-            word => Self::Integer(word.strip_prefix('i')?.parse().ok().filter(|width| (1..=1 << 23).contains(width))?),
+            word => Self::Integer(
+                word.strip_prefix('i')?.parse().ok().filter(|width| (1..=MAX_INTEGER_WIDTH).contains(width))?,
+            ),
         })
     }
 
@@ -119,7 +121,7 @@ impl<'t> Unit<'t> {
         self.nested_layout(ty, MAX_NESTING)
     }
 
-    fn nested_layout(&self, ty: &Type<'t>, depth: u32) -> Option<Layout> {
+    fn nested_layout(&self, ty: &Type<'t>, depth: usize) -> Option<Layout> {
         let round_up = |bytes: i64, alignment: i64| Some(bytes.checked_add(alignment - 1)? / alignment * alignment);
         let plain =
             |bytes, alignment| Some(Layout { bytes: round_up(bytes, alignment)?, alignment, offsets: Vec::new() });

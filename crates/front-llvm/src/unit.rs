@@ -3,10 +3,11 @@
 use std::cell::RefCell;
 
 use loopwright_ir::{Diagnostic, Name, Position};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::function::Function;
 use crate::lex::{Cursor, Fault, Kind, Token, lex};
+use crate::limits::{Measurer, check_loops, check_tokens};
 use crate::types::{Layout, Type};
 
 /// Linkages under which the definition that the program ends up with may be another.
@@ -33,7 +34,8 @@ pub struct Unit<'t> {
     pub(crate) symbols: FxHashMap<&'t str, Symbol<'t>>,
     /// The text of each numbered node.
     pub(crate) metadata: FxHashMap<&'t str, &'t str>,
-    attribute_groups: FxHashMap<&'t str, Vec<Token<'t>>>,
+    /// The tokens of each, from its number on.
+    pub(crate) attribute_groups: FxHashMap<&'t str, Vec<Token<'t>>>,
 }
 
 pub(crate) enum Symbol<'t> {
@@ -73,15 +75,16 @@ impl<'t> Unit<'t> {
 
     fn read(&mut self) -> Result<(), Fault> {
         let tokens = lex(self.text)?;
+        check_tokens(&tokens)?;
         self.has_typed_pointers = Cursor(&tokens).has("*") && !Cursor(&tokens).has("ptr");
         let names = || tokens.iter().filter(|token| matches!(token.kind, Kind::Local | Kind::Global | Kind::Label));
         let generation =
             |token: &Token| token.name().trim_start_matches('"').strip_prefix("lw")?.split_once('.')?.0.parse().ok();
-        let taken: Vec<usize> = names().filter_map(generation).collect();
+        let taken: FxHashSet<usize> = names().filter_map(generation).collect();
         self.free_prefix = format!("lw{}.", (0..).find(|number| !taken.contains(number)).expect("the list ends"));
         let numbers = tokens.iter().filter_map(|token| token.text.strip_prefix('!')?.parse::<u32>().ok());
         self.free_metadata = numbers.max().map_or(0, |highest| highest as usize + 1);
-        let mut cursor = Cursor(&tokens);
+        let (mut cursor, mut typed) = (Cursor(&tokens), Vec::new());
         while let Some(first) = cursor.0.first() {
             if !starts_entity(cursor) {
                 return Err(
@@ -92,12 +95,18 @@ impl<'t> Unit<'t> {
             while cursor.group().is_some()
                 && !cursor.0.first().is_none_or(|next| next.starts_line && starts_entity(cursor))
             {}
-            self.entity(Cursor(&start[..start.len() - cursor.0.len()]))?;
+            self.entity(Cursor(&start[..start.len() - cursor.0.len()]), &mut typed)?;
         }
-        Ok(())
+        let mut measurer = Measurer::new(self);
+        typed.iter().try_for_each(|(name, ty, is_written_out)| measurer.check(name, ty, *is_written_out))
     }
 
-    fn entity(&mut self, mut cursor: Cursor<'_, 't>) -> Result<(), Fault> {
+    /// Adds to `typed` a type or a variable, and whether it is one that does not start as zeros.
+    fn entity(
+        &mut self,
+        mut cursor: Cursor<'_, 't>,
+        typed: &mut Vec<(Token<'t>, Type<'t>, bool)>,
+    ) -> Result<(), Fault> {
         let (whole, first) = (cursor, cursor.take().expect("it has a token"));
         let string = || whole.0.get(3).map(|token| token.text.trim_matches('"'));
         match (first.kind, first.text, cursor.peek()) {
@@ -106,6 +115,7 @@ impl<'t> Unit<'t> {
             (_, "attributes", group) => _ = self.attribute_groups.insert(group, cursor.0.into()),
             (_, "define", _) => {
                 let function = Function::parse(self.text, whole.0)?;
+                check_loops(&function)?;
                 self.symbols.insert(function.name, Symbol::Other);
                 self.functions.push(function);
             }
@@ -126,12 +136,16 @@ impl<'t> Unit<'t> {
                     first.name(),
                     ty.ok_or_else(|| first.fault("expected `= type` and a type after this name"))?,
                 );
+                typed.push((*first, Type::Named(first.name()), false));
             }
             (Kind::Global, ..) => {
                 let keyword = cursor.0.iter().position(|token| matches!(token.text, "global" | "constant"));
-                let is_certain = |&at: &usize| !cursor.0[..at].iter().any(|token| REPLACEABLE.contains(&token.text));
-                let ty = keyword.filter(is_certain).and_then(|at| Type::parse(&mut Cursor(&cursor.0[at + 1..])));
-                self.symbols.insert(first.name(), ty.map_or(Symbol::Other, Symbol::Variable));
+                let (linkage, rest) = cursor.0.split_at(keyword.map_or(cursor.0.len(), |at| at + 1));
+                let (is_certain, mut rest) =
+                    (!linkage.iter().any(|each| REPLACEABLE.contains(&each.text)), Cursor(rest));
+                let ty = Type::parse(&mut rest);
+                typed.extend(ty.clone().map(|ty| (*first, ty, matches!(rest.peek(), "[" | "{" | "<" | "splat"))));
+                self.symbols.insert(first.name(), ty.filter(|_| is_certain).map_or(Symbol::Other, Symbol::Variable));
             }
             _ => {
                 _ = self

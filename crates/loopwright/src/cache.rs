@@ -10,6 +10,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use rustix::fs::statvfs;
 use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 
@@ -22,6 +23,8 @@ const ENTRY_SUFFIX: &str = ".lw-entry";
 const TEMPORARY_PREFIX: &str = "loopwright-temporary-";
 /// The age at which a temporary file is taken to be left by a process that was killed.
 const ABANDONED_AFTER: Duration = Duration::from_hours(24);
+/// With less room than this on its disk, the cache does not hold workspaces.
+const LEAST_FREE_BYTES: u64 = 16 << 20;
 
 /// Everything that an entry depends on.
 #[derive(Clone)]
@@ -133,7 +136,10 @@ impl Cache {
             builder.prefix(TEMPORARY_PREFIX).permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
             builder.tempdir_in(parent)
         };
-        if let Some(Ok(workspace)) = self.folder.as_deref().map(create) {
+        let has_room = |folder: &&Path| {
+            statvfs(*folder).map_or(true, |disk| disk.f_bavail.saturating_mul(disk.f_frsize) >= LEAST_FREE_BYTES)
+        };
+        if let Some(Ok(workspace)) = self.folder.as_deref().filter(has_room).map(create) {
             return Ok(workspace);
         }
         create(&env::temp_dir()).map_err(|cause| {

@@ -2,10 +2,12 @@
 
 use std::fs::{self, File, Permissions};
 use std::io::{self, ErrorKind, Write};
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use tempfile::NamedTempFile;
+use rustix::fs::{AtFlags, CWD, linkat};
+use tempfile::{NamedTempFile, TempPath};
 
 use crate::failure::{Failure, Result, cannot};
 use crate::source::is_standard_stream;
@@ -28,7 +30,9 @@ enum Sink {
     /// A device or a pipe, which a rename would destroy.
     Stream(File),
     Staged {
-        file: NamedTempFile,
+        file: File,
+        /// `None` while it has no name, so that a process that is killed leaves nothing.
+        name: Option<TempPath>,
         target: PathBuf,
     },
 }
@@ -52,14 +56,17 @@ impl Output {
         let written = match &mut self.sink {
             Sink::StandardOutput => io::stdout().write_all(bytes.as_ref()).and_then(|()| io::stdout().flush()),
             Sink::Stream(file) => file.write_all(bytes.as_ref()),
-            Sink::Staged { file, .. } => file.as_file_mut().write_all(bytes.as_ref()),
+            Sink::Staged { file, .. } => file.write_all(bytes.as_ref()),
         };
         written.map_err(|cause| write_failure(&self.path, &cause))
     }
 
     pub fn commit(self) -> Result<(), Failure> {
-        if let Sink::Staged { file, target } = self.sink {
-            file.persist(target).map_err(|failed| cannot("write", &self.path, &failed.error))?;
+        if let Sink::Staged { file, name, target } = self.sink {
+            // A link cannot replace a file, so the new one gets a name beside it first.
+            let link = || staging().make_in(folder_of(&target), |name| link_unnamed(&file, name));
+            let name = name.map_or_else(|| link().map(NamedTempFile::into_temp_path), Ok);
+            name.and_then(|name| Ok(name.persist(&target)?)).map_err(|cause| cannot("write", &self.path, &cause))?;
         }
         Ok(())
     }
@@ -75,12 +82,45 @@ impl Sink {
         }
         // A symbolic link stays, and the file behind it is replaced.
         let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-        let file = tempfile::Builder::new()
-            .prefix(".loopwright-")
-            .permissions(Permissions::from_mode(mode as u32))
-            .tempfile_in(target.parent().unwrap_or(&target))?;
-        Ok(Self::Staged { file, target })
+        if let Some(file) = open_unnamed(folder_of(&target), mode) {
+            return Ok(Self::Staged { file, name: None, target });
+        }
+        let (file, name) =
+            staging().permissions(Permissions::from_mode(mode as u32)).tempfile_in(folder_of(&target))?.into_parts();
+        Ok(Self::Staged { file, name: Some(name), target })
     }
+}
+
+fn staging() -> tempfile::Builder<'static, 'static> {
+    let mut builder = tempfile::Builder::new();
+    builder.prefix(".loopwright-");
+    builder
+}
+
+fn folder_of(target: &Path) -> &Path {
+    target.parent().unwrap_or(target)
+}
+
+/// Only Linux has such files, and not in every file system.
+#[cfg(target_os = "linux")]
+fn open_unnamed(folder: &Path, mode: Mode) -> Option<File> {
+    use rustix::fs::OFlags;
+    let flags = OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC;
+    let file = rustix::fs::open(folder, flags, (mode as u32).into()).ok()?.into();
+    path_of_descriptor(&file).exists().then_some(file)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn open_unnamed(_: &Path, _: Mode) -> Option<File> {
+    None
+}
+
+fn link_unnamed(file: &File, name: &Path) -> io::Result<()> {
+    Ok(linkat(CWD, path_of_descriptor(file), CWD, name, AtFlags::SYMLINK_FOLLOW)?)
+}
+
+fn path_of_descriptor(file: &File) -> PathBuf {
+    format!("/proc/self/fd/{}", file.as_raw_fd()).into()
 }
 
 fn is_standard_output(path: &Path) -> bool {

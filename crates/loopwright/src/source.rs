@@ -5,11 +5,11 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::sync::OnceLock;
 
+use loopwright_ir::text::limits::MAX_FILE_BYTES;
 use loopwright_ir::{Diagnostic, Name, Position};
 
 use crate::failure::{cannot, error};
 
-const SIZE_LIMIT: u64 = 1 << 30;
 const BYTECODE_MAGIC: &[u8] = b"ML\xefR";
 /// LLVM's bitcode, plain and in the wrapper that Apple's targets give it.
 const BITCODE_MAGICS: [&[u8]; 2] = [b"BC\xc0\xde", b"\xde\xc0\x17\x0b"];
@@ -35,10 +35,7 @@ impl Source {
         let name = if is_standard_stream(path) { "<stdin>".into() } else { path.to_string_lossy() };
         let name = Name::new(&name);
         let bytes = read_within_limit(path).map_err(|cause| cannot("read", Path::new(name.as_str()), &cause))?;
-        let bytes = bytes.ok_or_else(|| {
-            error(format!("'{name}' is larger than {} GiB, the limit for an input file", SIZE_LIMIT >> 30))
-                .with_help("split the module into several files")
-        })?;
+        let bytes = bytes.ok_or_else(|| too_large(Path::new(name.as_str())))?;
         Self::from_bytes(name, bytes)
     }
 
@@ -80,6 +77,11 @@ impl Source {
     }
 }
 
+pub fn too_large(path: &Path) -> Diagnostic {
+    error(format!("'{}' is larger than {} GiB, the limit for an input file", path.display(), MAX_FILE_BYTES >> 30))
+        .with_help("split it into several files")
+}
+
 /// The contents of a file that a line marker names, unless reading it could block or take all memory.
 pub fn read_ordinary_file(path: &Path) -> Option<Vec<u8>> {
     (path.is_file() && !is_standard_stream(path)).then(|| read_within_limit(path).ok()?)?
@@ -93,12 +95,12 @@ fn read_within_limit(path: &Path) -> io::Result<Option<Vec<u8>>> {
         let size = file.metadata()?.len();
         (Box::new(file), size)
     };
-    if size > SIZE_LIMIT {
+    if size > MAX_FILE_BYTES {
         return Ok(None);
     }
     let mut bytes = Vec::with_capacity(size as usize);
-    let count = reader.take(SIZE_LIMIT + 1).read_to_end(&mut bytes)?;
-    Ok((count as u64 <= SIZE_LIMIT).then_some(bytes))
+    let count = reader.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+    Ok((count as u64 <= MAX_FILE_BYTES).then_some(bytes))
 }
 
 fn decode(mut bytes: Vec<u8>, name: Name) -> Result<String, Diagnostic> {

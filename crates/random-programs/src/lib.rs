@@ -11,7 +11,7 @@
 //! `loopwright` program to that output.
 //!
 //! [`c`] makes random C, [`arc`] programs with blocks, and [`buffers`] programs for the placement of frees, each with a
-//! generator of its own.
+//! generator of its own. [`templates`] makes inputs of any size.
 
 pub mod arc;
 pub mod buffers;
@@ -26,6 +26,7 @@ mod number;
 pub mod passes;
 mod print;
 mod random;
+pub mod templates;
 pub mod tensors;
 
 pub use random::Random;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use loopwright_ir::definition::attributes::MapAttr;
 use loopwright_ir::definition::types::{ANY, INDEX};
 use loopwright_ir::definition::{AttributeKind, Effects};
+use loopwright_ir::text::limits::check_loop_count;
 use loopwright_ir::{
     AffineMap, Attribute, Block, Builder, DenseElements, Module, Op, OpState, Traits, Type, TypeKind, Value, op,
 };
@@ -111,6 +112,7 @@ impl Parallel {
     fn verify(module: &Module, op: Op) -> Result<(), String> {
         let this = Self(op);
         let steps = this.steps(module);
+        check_loop_count(steps.len())?;
         if steps.iter().any(|&step| step <= 0) {
             return Err("needs its steps to be positive".into());
         }

@@ -1,6 +1,7 @@
 //! The one view of all operations that are a loop nest around a body, and their checks.
 
 use loopwright_ir::definition::{Effect, EffectKind};
+use loopwright_ir::text::limits::check_loop_count;
 use loopwright_ir::{AffineMap, Block, Builder, Dim, Module, Op, Value};
 
 use super::{LinalgOp, Yield};
@@ -151,6 +152,7 @@ pub(super) fn verify(module: &Module, op: Op) -> Result<(), String> {
     let changed: Vec<_> = outputs.iter().copied().filter(|ty| ty.is_tensor()).collect();
     require(changed.is_empty() || changed.len() == outputs.len(), "needs outputs that are all tensors or all memrefs")?;
     check_types(module, module.results(op), &changed, "its results")?;
+    check_loop_count(this.reductions(module).len())?;
     check_maps(&this.indexing_maps(module), &this.shapes(module), this.reductions(module).len())?;
     let end = check_block(module, module.regions(op)[0], "body", &super::bodies::argument_types(&types), Yield::DEF)?;
     check_types(

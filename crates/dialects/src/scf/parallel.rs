@@ -3,6 +3,7 @@
 use loopwright_ir::definition::attributes::{ArrayAttr, I64ArrayAttr};
 use loopwright_ir::definition::types::{ANY, INDEX};
 use loopwright_ir::definition::{Effects, Syntax, TypeConstraint};
+use loopwright_ir::text::limits::check_loop_count;
 use loopwright_ir::{Block, Builder, Module, Op, OpState, Traits, Type, TypeKind, Value, op};
 
 use super::syntax;
@@ -50,6 +51,7 @@ impl Parallel {
     fn verify(module: &Module, op: Op) -> Result<(), String> {
         let this = Self(op);
         let steps = this.steps(module);
+        check_loop_count(steps.len())?;
         if steps.is_empty()
             || [this.lower_bounds(module), this.upper_bounds(module)].iter().any(|b| b.len() != steps.len())
         {
@@ -219,6 +221,7 @@ impl Forall {
     fn verify(module: &Module, op: Op) -> Result<(), String> {
         let this = Self(op);
         let rank = this.static_steps(module).len();
+        check_loop_count(rank)?;
         for (what, constants, values) in [
             ("lower bounds", this.static_lower_bounds(module), this.dynamic_lower_bounds(module)),
             ("upper bounds", this.static_upper_bounds(module), this.dynamic_upper_bounds(module)),

@@ -55,7 +55,7 @@ impl Parser<'_, '_> {
     }
 
     pub(super) fn refuse<T>(&self, token: Token, message: impl Into<String>) -> Parsed<T> {
-        Err(Box::new(SyntaxError { token, message: message.into() }))
+        Err(SyntaxError::at(token, message))
     }
 
     pub(super) fn caret(&mut self) -> Parsed<Token> {

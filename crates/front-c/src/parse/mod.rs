@@ -30,6 +30,13 @@ pub const MAX_NESTING: usize = 256;
 pub struct SyntaxError {
     pub token: Token,
     pub message: String,
+    pub is_past_limit: bool,
+}
+
+impl SyntaxError {
+    fn at(token: Token, message: impl Into<String>) -> Box<Self> {
+        Box::new(Self { token, message: message.into(), is_past_limit: false })
+    }
 }
 
 type Parsed<T> = Result<T, Box<SyntaxError>>;
@@ -156,14 +163,14 @@ impl Parser<'_, '_> {
             Kind::End => "the end of the file".into(),
             _ => format!("`{}`", String::from_utf8_lossy(&spelling[..spelling.len().min(40)])),
         };
-        Box::new(SyntaxError { token: self.current, message: format!("expected {wanted}, found {found}") })
+        SyntaxError::at(self.current, format!("expected {wanted}, found {found}"))
     }
 
     /// Every cycle of the grammar passes through here.
     fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
         if self.nesting == MAX_NESTING {
             let message = format!("the code is nested more than {MAX_NESTING} levels deep");
-            return Err(Box::new(SyntaxError { token: self.current, message }));
+            return Err(Box::new(SyntaxError { token: self.current, message, is_past_limit: true }));
         }
         self.nesting += 1;
         let result = parse(self);

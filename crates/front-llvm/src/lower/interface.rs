@@ -315,13 +315,9 @@ impl<'t> Lowerer<'_, 't> {
         let name = |block: usize| function.blocks[block].name.clone();
         Ok(Call {
             function: region.function,
-            rank: function.flow.rank[header],
             header: name(header),
             blocks: self.blocks.iter().copied().map(name).collect(),
-            exit: (
-                name(exit.0),
-                function.flow.successors[exit.0].iter().position(|&to| to == exit.1).expect("it is an edge"),
-            ),
+            exit: (name(exit.0), name(exit.1)),
             arguments: parameters.into_iter().map(|(argument, _)| argument).collect(),
         })
     }

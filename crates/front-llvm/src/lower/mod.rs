@@ -20,7 +20,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub(crate) use calls::is_known_function;
 use interface::Interface;
 
-use crate::function::{Function, Instruction, Use};
+use crate::function::{Function, Instruction, Uses};
 use crate::operation::{Operand, Term};
 use crate::regions::Region;
 use crate::splice::Call;
@@ -69,7 +69,7 @@ struct Lowerer<'a, 't> {
     unit: &'a Unit<'t>,
     function: &'a Function<'t>,
     blocks: FxHashSet<usize>,
-    uses: FxHashMap<&'t str, Vec<Use<'a, 't>>>,
+    uses: &'a Uses<'t>,
     has_fma: bool,
     module: Module,
     /// What the region takes from around it is computed in front of this.

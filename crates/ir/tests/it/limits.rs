@@ -1,7 +1,7 @@
 //! Input up to each limit is read on a stack of 8 MB, and input past it is refused.
 
 use loopwright_ir::PrintOptions;
-use loopwright_ir::text::limits::{MAX_AFFINE_DEPTH, MAX_NESTING};
+use loopwright_ir::text::limits::{MAX_AFFINE_DEPTH, MAX_NESTING, MAX_RANK};
 
 use crate::{carrier, error, reprint};
 
@@ -25,7 +25,7 @@ fn nesting() {
             |depth| carrier(&nest("memref<", "i8", ">", depth)),
             |depth| carrier(&format!("loc({})", nest("\"a\"(", "\"b\"", ")", depth))),
             |depth| carrier(&format!("affine_map<(i) -> ({})>", nest("(", "i", " + 1)", depth))),
-            |depth| carrier(&format!("dense<{}> : tensor<{}i8>", nest("[", "1", "]", depth), "1x".repeat(depth))),
+            |depth| carrier(&format!("#a.b<{}>", nest("(", "", ")", depth))),
             |depth| {
                 let aliases: String = (0..depth).map(|level| format!("#a{} = [#a{level}]\n", level + 1)).collect();
                 format!("#a0 = 1\n{aliases}{}", carrier(&format!("#a{depth}")))
@@ -60,7 +60,8 @@ fn aliases_that_double() {
 }
 
 #[test]
-fn a_high_rank_needs_no_stack() {
-    let text = carrier(&format!("dense<\"0x0102\"> : tensor<{}2xi8>", "1x".repeat(100_000)));
-    assert!(reprint(&text, &PrintOptions::default()).contains("dense<\"0x0102\">"));
+fn rank() {
+    let text = |rank| carrier(&format!("dense<{}> : tensor<{}i8>", nest("[", "1", "]", rank), "1x".repeat(rank)));
+    reprint(&text(MAX_RANK), &PrintOptions::default());
+    assert!(error(&text(MAX_RANK + 1)).contains("at most 256 dimensions"));
 }

@@ -5,7 +5,8 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use loopwright_ir::Module;
+use loopwright_ir::text::limits::MAX_FILE_BYTES;
+use loopwright_ir::{Diagnostic, Module, Name};
 use tempfile::TempDir;
 
 use super::command_line::Argument;
@@ -17,6 +18,7 @@ use crate::cli::{Compilation, Fp, Level, Target};
 use crate::failure::{BAD_INPUT, Failure, Result, cannot, error};
 use crate::host::{Compiler, Processor};
 use crate::render::{say, wants_colour};
+use crate::source::too_large;
 
 pub struct CFile {
     path: PathBuf,
@@ -32,7 +34,10 @@ impl CFile {
             return Err(unexpected
                 .with_help("give one file; only a .c or .ll file may be followed by -- and a C compiler's flags"));
         }
-        File::open(path).map_err(|cause| cannot("read", path, &cause))?;
+        let metadata = File::open(path).and_then(|file| file.metadata());
+        if metadata.map_err(|cause| cannot("read", path, &cause))?.len() > MAX_FILE_BYTES {
+            return Err(too_large(path));
+        }
         // The compiler would take these names for a flag or a response file.
         let is_odd = matches!(path.as_os_str().as_encoded_bytes(), [b'-' | b'@', ..]);
         let path = if is_odd { Path::new(".").join(path) } else { path.into() };
@@ -62,7 +67,7 @@ impl CFile {
         let workspace = Cache::open().workspace()?;
         let output = workspace.path().join(self.path.file_stem().unwrap_or_default());
         let words = self.words.iter().cloned().chain(extra.iter().chain(&["-o"]).map(OsString::from));
-        match crate::cc::compile(words.chain([output.clone().into()]).collect())? {
+        match crate::cc::compile(words.chain([output.clone().into()]).collect(), check_limits)? {
             0 => Ok((output, workspace)),
             _ => Err(Failure::Exit(BAD_INPUT)),
         }
@@ -106,7 +111,8 @@ impl CFile {
     fn plain_job(&self) -> Result<(Job, Option<Plain>), Failure> {
         let job = Job::new([&self.words[..], &["-c".into()]].concat())?;
         let plain = make_plain(&job)?;
-        Ok((plain.as_ref().map_or(Ok(job), |plain| Job::new(plain.words.clone()))?, plain))
+        let job = plain.as_ref().map_or(Ok(job), |plain| Job::new(plain.words.clone()))?;
+        check_limits(&job).map(|()| (job, plain))
     }
 
     fn with_remarks<T>(&self, work: impl FnOnce(&Job, &Setting, &[u8]) -> Result<(T, Reports)>) -> Result<T, Failure> {
@@ -134,10 +140,21 @@ fn analyse<T>(
     // Its errors are better than those of a front end that needs only loops.
     job.on_source("compile it", source, &["-fsyntax-only".as_ref()])?;
     let result = job.setting().and_then(|setting| work(job, &setting, &job.preprocess(source)?));
-    result.map_err(|failure| {
-        say(&job.render([failure], wants_colour(&io::stderr())).concat());
-        Failure::Exit(BAD_INPUT)
-    })
+    result.map_err(|failure| shown(job, failure))
+}
+
+/// Refuses a source that is past a limit, on which the host compiler might spend hours. All else is for it to judge.
+fn check_limits(job: &Job) -> Result<(), Failure> {
+    let Ok(setting) = job.setting() else { return Ok(()) };
+    let texts = job.line.sources().filter(|source| source.path().is_file()).flat_map(|source| job.preprocess(source));
+    let read = |name: &str| job.read(Name::new(name));
+    let mut checks = texts.map(|text| loopwright_front_c::check_limits(&text, &setting.target, &read));
+    checks.try_for_each(|check| check.map_err(|failure| shown(job, failure)))
+}
+
+fn shown(job: &Job, failure: Diagnostic) -> Failure {
+    say(&job.render([failure], wants_colour(&io::stderr())).concat());
+    Failure::Exit(BAD_INPUT)
 }
 
 fn module(job: &Job, setting: &Setting, text: &[u8]) -> Result<(Module, Reports)> {

@@ -40,10 +40,12 @@ pub fn cc(words: Vec<OsString>) -> Result<(), Failure> {
     Err(Failure::Exit(supervise(&job, &words)?))
 }
 
-/// Does what [`cc`] does, and returns the exit status.
-pub fn compile(words: Vec<OsString>) -> Result<u8, Failure> {
+/// Does what [`cc`] does if the command on plain C passes `check`, and returns the exit status.
+pub fn compile(words: Vec<OsString>, check: impl FnOnce(&Job) -> Result<(), Failure>) -> Result<u8, Failure> {
+    let plain = blocks::make_plain(&Job::new(words.clone())?)?;
+    let words = plain.as_ref().map_or(&words, |plain| &plain.words);
     let job = Job::new(words.clone())?;
-    with_blocks(&job)?.map_or_else(|| supervise(&job, &words), Ok)
+    check(&job).and_then(|()| supervise(&job, words))
 }
 
 /// The exit status, if the command has to do with blocks.

@@ -1,10 +1,11 @@
 //! Arrays in NumPy's `.npy` files. In memory they are little-endian and row-major, as a [`Datum`] is.
 
 use std::fs::File;
-use std::io::{self, BufReader, ErrorKind, Read};
+use std::io::{self, BufRead, BufReader, ErrorKind, Read};
 use std::path::Path;
 
 use loopwright_interp::Datum;
+use loopwright_ir::text::limits::MAX_RANK;
 use loopwright_ir::{FloatKind, Signedness, Type, TypeKind};
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, TypeStr, WriteOptions, WriterBuilder};
 
@@ -46,11 +47,20 @@ fn name(dtype: &TypeStr) -> String {
 pub fn read(path: &Path, element: Type) -> Result<(Vec<i64>, Vec<u8>), String> {
     let unreadable = |cause: io::Error| format!("cannot be read: {}", reason(&cause));
     let mut file = BufReader::new(File::open(path).map_err(unreadable)?);
+    // From version 2 on the header's length has four bytes, and the reader would allocate whatever they say.
+    if let [0x93, _, _, _, _, _, (2..), _, _, _, high, highest, ..] = *file.fill_buf().map_err(unreadable)?
+        && [high, highest] != [0, 0]
+    {
+        return Err("has a header of more than 64 KiB".into());
+    }
     let header = NpyHeader::from_reader(&mut file).map_err(|cause| match cause.kind() {
         ErrorKind::InvalidData | ErrorKind::UnexpectedEof => "is not a .npy file, as `numpy.save` writes them".into(),
         _ => unreadable(cause),
     })?;
     let found = check_dtype(&header.dtype(), element)?;
+    if header.shape().len() > MAX_RANK {
+        return Err(format!("has more than {MAX_RANK} dimensions"));
+    }
 
     let size = size(element);
     // Without the sizes that are zero, so that the strides of an empty array are in range too.

@@ -56,6 +56,15 @@ impl Folder {
         command
     }
 
+    /// The same, in a shell that does `setup` first.
+    pub fn command_after(&self, setup: &str, line: &str) -> Command {
+        let (inner, mut shell) = (self.command(line), Command::new("sh"));
+        shell.args(["-c", &format!("{setup} && exec \"$@\""), "sh"]).arg(inner.get_program()).args(inner.get_args());
+        shell.envs(inner.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        shell.current_dir(self.0.path()).stdin(Stdio::null());
+        shell
+    }
+
     pub fn run(&self, line: &str) -> Outcome {
         Outcome::of(&mut self.command(line))
     }

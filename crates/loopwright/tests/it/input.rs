@@ -1,8 +1,6 @@
 //! Input files as people save and name them, and the errors that show them.
 
-use std::fs::File;
-
-use crate::harness::{Folder, Outcome};
+use crate::harness::Folder;
 
 const GOOD: &str = "// café\nfunc.func @f() {\n  return\n}\n";
 const BAD: &str = "func.func @f() -> i32 {\n  return %missing : i32\n}\n";
@@ -16,6 +14,30 @@ fn byte_order_marks_and_line_endings_change_nothing() {
         for ending in ["\r\n", "\r"] {
             folder.write("a.mlir", format!("\u{feff}{}", text.replace('\n', ending)));
             assert_eq!(folder.run("opt a.mlir"), plain);
+        }
+    }
+}
+
+#[test]
+fn the_way_a_program_is_saved_changes_nothing_in_any_language() {
+    let mlir = "func.func @main() {\n  affine.for %i = 0 to 2 {\n    vector.print %i : index\n  }\n  return\n}\n";
+    let c = "int printf(const char *, ...);\n#define N \\\n  64\nfloat a[N];\nint main(void) {\n  \
+        for (int i = 0; i < N; i++) a[i] = i;\n  printf(\"%g %d\\n\", a[9], __LINE__);\n}\n";
+    let blocks = c.replace("  for", "  ^{ a[0] = 1; }();\n  for");
+    let cases = [
+        ("mlir", "//", mlir, &["opt", "run", "run --check", "explain --json"][..], ""),
+        ("c", "//", c, &["run", "explain --json --always"], ""),
+        ("m", "//", &blocks, &["run", "explain --json --always"], "-- -fblocks"),
+        ("ll", ";", include_str!("../llvm/typed.ll"), &["explain --json --always"], ""),
+    ];
+    for (extension, comment, text, commands, flags) in cases {
+        let (plain, odd) = (format!("a.{extension}"), format!("é ü.{extension}"));
+        let windows = format!("\u{feff}{comment} café\n{text}").replace('\n', "\r\n").replace("\n ", "\n\t");
+        let folder = Folder::with(&[(&plain, &format!("{comment}\n{text}")), (&odd, &windows)]);
+        for command in commands {
+            let [first, second] =
+                [&plain, &odd].map(|name| folder.run(&format!("{command} '{name}' {flags}")).succeeds());
+            assert!(first.len() > 3 && first == second.replace(&odd, &plain), "{first}\n{second}");
         }
     }
 }
@@ -38,12 +60,10 @@ fn other_encodings_are_named() {
 }
 
 #[test]
-fn unreadable_and_oversized_files_are_refused() {
+fn unreadable_files_are_refused() {
     let folder = Folder::with(&[]);
     folder.run("opt absent.mlir").ends(1, &["cannot read 'absent.mlir'"]);
     folder.run("opt .").ends(1, &["cannot read '.'"]);
-    File::create(folder.path("huge.mlir")).unwrap().set_len((1 << 30) + 1).unwrap();
-    folder.run("opt huge.mlir").ends(1, &["larger than 1 GiB"]);
 }
 
 #[test]
@@ -60,19 +80,6 @@ fn a_long_line_is_cut_around_the_error() {
     let outcome = Folder::with(&[("a.mlir", &text)]).run("opt a.mlir");
     assert!(outcome.stderr.len() < 1000);
     outcome.ends(1, &["return %x : i32", "^^", "..."]);
-}
-
-#[test]
-fn deep_nesting_is_an_error_and_no_crash() {
-    let text = "module {".repeat(200_000) + &"}".repeat(200_000);
-    Folder::with(&[("a.mlir", &text)]).run("opt a.mlir").ends(1, &["a.mlir:1:"]);
-}
-
-#[test]
-fn a_closed_pipe_is_quiet() {
-    let (reader, writer) = std::io::pipe().unwrap();
-    drop(reader);
-    Outcome::of(Folder::with(&[("a.mlir", GOOD)]).command("opt a.mlir").stdout(writer)).succeeds();
 }
 
 #[test]

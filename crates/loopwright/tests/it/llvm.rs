@@ -277,3 +277,26 @@ fn what_cannot_be_done_is_said() {
     folder.run("run library.ll").ends(1, &["has no `@main`"]);
     folder.run("build other.ll -o out.ll").ends(0, &["warning: nothing is optimised"]);
 }
+
+#[test]
+fn a_function_with_a_kernel_and_its_callers_stop_promising_what_threads_break() {
+    let rest = "define void @caller(ptr %a) nosync cold {\n  call void @f(ptr readonly %a, i64 9) #1\n  ret void\n}\n\
+        define void @other() #0 {\n  ret void\n}\n\
+        attributes #0 = { nofree nounwind memory(argmem: readwrite) \"a\"=\"nosync\" }\nattributes #1 = { nofree }\n";
+    let text = optimised(&in_loop("  %y = fadd double %x, %x\n  store double %y, ptr %p", rest), "--always");
+    for kept in [
+        "@f(ptr %a, i64 %n) #2 {",
+        "attributes #2 = { nounwind \"a\"=\"nosync\" }",
+        "@caller(ptr %a)  cold {",
+        "call void @f(ptr readonly %a, i64 9) \n",
+        "@other() #0 {",
+    ] {
+        assert!(text.contains(kept), "{kept} in {text}");
+    }
+}
+
+#[test]
+fn a_value_may_not_have_the_name_of_a_block() {
+    let folder = Folder::with(&[("a.ll", &in_loop("  %end = fadd double %x, %x", ""))]);
+    folder.run("explain a.ll").ends(1, &["a.ll:8:3: error: this value has the name of a block"]);
+}

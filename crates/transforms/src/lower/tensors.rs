@@ -190,7 +190,13 @@ fn padded(builder: &mut Builder, pad: Pad) -> Value {
     let empty = Empty::build(builder, builder.ty(pad.result(builder)), &sizes);
     let is_uniform = builder.arguments(body).iter().all(|&index| builder.uses(index).is_empty())
         && builder.ops_before_terminator(body).all(|op| loopwright_analysis::is_speculatable(builder, op));
-    if is_uniform {
+    // A slice cannot say that a part of the source is cut off.
+    let whole = builder.ty(pad.result(builder)).shape().expect("it is ranked");
+    let fits = |at: usize| {
+        let [before, size, after] = [low[at], inner[at], high[at]].map(|each| each.as_static().unwrap_or(0));
+        before >= 0 && after >= 0 && before.checked_add(size).is_some_and(|end| whole[at].is_none_or(|own| end <= own))
+    };
+    if is_uniform && (0..low.len()).all(fits) {
         let value = run_body(builder, body, &[]);
         let border = fill(builder, value, empty);
         return InsertSlice::build(builder, source, border, &Slice::contiguous(low, inner));

@@ -12,7 +12,7 @@ pub(super) struct Aliases<'a> {
     /// By sigil and name. A type is held as [`Attribute::Type`].
     definitions: FxHashMap<&'a str, Alias>,
     /// The bytes that the uses so far stand for.
-    expansion: usize,
+    pub expansion: usize,
     /// What has a location whose alias was not defined yet, and where that alias is used.
     pub deferred: Vec<(Located, usize)>,
 }

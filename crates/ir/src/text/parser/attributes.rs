@@ -96,6 +96,7 @@ impl<'a> Parser<'a> {
     fn symbol_reference(&mut self) -> ParseResult<Attribute> {
         let mut path = vec![self.symbol_name()?];
         while self.eat("::") {
+            self.reach(path.len(), self.at)?;
             path.push(self.symbol_name()?);
         }
         Ok(Attribute::Symbol(path.into()))

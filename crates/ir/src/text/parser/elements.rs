@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::attributes::too_wide;
 use super::tokens::hex_byte;
 use super::{ParseResult, Parser};
-use crate::text::limits::MAX_CONSTANT_WIDTH;
+use crate::text::limits::{MAX_CONSTANT_BYTES, MAX_CONSTANT_WIDTH};
 use crate::{Attribute, DenseElements, SparseElements, Type, TypeKind};
 
 /// A literal whose values have not been read.
@@ -175,7 +175,10 @@ impl Parser<'_> {
     }
 
     fn number_elements(&mut self, literal: &Literal, ty: Type, scalar: Type) -> ParseResult<Attribute> {
-        let bytes = DenseElements::scalar_bytes(scalar);
+        let (bytes, count) = (DenseElements::scalar_bytes(scalar), literal.shape.iter().flatten().product::<i64>());
+        if count as u64 * element_bytes(ty, scalar) as u64 > MAX_CONSTANT_BYTES {
+            return Err(self.error(format!("the elements of a constant take at most {} GiB", MAX_CONSTANT_BYTES >> 30)));
+        }
         let mut data = Vec::new();
         let mut append = |parser: &mut Self| {
             let end = data.len() + bytes;

@@ -2,6 +2,7 @@
 
 use super::{ParseResult, Parser, continues_word};
 use crate::Opaque;
+use crate::text::limits::MAX_OPAQUE_EXPANSION;
 
 impl Parser<'_> {
     /// `dialect.name`, `dialect.name<body>` or `dialect<body>` behind a `#` or `!`.
@@ -35,7 +36,7 @@ impl Parser<'_> {
     /// Copies `<...>` with balanced brackets. Aliases in it are written out, since their definitions are not kept.
     fn opaque_body(&mut self, text: &mut String) -> ParseResult<()> {
         let mut open: Vec<(u8, usize)> = Vec::new();
-        let mut copied = self.at;
+        let (mut copied, expansion) = (self.at, self.aliases.expansion);
         loop {
             let innermost = open.last().copied();
             match (self.byte(0), self.byte(1)) {
@@ -48,6 +49,7 @@ impl Parser<'_> {
                 (b'<' | b'>', b'=') if matches!(innermost, Some((b')', _))) => self.at += 2,
                 (bracket @ (b'<' | b'[' | b'(' | b'{'), _) => {
                     open.push((if bracket == b'(' { b')' } else { bracket + 2 }, self.at));
+                    self.reach(open.len() - 1, self.at)?;
                     self.at += 1;
                 }
                 (b'>' | b']' | b')' | b'}', _) => {
@@ -71,6 +73,12 @@ impl Parser<'_> {
                     if self.is_alias(self.at)
                         && let Some(value) = self.expand_alias(self.at)? =>
                 {
+                    if self.aliases.expansion - expansion > MAX_OPAQUE_EXPANSION {
+                        let limit = MAX_OPAQUE_EXPANSION >> 20;
+                        return Err(
+                            self.error(format!("the aliases in these brackets stand for more than {limit} MiB"))
+                        );
+                    }
                     text.push_str(&self.source[copied..self.at]);
                     text.push_str(&value.to_string());
                     self.at += self.alias_name(self.at).len();

@@ -1,7 +1,7 @@
 //! Types.
 
 use super::{ParseResult, Parser};
-use crate::text::limits::MAX_INTEGER_WIDTH;
+use crate::text::limits::{MAX_INTEGER_WIDTH, MAX_RANK};
 use crate::{Attribute, Dim, FloatKind, Layout, MemRefType, Signedness, Type, TypeKind, VectorType};
 
 impl Parser<'_> {
@@ -79,6 +79,7 @@ impl Parser<'_> {
     fn vector_contents(&mut self) -> ParseResult<TypeKind> {
         let (mut shape, mut scalable) = (Vec::new(), Vec::new());
         while self.byte(0).is_ascii_digit() || self.peek("[") || self.peek("?") {
+            self.admit_dimension(shape.len())?;
             let (offset, is_scalable) = (self.at, self.eat("["));
             let size = self.size()?.filter(|&size| size > 0);
             shape.push(size.ok_or_else(|| self.error_at(offset, "a vector's sizes must be positive constants"))?);
@@ -141,10 +142,15 @@ impl Parser<'_> {
         }
         let mut shape = Vec::new();
         while self.byte(0).is_ascii_digit() || self.peek("?") {
+            self.admit_dimension(shape.len())?;
             shape.push(self.size()?);
             self.times()?;
         }
         Ok(Some(shape))
+    }
+
+    fn admit_dimension(&self, earlier: usize) -> ParseResult<()> {
+        if earlier == MAX_RANK { Err(self.error(format!("a type has at most {MAX_RANK} dimensions"))) } else { Ok(()) }
     }
 
     /// Decimal digits or `?`. `0xf32` is no hexadecimal number here.

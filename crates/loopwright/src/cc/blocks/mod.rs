@@ -183,6 +183,7 @@ impl Translator<'_> {
     fn translate(&self, unit: &Unit) -> Result<Vec<u8>, Vec<Diagnostic>> {
         let line = &self.job.effective;
         let optimises = line.last("-O*").is_some_and(|level| level != "-O0");
+        unit.check_limits().map_err(|cause| vec![cause])?;
         let mut translation = unit.translate(optimises)?;
         place_references(&mut translation.module, optimises);
         verify_references(&translation.module).map_err(|cause| vec![failed(cause)])?;
