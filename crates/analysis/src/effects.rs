@@ -15,7 +15,7 @@ pub fn effects(module: &Module, op: Op) -> Option<Vec<Effect>> {
 
 /// Whether every effect of `op` and of what it holds is known, and satisfies `accept`. It stops at the first that fails.
 pub fn all_effects(module: &Module, op: Op, mut accept: impl FnMut(Effect) -> bool) -> bool {
-    let mut visit = |each: Op| match module.def(each).map_or(Effects::Unknown, |def| def.effects) {
+    let mut visit = |each: Op| match module.stated_effects(each) {
         Effects::Unknown => Walk::Stop,
         Effects::None => Walk::Skip,
         Effects::OfRegions => Walk::Enter,
@@ -68,6 +68,6 @@ pub fn is_trivially_dead(module: &Module, op: Op) -> bool {
 
 /// Whether `op` itself, and not what it holds or calls, allocates on the heap.
 pub fn allocates_on_heap(module: &Module, op: Op) -> bool {
-    let Some(Effects::Listed(list)) = module.def(op).map(|def| def.effects) else { return false };
+    let Effects::Listed(list) = module.stated_effects(op) else { return false };
     list(module, op).iter().any(|effect| effect.kind == EffectKind::AllocateHeap)
 }

@@ -12,7 +12,7 @@ pub fn slice(module: &Module, roots: impl IntoIterator<Item = Value>) -> FxHashS
         if !found.insert(value) {
             continue;
         }
-        let Some(op) = module.defining_op(value).or_else(|| module.block_owner(module.defining_block(value)?)) else {
+        let Some(op) = module.value_owner(value) else {
             continue;
         };
         pending.extend(control(module, op));

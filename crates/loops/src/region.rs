@@ -142,7 +142,7 @@ fn obstacle(module: &Module, op: Op) -> Option<Obstacle> {
         || module.cast::<memref::Store>(op).is_some()
         || module.cast::<affine::Load>(op).is_some()
         || module.cast::<affine::Store>(op).is_some();
-    let effects = module.def(op).map_or(Effects::Unknown, |def| def.effects);
+    let effects = module.stated_effects(op);
     if is_element_access
         || matches!(effects, Effects::None | Effects::OfRegions)
         || crate::prepare::is_variable(module, op)

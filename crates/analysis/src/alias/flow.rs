@@ -219,7 +219,7 @@ impl Graph<'_> {
 
     fn add_uses(&mut self, op: Op) {
         let (module, def) = (self.module, self.module.def(op));
-        match def.map_or(Effects::Unknown, |def| def.effects) {
+        match module.stated_effects(op) {
             Effects::Unknown if op != self.function => self.elsewhere = Usage::TOUCHED,
             Effects::Listed(list) => {
                 let on_pointers =
@@ -397,20 +397,20 @@ impl Graph<'_> {
 
 /// Whether `op` allocates its result `memref`.
 pub(super) fn allocates(module: &Module, op: Op, memref: Value) -> bool {
-    let Some(Effects::Listed(list)) = module.def(op).map(|def| def.effects) else { return false };
+    let Effects::Listed(list) = module.stated_effects(op) else { return false };
     let is_allocation = |kind| matches!(kind, EffectKind::AllocateHeap | EffectKind::AllocateStack);
     list(module, op).iter().any(|effect| effect.on == Some(memref) && is_allocation(effect.kind))
 }
 
 fn listed_usages(module: &Module, op: Op) -> FxHashMap<Value, Usage> {
     let mut usages: FxHashMap<Value, Usage> = FxHashMap::default();
-    match module.def(op).map(|def| def.effects) {
-        Some(Effects::Listed(list)) => {
+    match module.stated_effects(op) {
+        Effects::Listed(list) => {
             for effect in list(module, op) {
                 effect.on.into_iter().for_each(|memref| *usages.entry(memref).or_default() |= effect.kind.into());
             }
         }
-        Some(Effects::Unknown) if module.has(op, Traits::KEEPS_NO_MEMREF) => {
+        Effects::Unknown if module.has(op, Traits::KEEPS_NO_MEMREF) => {
             usages.extend(module.operands(op).iter().map(|&operand| (operand, Usage::READ | Usage::WRITTEN)))
         }
         _ => {}
@@ -423,7 +423,7 @@ fn only_compares(module: &Module, op: Op) -> bool {
     let (mut pending, mut seen) = (vec![op], FxHashSet::default());
     while let Some(op) = pending.pop() {
         let is_integer = |&result: &Value| module.ty(result).is_integer() || module.ty(result).is_index();
-        let is_arithmetic = matches!(module.def(op).map(|def| def.effects), Some(Effects::None))
+        let is_arithmetic = matches!(module.stated_effects(op), Effects::None)
             && !module.results(op).is_empty()
             && module.results(op).iter().all(is_integer);
         if !is_arithmetic || seen.len() > LONGEST_CHAIN {

@@ -253,7 +253,7 @@ impl Aliases {
 
     fn declared_effects(&self, module: &Module, op: Op) -> (Vec<(Value, Usage)>, Usage) {
         let whole = |(memref, usage)| module.ty(memref).is_memref().then(|| (self.underlying(module, memref), usage));
-        match (module.def(op).map_or(Effects::Unknown, |def| def.effects), self.summary_of_call(module, op)) {
+        match (module.stated_effects(op), self.summary_of_call(module, op)) {
             (Effects::None | Effects::OfRegions, _) => Default::default(),
             (Effects::Listed(list), _) => {
                 let touched = |effect: Effect| match (effect.on?, Usage::from(effect.kind)) {
@@ -276,7 +276,7 @@ impl Aliases {
 
     /// Whether `op` itself, or what it calls, may act on the world outside memory: print, say, or end the program.
     pub fn touches_world(&self, module: &Module, op: Op) -> bool {
-        match module.def(op).map_or(Effects::Unknown, |def| def.effects) {
+        match module.stated_effects(op) {
             Effects::None | Effects::OfRegions => false,
             Effects::Listed(list) => list(module, op).iter().any(|effect| effect.on.is_none()),
             Effects::Unknown => self.summary_of_call(module, op).is_none_or(|(_, summary)| summary.touches_world),

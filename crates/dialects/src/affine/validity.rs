@@ -216,8 +216,9 @@ impl Roles {
     }
 
     fn is_top_level(&self, module: &Module, value: Value) -> bool {
-        let owner = module.defining_block(value).and_then(|block| module.block_owner(block));
-        owner.is_some_and(|owner| module.has(owner, Traits::AFFINE_SCOPE) || self.is_trusted(module, owner))
+        module
+            .enclosing_op(value)
+            .is_some_and(|owner| module.has(owner, Traits::AFFINE_SCOPE) || self.is_trusted(module, owner))
     }
 
     fn is_trusted(&self, module: &Module, op: Op) -> bool {

@@ -101,8 +101,7 @@ impl GenericAtomicRmw {
         if end.is_none_or(|end| module.types(module.operands(end)) != element) {
             return Err("must end with a `memref.atomic_yield` of the element type".into());
         }
-        let has_effects =
-            |&inner: &Op| !matches!(module.def(inner).map(|def| def.effects), Some(Effects::None | Effects::OfRegions));
+        let has_effects = |&inner: &Op| !matches!(module.stated_effects(inner), Effects::None | Effects::OfRegions);
         match module.descendants(op).into_iter().skip(1).find(has_effects) {
             Some(inner) => Err(format!("cannot hold `{}`, which has side effects", module.name(inner))),
             None => Ok(()),

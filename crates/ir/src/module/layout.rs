@@ -177,6 +177,16 @@ impl Module {
         successors(self.first_op(block), |&op| self.next_op(op))
     }
 
+    /// The operations that follow `op` in its block.
+    pub fn ops_after(&self, op: Op) -> impl Iterator<Item = Op> {
+        successors(self.next_op(op), |&op| self.next_op(op))
+    }
+
+    /// The operations that precede `op` in its block, nearest first.
+    pub fn ops_before(&self, op: Op) -> impl Iterator<Item = Op> {
+        successors(self.previous_op(op), |&op| self.previous_op(op))
+    }
+
     /// The operations of a block but its last.
     pub fn ops_before_terminator(&self, block: Block) -> impl Iterator<Item = Op> {
         self.ops(block).filter(|&op| self.next_op(op).is_some())

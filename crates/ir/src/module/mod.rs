@@ -15,6 +15,7 @@ pub use edit::OpState;
 pub use journal::Change;
 pub use walk::Walk;
 
+use crate::definition::Effects;
 use crate::{
     Attribute, Attributes, Diagnostic, Location, OpDef, OpName, OpView, Position, Resource, ResourceValue, Traits, Type,
 };
@@ -137,6 +138,11 @@ impl Module {
         self.def(op).is_some_and(|def| def.traits.contains(traits))
     }
 
+    /// What the table says of the effects of `op`. An unknown operation may do anything.
+    pub fn stated_effects(&self, op: Op) -> Effects {
+        self.def(op).map_or(Effects::Unknown, |def| def.effects)
+    }
+
     /// `op` as a typed view, if it is that operation.
     pub fn cast<V: OpView>(&self, op: Op) -> Option<V> {
         V::cast(self, op)
@@ -228,6 +234,16 @@ impl Module {
             ValueDef::Result(op, _) => self.parent_block(op),
             ValueDef::Argument(block, _) => Some(block),
         }
+    }
+
+    /// The operation in one of whose blocks `value` is defined.
+    pub fn enclosing_op(&self, value: Value) -> Option<Op> {
+        self.block_owner(self.defining_block(value)?)
+    }
+
+    /// The operation that has `value` as a result, or as an argument of one of its blocks.
+    pub fn value_owner(&self, value: Value) -> Option<Op> {
+        self.defining_op(value).or_else(|| self.enclosing_op(value))
     }
 
     /// In no particular order, but the same on every run.

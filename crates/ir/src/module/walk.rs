@@ -67,8 +67,7 @@ impl Module {
 
     /// Whether `value` is defined in one of the regions of `op`, at any depth.
     pub fn is_defined_inside(&self, value: Value, op: Op) -> bool {
-        let owner = self.defining_block(value).and_then(|block| self.block_owner(block));
-        owner.is_some_and(|owner| self.contains(op, owner))
+        self.enclosing_op(value).is_some_and(|owner| self.contains(op, owner))
     }
 
     /// The values that `roots` and what they hold use but do not define, in order of first use.

@@ -9,7 +9,7 @@ use crate::{Block, Diagnostic, Dominance, Module, Op, Traits, Value};
 pub(super) fn check(module: &Module, op: Op, dominance: &Dominance) -> Result<(), Diagnostic> {
     for (index, &operand) in module.operands(op).iter().enumerate() {
         if let Some(problem) = misuse(module, op, operand, dominance) {
-            let definer = module.defining_op(operand).or_else(|| module.block_owner(module.defining_block(operand)?));
+            let definer = module.value_owner(operand);
             let error = fault(module, op, &format!("uses as operand {index} a value {problem}"));
             return Err(error.with_note(definer.and_then(|definer| module.position(definer)), "it is defined here"));
         }

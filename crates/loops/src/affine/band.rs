@@ -102,7 +102,7 @@ fn next_in_band(module: &Module, outer: Loop, varying: &mut FxHashSet<Value>) ->
 }
 
 fn is_counter(module: &Module, value: Value) -> bool {
-    let owner = module.defining_block(value).and_then(|block| module.block_owner(block));
+    let owner = module.enclosing_op(value);
     module.defining_op(value).is_none() && owner.is_some_and(|owner| module.cast::<Loop>(owner).is_some())
 }
 

@@ -103,8 +103,7 @@ fn size_for_cache(module: &Module, band: &Band, accesses: &Accesses, cache_bytes
     let tiled = band.variables(module);
     let bytes = |size: u64| {
         let extent = |variable: &Value| {
-            let owner =
-                module.defining_block(*variable).and_then(|body| module.cast::<Loop>(module.block_owner(body)?));
+            let owner = module.enclosing_op(*variable).and_then(|owner| module.cast::<Loop>(owner));
             match (owner.and_then(|owner| owner.constant_trips(module)), tiled.contains(variable)) {
                 (trips, true) => trips.map_or(size, |trips| trips.min(size)),
                 (trips, false) => trips.unwrap_or(NOMINAL_TRIPS),

@@ -125,7 +125,7 @@ fn needed_operations(module: &Module, values: Vec<Value>) -> FxHashSet<Op> {
     // A branch that is only around a needed operation need not compute its own results.
     let sources = |value: Value| match module.defining_op(value) {
         Some(op) => ends(op).chain([op]).collect(),
-        None => Vec::from_iter(module.defining_block(value).and_then(|block| module.block_owner(block))),
+        None => Vec::from_iter(module.enclosing_op(value)),
     };
     let (mut found, mut pending) = (FxHashSet::default(), Vec::from_iter(values.into_iter().flat_map(sources)));
     while let Some(op) = pending.pop() {

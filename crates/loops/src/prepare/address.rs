@@ -205,7 +205,7 @@ impl Sum {
 
 /// The loop whose induction variable `value` is.
 pub fn counted_by(module: &Module, value: Value) -> Option<scf::For> {
-    let for_op = module.cast::<scf::For>(module.block_owner(module.defining_block(value)?)?)?;
+    let for_op = module.cast::<scf::For>(module.enclosing_op(value)?)?;
     (for_op.induction_variable(module) == value).then_some(for_op)
 }
 

@@ -125,7 +125,7 @@ fn are_equal(module: &Module, a: Value, b: Value, depth: u32) -> bool {
 
 /// Replaces the loads in a branch that writes nothing by the same loads from before it.
 fn reuse_earlier_loads(module: &mut Module, branch: Op) {
-    let before = std::iter::successors(module.previous_op(branch), |&op| module.previous_op(op));
+    let before = module.ops_before(branch);
     let earlier: Vec<_> =
         before.take_while(|&op| !may_write(module, op)).filter_map(|op| ElementAccess::of(module, op)).collect();
     for op in module.descendants(branch) {

@@ -138,9 +138,7 @@ fn side(module: &Module, reader: &mut Reader, terms: &[Term], demands: Vec<Fit>)
 fn maximum(module: &Module, reader: &mut Reader, sum: &[Term]) -> Option<Vec<Term>> {
     let mut terms = sum.to_vec();
     // The innermost counter goes first, since its bounds may cancel an outer one.
-    let depth = |value: Value| {
-        module.defining_block(value).and_then(|block| module.block_owner(block)).map(|op| module.ancestors(op).count())
-    };
+    let depth = |value: Value| module.enclosing_op(value).map(|op| module.ancestors(op).count());
     while let Some(at) =
         (0..terms.len()).filter(|&at| terms[at].varying.is_some()).max_by_key(|&at| terms[at].varying.and_then(depth))
     {

@@ -16,7 +16,7 @@ pub fn hoist_bounds(module: &mut Module, while_op: scf::While) {
     let origin = |module: &Module, address: Value| {
         let next = |&pointer: &Value| Some(root(module, module.defined_by::<llvm::Load>(pointer)?.address(module)));
         let origin = std::iter::successors(Some(root(module, address)), next).last()?;
-        let owner = module.block_owner(module.defining_block(origin)?)?;
+        let owner = module.enclosing_op(origin)?;
         (module.defining_op(origin).is_none() && !is_loop(module, owner)).then_some(origin)
     };
     let stores = module.descendants(op).into_iter().filter_map(|inner| module.cast::<llvm::Store>(inner));

@@ -24,8 +24,7 @@ pub fn stores_integer(module: &Module, op: Op) -> bool {
 /// Whether a store that could change a size or a pointer may run before `op` first does.
 pub fn follows_store(module: &Module, op: Op) -> bool {
     let inside = module.ancestors(op).take_while(|&outer| module.cast::<func::Func>(outer).is_none());
-    let earlier =
-        inside.flat_map(|outer| std::iter::successors(module.previous_op(outer), |&op| module.previous_op(op)));
+    let earlier = inside.flat_map(|outer| module.ops_before(outer));
     let conditions = module.ancestors(op).filter_map(|outer| module.cast::<scf::While>(outer));
     let passed = conditions.filter(|each| !module.ops(each.before_block(module)).any(|own| module.contains(own, op)));
     let earlier = earlier.chain(passed.flat_map(|each| module.ops(each.before_block(module))));
@@ -91,7 +90,7 @@ pub fn follow(builder: &mut Builder, path: &[Op], sample: Sample, mut mapping: M
 
 /// What a counted loop takes for granted. Only operations without effects stand between the two.
 pub fn assumption(module: &Module, op: Op) -> Option<Value> {
-    let mut earlier = std::iter::successors(module.previous_op(op), |&op| module.previous_op(op));
+    let mut earlier = module.ops_before(op);
     let assume = module.cast::<lw::Assume>(earlier.find(|&op| !is_hoistable(module, op))?)?;
     Some(assume.condition(module))
 }

@@ -59,7 +59,7 @@ fn may_change(module: &Module, function: func::Func, op: Op, address: Value, val
 /// The addresses that certainly hold `value` when `op` is reached, as far as the straight way there shows.
 fn holders_before(module: &Module, function: func::Func, op: Op, value: Value) -> Vec<Value> {
     let is_branch = |outer: &Op| *outer == op || module.cast::<scf::If>(*outer).is_some();
-    let earlier = |outer| std::iter::successors(module.previous_op(outer), |&op| module.previous_op(op));
+    let earlier = |outer| module.ops_before(outer);
     let way: Vec<_> = module.ancestors(op).take_while(is_branch).flat_map(earlier).collect();
     let still_held = |(steps, &op): (usize, &Op)| {
         holder(module, op, value)

@@ -79,8 +79,8 @@ fn pass_on(module: &mut Module, autorelease: Counting) {
         return;
     };
     let releases_nothing = |op| as_keep(module, op).is_some_and(|kept| !is_owned(module, kept));
-    let mut later = std::iter::successors(module.next_op(claim.op()), |&op| module.next_op(op));
-    if later.find(|&op| !releases_nothing(op)) == Some(autorelease.op()) && module.uses(source).len() == 1 {
+    let next = module.ops_after(claim.op()).find(|&op| !releases_nothing(op));
+    if next == Some(autorelease.op()) && module.uses(source).len() == 1 {
         let unclaimed = claim.source(module);
         module.replace_op(autorelease.op(), &[unclaimed]);
         module.erase_op(claim.op());

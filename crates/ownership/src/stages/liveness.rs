@@ -46,7 +46,7 @@ fn free_sooner(module: &mut Module, aliases: &Aliases, block: Block, has_transfe
                 }
             }
             // A transfer uses its buffers until it is waited for, which a callee may do.
-            let is_opaque = matches!(module.def(inner).map_or(Effects::Unknown, |def| def.effects), Effects::Unknown);
+            let is_opaque = matches!(module.stated_effects(inner), Effects::Unknown);
             if has_transfers
                 && (is_opaque
                     || module.cast::<memref::DmaWait>(inner).is_some()

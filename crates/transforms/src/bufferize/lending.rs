@@ -50,7 +50,7 @@ pub fn settle_lent_buffers(module: &mut Module, root: Op) {
 
 /// Whether `op` itself may write or free a memref.
 fn changes_memory(module: &Module, op: Op) -> bool {
-    match module.def(op).map_or(Effects::Unknown, |def| def.effects) {
+    match module.stated_effects(op) {
         Effects::Listed(list) => list(module, op)
             .iter()
             .any(|effect| effect.on.is_some() && matches!(effect.kind, EffectKind::Write | EffectKind::Free)),

@@ -124,7 +124,7 @@ fn skip_clone(builder: &mut Builder, clone: Clone) -> Rewritten {
                 && Cast::is_compatible(from, to)
                 && to.as_memref().is_none_or(|ty| ty.layout == Layout::Identity),
     )?;
-    let following = std::iter::successors(builder.next_op(clone.op()), |&op| builder.next_op(op));
+    let following = builder.ops_after(clone.op());
     let free = builder.cast::<memref::Dealloc>(following.take(FARTHEST_FREE).find(|&op| !is_blind(builder, op))?)?;
     let freed = free.memref(builder);
     // The source of a copy that lives on must not be a view, whose address and strides its new owner would not expect.

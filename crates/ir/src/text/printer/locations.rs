@@ -16,7 +16,7 @@ impl Printer<'_> {
     pub(super) fn argument_location(&mut self, argument: Value) {
         if self.options.debug_info {
             let module = self.module;
-            let of_owner = || Some(module.location(module.block_owner(module.defining_block(argument)?)?));
+            let of_owner = || Some(module.location(module.enclosing_op(argument)?));
             self.trailing_location(
                 module.argument_location(argument).or_else(of_owner).unwrap_or(&Location::default()),
             );

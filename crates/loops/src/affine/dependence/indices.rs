@@ -114,7 +114,7 @@ impl Indices {
     }
 
     pub(super) fn is_inside(&self, module: &Module, value: Value) -> bool {
-        let owner = module.defining_op(value).or_else(|| module.block_owner(module.defining_block(value)?));
+        let owner = module.value_owner(value);
         owner.is_some_and(|owner| module.ancestors(owner).any(|op| self.roots.contains(&op)))
     }
 

@@ -77,9 +77,7 @@ impl Accesses<'_> {
         is_shared: impl Fn(Op) -> bool,
         stage: impl Fn(Op) -> usize,
     ) -> Result<(), Obstacle> {
-        let is_shared = |variable| {
-            module.defining_block(variable).and_then(|body| module.block_owner(body)).is_some_and(&is_shared)
-        };
+        let is_shared = |variable| module.enclosing_op(variable).is_some_and(&is_shared);
         self.forbid(module, |a, b| {
             let common = a.loops.iter().zip(&b.loops).skip(1).take_while(|&(a, b)| a == b && is_shared(*a)).count();
             let (first, second) = (self.slot(0, common + 1), self.slot(1, common + 1));

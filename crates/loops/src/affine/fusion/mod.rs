@@ -126,7 +126,7 @@ fn candidates(run: &Run, consumer: affine::For) -> Vec<affine::For> {
     let own = memrefs(consumer.op());
     let shares =
         |&op: &Op| memrefs(op).iter().any(|&a| own.iter().any(|&b| run.analysis.aliases.may_overlap(module, a, b)));
-    let earlier = std::iter::successors(module.previous_op(consumer.op()), |&op| module.previous_op(op));
+    let earlier = module.ops_before(consumer.op());
     let near = earlier.take(REACH * REACH).filter(|&op| !is_pure(module, op)).take(REACH);
     near.filter(|&op| module.cast::<affine::For>(op).is_some()).filter(shares).map(affine::For::wrap).collect()
 }
@@ -194,7 +194,7 @@ fn apply(run: &mut Run, producer: affine::For, consumer: affine::For, plan: &Pla
     module.insert_op(slice, body, module.first_op(body));
     let mut loops = Vec::new();
     for (variable, lower, upper) in &plan.ranges {
-        let owner = module.defining_block(mapping.value(*variable)).and_then(|body| module.block_owner(body));
+        let owner = module.enclosing_op(mapping.value(*variable));
         let for_op = affine::For::wrap(owner.expect("it is an induction variable"));
         let [lower, upper] =
             [lower, upper].map(|bound| affine::AppliedMap::new(bound.map.clone(), &mapping.values(&bound.operands)));

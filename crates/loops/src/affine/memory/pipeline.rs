@@ -164,7 +164,7 @@ fn doubled(ty: Type, keeps_shape: bool) -> Type {
 
 /// The wait of the same iteration that ends this transfer and no other.
 fn matching_wait(module: &Module, analysis: &Analysis, start: DmaStart, tag: &Access) -> Result<DmaWait, Obstacle> {
-    let following = std::iter::successors(module.next_op(start.op()), |&op| module.next_op(op));
+    let following = module.ops_after(start.op());
     let own = canonical_map(module, &tag.subscripts);
     let is_other_tag = |other: &Access| {
         let other_subscripts = canonical_map(module, &other.subscripts);

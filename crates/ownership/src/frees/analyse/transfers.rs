@@ -1,7 +1,5 @@
 //! Finds the waits that may end a DMA transfer, which needs its buffers until then.
 
-use std::iter::successors;
-
 use loopwright_dialects::affine::{self, Access, AppliedMap};
 use loopwright_dialects::memref;
 use loopwright_ir::{Module, Op, Value};
@@ -40,7 +38,7 @@ impl Waits {
     /// Waits that `buffer` can be kept for, after which the transfer of `start` has ended.
     pub fn ending(&self, context: Context, holders: &Holders, start: Op, buffer: Value) -> Option<Vec<Op>> {
         let (Context { module, program, .. }, tag) = (context, started_tag(context.module, start)?);
-        let mut following = successors(module.next_op(start), |&op| module.next_op(op));
+        let mut following = module.ops_after(start);
         if let Some(wait) = following.find(|&op| awaited_tag(module, op).as_ref() == Some(&tag)) {
             return Some(vec![wait]);
         }

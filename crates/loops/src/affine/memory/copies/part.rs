@@ -60,7 +60,7 @@ impl Part {
     ) -> Result<Self, Obstacle> {
         let ty = module.ty(memref).as_memref().expect("only ranked memrefs are indexed");
         let is_inside = |op| module.ancestors(op).any(|outer| stretch.contains(&outer));
-        let maker = module.defining_op(memref).or_else(|| module.block_owner(module.defining_block(memref)?));
+        let maker = module.value_owner(memref);
         if maker.is_some_and(is_inside) {
             return Err(Obstacle::new("the memref is made inside"));
         }
@@ -162,10 +162,7 @@ fn may_be_freed_before(module: &Module, analysis: &Analysis, memref: Value, op: 
 }
 
 fn is_top_level(module: &Module, value: Value) -> bool {
-    module
-        .defining_block(value)
-        .and_then(|block| module.block_owner(block))
-        .is_some_and(|owner| module.has(owner, Traits::AFFINE_SCOPE))
+    module.enclosing_op(value).is_some_and(|owner| module.has(owner, Traits::AFFINE_SCOPE))
 }
 
 /// The subscripts of an access of one element.

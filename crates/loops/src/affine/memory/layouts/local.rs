@@ -74,7 +74,7 @@ pub(super) fn normalize(module: &mut Module, allocation: Op) -> Result<(), Obsta
         let size = size.materialize(&mut Builder::before(module, each.op));
         module.replace_op(each.op, &[size]);
     }
-    let earlier = std::iter::successors(module.previous_op(allocation), |&op| module.previous_op(op));
+    let earlier = module.ops_before(allocation);
     let mut built: Vec<_> = earlier.take_while(|&op| Some(op) != previous).collect();
     built.reverse();
     module.erase_op(allocation);

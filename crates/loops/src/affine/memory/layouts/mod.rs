@@ -128,8 +128,7 @@ impl Change {
                     .defining_block(value)
                     .is_some_and(|block| module.incoming(block).iter().all(|&branch| module.def(branch).is_some())));
         if !is_fed && !made_by.is_some_and(|op| is_allocation(module, op)) && !can_flatten {
-            let source =
-                made_by.or_else(|| module.block_owner(module.defining_block(value)?)).expect("it is in the module");
+            let source = module.value_owner(value).expect("it is in the module");
             return Err(
                 Obstacle::new(format!("`{}` gives a memref with this layout", module.name(source))).at(module, source)
             );
