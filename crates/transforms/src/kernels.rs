@@ -74,9 +74,7 @@ pub fn outline_kernel(module: &mut Module, launch: Launch, holder: GpuModule, na
     let (body, entry) = module.create_body(&module.types(&passed));
     let mut replacements: Vec<_> = passed.into_iter().zip(module.arguments(entry).to_vec()).collect();
     for &(old, new) in &replacements {
-        if let Some(name) = module.value_name(old).map(str::to_owned) {
-            module.set_value_name(new, &name);
-        }
+        module.copy_value_name(old, new);
     }
     let builder = &mut Builder::at_end(module, entry, module.location(op).clone());
     for constant in constants {

@@ -12,7 +12,7 @@ pub(crate) fn replace_keeping_names(module: &mut Module, op: Op, values: &[Value
 
 /// The argument of a block keeps its own.
 pub(crate) fn pass_name(module: &mut Module, from: Value, to: Value) {
-    if let Some(name) = module.value_name(from).filter(|_| module.defining_op(to).is_some()).map(str::to_owned) {
-        module.set_value_name(to, &name);
+    if module.defining_op(to).is_some() {
+        module.copy_value_name(from, to);
     }
 }

@@ -181,6 +181,13 @@ impl Module {
         self.names.insert(value, name.into());
     }
 
+    /// Gives `to` the name of `from`, if that has one.
+    pub fn copy_value_name(&mut self, from: Value, to: Value) {
+        if let Some(name) = self.names.get(&from).cloned() {
+            self.names.insert(to, name);
+        }
+    }
+
     pub fn set_argument_location(&mut self, argument: Value, location: Location) {
         self.argument_locations.insert(argument, location);
     }

@@ -143,9 +143,7 @@ impl Host<'_> {
         let builder = &mut Builder::before(module, self.has_room);
         let buffer = transfer.into_buffer(builder, place, |builder, ty, sizes| self.allocate(builder, ty, sizes))?;
         let memref = place.model.arrays[buffer.transfer.array].memref;
-        if let Some(name) = module.value_name(memref).map(str::to_owned) {
-            module.set_value_name(buffer.memref, &name);
-        }
+        module.copy_value_name(memref, buffer.memref);
         if self.mapping.get(memref).is_none() {
             self.mapping.insert(memref, buffer.memref);
         }

@@ -58,9 +58,7 @@ fn carry_in_variables(module: &mut Module, for_op: scf::For, carried: &mut FxHas
             None => {
                 let builder = &mut Builder::before(module, for_op.op());
                 let variable = new_scalar(builder, builder.ty(init));
-                if let Some(name) = builder.value_name(argument).map(str::to_owned) {
-                    builder.set_value_name(variable, &name);
-                }
+                builder.copy_value_name(argument, variable);
                 memref::Store::build(builder, init, variable, &[]);
                 variable
             }

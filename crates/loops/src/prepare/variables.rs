@@ -127,8 +127,6 @@ fn forward(module: &mut Module, uses: &Uses) -> Option<Vec<Span>> {
 fn move_to_new_scalar(module: &mut Module, variable: Value, place: Op, accesses: Vec<ElementAccess>) {
     let builder = &mut Builder::before(module, place);
     let scalar = new_scalar(builder, builder.ty(variable).element_or_self());
-    if let Some(name) = module.value_name(variable).map(str::to_owned) {
-        module.set_value_name(scalar, &name);
-    }
+    module.copy_value_name(variable, scalar);
     accesses.into_iter().for_each(|access| access.redirect(module, scalar, &[]));
 }

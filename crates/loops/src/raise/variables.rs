@@ -121,8 +121,8 @@ impl Promoter {
         for block in module.child_blocks(op).collect::<Vec<_>>() {
             for (&variable, &init) in set.iter().zip(&inits) {
                 let value = if branch.is_some() { init } else { module.add_argument(block, module.ty(init)) };
-                if let Some(name) = module.value_name(variable).map(str::to_owned).filter(|_| branch.is_none()) {
-                    module.set_value_name(value, &name);
+                if branch.is_none() {
+                    module.copy_value_name(variable, value);
                 }
                 self.values.insert(variable, value);
             }

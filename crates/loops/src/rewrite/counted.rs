@@ -131,9 +131,7 @@ impl Loop {
 
     /// Lets messages call it by the name of `other`.
     pub fn name_after(self, module: &mut Module, other: Self) {
-        if let Some(name) = module.value_name(other.induction_variable(module)).map(String::from) {
-            module.set_value_name(self.induction_variable(module), &name);
-        }
+        module.copy_value_name(other.induction_variable(module), self.induction_variable(module));
     }
 
     /// Builds the terminator of its body.

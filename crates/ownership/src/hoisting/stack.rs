@@ -127,8 +127,6 @@ pub(super) fn move_to_stack(module: &mut Module, buffer: &Buffer) {
     let (ty, sizes, alignment) =
         (builder.ty(buffer.memref), alloc.dynamic_sizes(builder).to_vec(), alloc.alignment(builder));
     let memref = Alloca::build_with(builder, ty, &sizes, &[], alignment);
-    if let Some(name) = builder.value_name(buffer.memref).map(str::to_owned) {
-        builder.set_value_name(memref, &name);
-    }
+    builder.copy_value_name(buffer.memref, memref);
     builder.replace_op(buffer.op, &[memref]);
 }

@@ -186,9 +186,7 @@ fn replace_with_cast(builder: &mut Builder, old: Value, mut new: Value) -> Rewri
         builder.erase_op(new_op);
         return None;
     }
-    if let Some(name) = builder.value_name(old).map(str::to_owned) {
-        builder.set_value_name(new, &name);
-    }
+    builder.copy_value_name(old, new);
     if builder.ty(new) != ty {
         new = Cast::build(builder, new, ty);
     }

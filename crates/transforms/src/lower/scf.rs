@@ -210,9 +210,7 @@ fn parallel_to_loops(builder: &mut Builder, old: scf::Parallel) -> Op {
     let end = scf::Yield::build(builder, &combined);
     let variables: Vec<_> = loops.iter().map(|each| each.induction_variable(builder)).collect();
     for (old, &new) in old.induction_variables(builder).to_vec().into_iter().zip(&variables) {
-        if let Some(name) = builder.value_name(old).map(str::to_owned) {
-            builder.set_value_name(new, &name);
-        }
+        builder.copy_value_name(old, new);
     }
     builder.inline_block_before(body, &variables, end.op());
     let results = loops[0].results(builder).to_vec();

@@ -130,8 +130,6 @@ fn allocate(builder: &mut Builder, buffer: Value, windows: &Windows, options: &F
     let ty =
         Type::new(TypeKind::MemRef(MemRefType { shape, element: old.element, layout: Layout::Identity, memory_space }));
     let private = Alloc::build(builder, ty, &sizes.iter().filter_map(|size| size.as_value()).collect::<Vec<_>>());
-    if let Some(name) = builder.value_name(buffer).map(String::from) {
-        builder.set_value_name(private, &name);
-    }
+    builder.copy_value_name(buffer, private);
     private
 }
