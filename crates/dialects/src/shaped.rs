@@ -26,6 +26,11 @@ pub fn shape(module: &Module, value: Value) -> Vec<Dim> {
     module.ty(value).shape().unwrap_or_default()
 }
 
+/// The number of elements. `None` if a size is dynamic or the product overflows.
+pub fn element_count(shape: &[Dim]) -> Option<i64> {
+    shape.iter().try_fold(1_i64, |count, &size| count.checked_mul(size?))
+}
+
 /// The size of a dimension of a ranked tensor or memref, which is asked for only if its type does not give it.
 pub fn size(builder: &mut Builder, array: Value, dimension: usize) -> Mixed {
     if let Some(size) = shape(builder, array)[dimension] {

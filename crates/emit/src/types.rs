@@ -25,9 +25,8 @@ pub struct Vector {
 
 impl Vector {
     pub fn of(ty: Type) -> Option<Self> {
-        let vector = ty.as_vector().filter(|vector| !vector.scalable.contains(&true))?;
-        let lanes = vector.shape.iter().try_fold(1_i64, |lanes, &size| lanes.checked_mul(size))?;
-        let lanes = (1..=MOST_LANES).contains(&lanes).then_some(lanes as usize)?;
+        let vector = ty.as_vector()?;
+        let lanes = vector.fixed_lanes().filter(|lanes| (1..=MOST_LANES).contains(lanes))? as usize;
         Some(Self { element: Scalar::of(vector.element)?, lanes })
     }
 

@@ -77,6 +77,14 @@ pub struct VectorType {
     pub element: Type,
 }
 
+impl VectorType {
+    /// The number of lanes. `None` if it is scalable or overflows.
+    pub fn fixed_lanes(&self) -> Option<i64> {
+        let lanes = self.shape.iter().try_fold(1_i64, |lanes, &size| lanes.checked_mul(size));
+        lanes.filter(|_| !self.scalable.contains(&true))
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct MemRefType {
     pub shape: Vec<Dim>,

@@ -1,5 +1,6 @@
 //! `cf.switch`, whose operands divide among any number of successors.
 
+use crate::shaped::element_count;
 use std::ops::Range;
 
 use loopwright_ir::definition::attributes::I32ArrayAttr;
@@ -178,7 +179,7 @@ impl Switch {
             return Err(format!("needs `{CASE_SEGMENTS}` to divide the cases' operands among its {count} cases"));
         }
         let sizes = switch.case_values(module).and_then(|values| values.ty.shape());
-        let values = sizes.map_or(Some(0), |sizes| sizes.into_iter().try_fold(1, |all, size| size?.checked_mul(all)));
+        let values = sizes.map_or(Some(0), |sizes| element_count(&sizes));
         if values != Some(count as i64) {
             return Err(format!("needs one value for each of its {count} cases"));
         }

@@ -10,6 +10,7 @@ use loopwright_ir::definition::{Effects, Syntax, TypeConstraint};
 use loopwright_ir::{Attribute, Builder, Module, Op, OpState, Signedness, Type, TypeKind, Value, op};
 
 use crate::scalar::{Scalar, ScalarType, elements, elements_attribute};
+use crate::shaped::element_count;
 
 pub use pointers::{
     Alloca, GepIndex, GepStep, GetElementPtr, Load, Ordering, PtrToInt, READABLE, Store, is_plain, mark_table,
@@ -74,7 +75,7 @@ impl Constant {
             }
             (Attribute::Dense(_) | Attribute::Sparse(_) | Attribute::DenseResource(..), Some(vector)) => {
                 let own = value.ty().expect("elements have a type");
-                let count = own.shape().and_then(|shape| shape.iter().try_fold(1_i64, |n, &size| n.checked_mul(size?)));
+                let count = own.shape().and_then(|shape| element_count(&shape));
                 count == Some(vector.shape[0]) && converts(own.element_or_self(), vector.element)
             }
             _ => false,

@@ -70,8 +70,7 @@ fn stored_elements(constant: &Attribute) -> Option<Vec<Scalar>> {
 /// The number of elements of a scalar, or of a fixed vector that is small enough to fold.
 pub(crate) fn small_count(ty: Type) -> Option<usize> {
     let Some(vector) = ty.as_vector() else { return ty.width().map(|_| 1) };
-    let count = vector.shape.iter().try_fold(1_usize, |count, &size| count.checked_mul(size as usize))?;
-    (count <= MOST_ELEMENTS && !vector.scalable.contains(&true)).then_some(count)
+    usize::try_from(vector.fixed_lanes()?).ok().filter(|&count| count <= MOST_ELEMENTS)
 }
 
 /// Every element of a constant that has a [`small_count`].

@@ -6,6 +6,7 @@ use loopwright_ir::definition::{Effects, Flow, FlowPoint, Syntax, TypeRule};
 use loopwright_ir::{Block, Builder, Module, Op, OpState, Traits, Type, Value, op};
 
 use super::{Yield, syntax};
+use crate::arith::IntPredicate;
 use crate::structured::{check_block, check_loop, check_types, flow, loop_flow, loop_region, only_block, yielded};
 
 op! {
@@ -43,6 +44,11 @@ impl For {
     /// Whether the bounds and the step are read as unsigned.
     pub fn is_unsigned(self, module: &Module) -> bool {
         self.unsigned_cmp(module).is_some()
+    }
+
+    /// How the induction variable compares with the upper bound while the loop goes on.
+    pub fn predicate(self, module: &Module) -> IntPredicate {
+        if self.is_unsigned(module) { IntPredicate::Ult } else { IntPredicate::Slt }
     }
 
     pub fn set_bounds(self, module: &mut Module, lower_bound: Value, upper_bound: Value) {

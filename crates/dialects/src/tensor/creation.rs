@@ -9,7 +9,7 @@ use loopwright_ir::{
 
 use super::{check_same_element, result_name};
 use crate::memref::{Mixed, may_agree, parse_conversion, print_conversion, shapes_may_agree, spell_list};
-use crate::shaped::{self, RANKED_TENSOR, check_dynamic_sizes, require, shape};
+use crate::shaped::{self, RANKED_TENSOR, check_dynamic_sizes, element_count, require, shape};
 use crate::structured::{check_block, check_types, only_block};
 
 op! {
@@ -73,9 +73,7 @@ op! {
         type_rules: &[TypeRule::Derived { from: "result", to: "elements", derive: Type::element }],
         syntax: Syntax::Format("$elements attr-dict `:` type($result)"),
         verify: Some(|module, op| {
-            let count = shape(module, FromElements(op).result(module))
-                .into_iter()
-                .try_fold(1_i64, |n, size| n.checked_mul(size?));
+            let count = element_count(&shape(module, FromElements(op).result(module)));
             require(
                 count == Some(module.operands(op).len() as i64),
                 "needs a static shape, and a value for each element",

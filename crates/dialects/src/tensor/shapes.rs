@@ -8,7 +8,7 @@ use loopwright_ir::{Attribute, Builder, Module, Op, OpState, Traits, Type, Use, 
 use super::{Empty, ExtractSlice, Insert, InsertSlice, check_same_element, result_name};
 use crate::linalg::Structured;
 use crate::memref::{self, Mixed, ReassociationAttr, check_groups, group_size};
-use crate::shaped::{RANKED_TENSOR, TENSOR, may_have_same_shape, require, shape};
+use crate::shaped::{RANKED_TENSOR, TENSOR, element_count, may_have_same_shape, require, shape};
 
 const WITH_DIMENSIONS: TypeConstraint = TypeConstraint::new("a tensor that may have a dimension", |ty| {
     ty.is_tensor() && ty.shape().is_none_or(|shape| !shape.is_empty())
@@ -159,8 +159,7 @@ impl Reshape {
             shape(module, Self(op).shape(module)) == [Some(sizes.len() as i64)],
             "needs a size for each dimension",
         )?;
-        let count =
-            |value| module.ty(value).shape()?.into_iter().try_fold(1_i64, |count, size| count.checked_mul(size?));
+        let count = |value| element_count(&module.ty(value).shape()?);
         require(memref::may_agree(count(source), count(result)), "cannot change the number of elements")
     }
 }

@@ -1,8 +1,8 @@
 //! Looks through views, so that every access names a whole array, and gives each array rows that are contiguous.
 
-use loopwright_dialects::arith::{Constant, IntBinary, IntBinaryKind};
+use loopwright_dialects::arith::{IntBinary, IntBinaryKind};
 use loopwright_dialects::func;
-use loopwright_dialects::memref::{self, Mixed};
+use loopwright_dialects::memref;
 use loopwright_ir::{Builder, Layout, MemRefType, Module, Op, OpView, Type, TypeKind, Value};
 
 use super::is_variable;
@@ -47,10 +47,8 @@ fn in_source(builder: &mut Builder, access: &ElementAccess) -> Option<(Value, Ve
     let (slice, mut own) = (view.slice(builder), access.indices.iter());
     let mut indices = Vec::new();
     for (dimension, is_kept) in view.kept_dimensions(builder).into_iter().enumerate() {
-        let [mut index, stride] = [slice.offsets[dimension], slice.strides[dimension]].map(|part| match part {
-            Mixed::Static(constant) => Constant::index(builder, constant),
-            Mixed::Dynamic(value) => value,
-        });
+        let [mut index, stride] =
+            [slice.offsets[dimension], slice.strides[dimension]].map(|part| part.materialize(builder));
         if is_kept {
             let distance = IntBinary::build(builder, IntBinaryKind::MulI, *own.next()?, stride);
             index = IntBinary::build(builder, IntBinaryKind::AddI, index, distance);

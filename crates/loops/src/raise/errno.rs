@@ -4,7 +4,7 @@
 //! for j in 0..m: a[j] *= sqrt(x)    =>    root = sqrt(0 < m ? x : 1); for j in 0..m: a[j] *= root
 //! ```
 
-use loopwright_dialects::arith::{self, CmpI, Constant, FloatBinaryKind, IntPredicate, Select};
+use loopwright_dialects::arith::{self, CmpI, Constant, FloatBinaryKind, Select};
 use loopwright_dialects::math::{self, FloatUnaryKind};
 use loopwright_dialects::{func, lw, scf};
 use loopwright_ir::{Builder, Module, Op, OpView};
@@ -40,7 +40,7 @@ pub fn hoist_calls(module: &mut Module, for_op: scf::For) {
         let is_invariant = module.operands(op).iter().all(|&operand| !module.is_defined_inside(operand, for_op.op()));
         let Some(harmless) = harmless_argument(module, op).filter(|_| is_invariant) else { continue };
         let builder = &mut Builder::before(module, for_op.op());
-        let below = if for_op.is_unsigned(builder) { IntPredicate::Ult } else { IntPredicate::Slt };
+        let below = for_op.predicate(builder);
         let runs = CmpI::build(builder, below, for_op.lower_bound(builder), for_op.upper_bound(builder));
         let mut arguments = builder.operands(op).to_vec();
         let harmless = Constant::float(builder, harmless, builder.ty(arguments[0]));

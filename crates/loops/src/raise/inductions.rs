@@ -6,7 +6,7 @@
 //! ```
 
 use loopwright_dialects::arith::IntBinaryKind::{AddI, FloorDivSI, MaxSI, MaxUI, MulI, SubI};
-use loopwright_dialects::arith::{CmpI, Constant, IntBinary, IntPredicate, Select};
+use loopwright_dialects::arith::{CmpI, Constant, IntBinary, Select};
 use loopwright_dialects::scf;
 use loopwright_ir::{Builder, Mapping, Module, Op, OpView, Type, Value};
 
@@ -72,7 +72,7 @@ fn close_last_value(module: &mut Module, for_op: scf::For, position: usize) -> O
     for op in ops {
         builder.copy(op, &mut mapping);
     }
-    let below = if for_op.is_unsigned(builder) { IntPredicate::Ult } else { IntPredicate::Slt };
+    let below = for_op.predicate(builder);
     let runs = CmpI::build(builder, below, lower, upper);
     let last = Select::build(builder, runs, mapping.value(yielded), for_op.inits(builder)[position]);
     module.replace_uses(for_op.results(module)[position], last);

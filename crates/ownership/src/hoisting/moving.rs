@@ -154,7 +154,7 @@ fn guard_sizes(builder: &mut Builder, buffer: &Buffer, step: &Step) {
 
 fn runs_at_all(builder: &mut Builder, for_loop: Op) -> Value {
     if let Some(it) = builder.cast::<scf::For>(for_loop) {
-        let below = if it.is_unsigned(builder) { IntPredicate::Ult } else { IntPredicate::Slt };
+        let below = it.predicate(builder);
         let (lower, upper) = (it.lower_bound(builder), it.upper_bound(builder));
         return CmpI::build(builder, below, lower, upper);
     }

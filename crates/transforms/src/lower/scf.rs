@@ -2,7 +2,7 @@
 
 use loopwright_dialects::KnownOp;
 use loopwright_dialects::arith::IntBinaryKind::{AddI, MinUI, SubI};
-use loopwright_dialects::arith::{Cast, CastKind, CmpI, Constant, IntBinary, IntPredicate};
+use loopwright_dialects::arith::{Cast, CastKind, CmpI, IntBinary};
 use loopwright_dialects::cf::{Br, Case, CondBr, Switch};
 use loopwright_dialects::memref::Mixed;
 use loopwright_dialects::scf::{self, ScfOp};
@@ -152,7 +152,7 @@ fn lower_for(builder: &mut Builder, old: scf::For) {
 
     let region = old.region(builder);
     let rest = splice_regions(builder, old.op(), &[region]);
-    let predicate = if old.is_unsigned(builder) { IntPredicate::Ult } else { IntPredicate::Slt };
+    let predicate = old.predicate(builder);
     let goes_on = CmpI::build(&mut builder.inside(test), predicate, variable, upper);
     CondBr::build(&mut builder.inside(test), goes_on, body, &[], rest, &[]);
     builder.replace_op(old.op(), &carried);
@@ -230,10 +230,7 @@ fn forall_to_parallel(builder: &mut Builder, old: scf::Forall) -> Result<Op, Dia
         lists = [0, 1, 1].map(|value| vec![Mixed::Static(value)]);
         builder.add_argument(body, Type::index());
     }
-    let mut materialize = |item| match item {
-        Mixed::Static(value) => Constant::index(builder, value),
-        Mixed::Dynamic(value) => value,
-    };
+    let mut materialize = |item: Mixed| item.materialize(builder);
     let [lower, upper, steps]: [Vec<_>; 3] = lists.map(|list| list.into_iter().map(&mut materialize).collect());
     let new = scf::Parallel::build(builder, &lower, &upper, &steps, &[]);
     scf::Reduce::build(&mut Builder::before(builder, end.op()), &[]);

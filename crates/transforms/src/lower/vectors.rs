@@ -20,10 +20,7 @@ pub fn lower_vectors(module: &mut Module, root: Op) -> Result<(), Diagnostic> {
         let mut vectors =
             module.operands(op).iter().chain(module.results(op)).filter_map(|&value| module.ty(value).as_vector());
         vectors.all(|vector| {
-            let lanes = vector.shape.iter().try_fold(1_i64, |lanes, &size| lanes.checked_mul(size));
-            !vector.scalable.contains(&true)
-                && lanes.is_some_and(|lanes| lanes <= MOST_LANES)
-                && ScalarType::of(vector.element).is_some()
+            vector.fixed_lanes().is_some_and(|lanes| lanes <= MOST_LANES) && ScalarType::of(vector.element).is_some()
         })
     };
     for op in module.descendants(root) {

@@ -11,6 +11,7 @@
 use loopwright_analysis::{Usage, is_pure};
 use loopwright_dialects::affine::{self, Access, AppliedMap, Apply, DmaStart, DmaWait, MinMaxKind};
 use loopwright_dialects::memref::{Alloc, Dealloc, Dim, Mixed};
+use loopwright_dialects::shaped::element_count;
 use loopwright_ir::{
     AffineBinary, AffineExpr, AffineMap, Attribute, Builder, Layout, Mapping, MemRefType, Module, Op, OpView, Type,
     TypeKind, Value,
@@ -263,7 +264,7 @@ fn reads_only_what_arrived(
         })
     };
     let first = position(all.space.indices.map(module, &target.subscripts))?;
-    let total = shape.iter().try_fold(1_i64, |total, &size| total.checked_mul(size?));
+    let total = element_count(&shape);
     // A wait does only what its transfer does.
     let is_other = |op| op != start.op() && module.cast::<DmaWait>(op).is_none();
     let own: Vec<_> =

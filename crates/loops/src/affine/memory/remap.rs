@@ -56,12 +56,10 @@ impl Remapping {
             let is_remappable = match KnownOp::of(module, each.op) {
                 Some(KnownOp::Affine(AffineOp::Load(_) | AffineOp::Prefetch(_))) => true,
                 Some(KnownOp::Affine(AffineOp::Store(store))) => store.value(module) != memref,
-                Some(KnownOp::Affine(AffineOp::VectorLoad(_) | AffineOp::VectorStore(_))) => {
-                    self.broken_vector(module, each.op).and_then(|access| access.lanes(module)).is_none_or(|lanes| {
-                        let count = lanes.shape.iter().try_fold(1_i64, |count, &size| count.checked_mul(size));
-                        !lanes.scalable.contains(&true) && count.is_some_and(|count| count <= MOST_LANES)
-                    })
-                }
+                Some(KnownOp::Affine(AffineOp::VectorLoad(_) | AffineOp::VectorStore(_))) => self
+                    .broken_vector(module, each.op)
+                    .and_then(|access| access.lanes(module))
+                    .is_none_or(|lanes| lanes.fixed_lanes().is_some_and(|count| count <= MOST_LANES)),
                 Some(KnownOp::Vector(view)) => vector_base(module, view).is_some_and(|(position, vector)| {
                     position == each.index as usize && vector.shape.len() <= self.kept_dimensions
                 }),

@@ -1,6 +1,7 @@
 //! Frees the rows that a table has adopted. Beside the table lies a shadow, with a flag for each element that says
 //! whether the row there is the table's.
 
+use loopwright_dialects::shaped::element_count;
 use loopwright_dialects::{affine, arith, memref, scf};
 use loopwright_ir::{Builder, Layout, Module, Op, Traits, Type, Value};
 use rustc_hash::FxHashMap;
@@ -60,7 +61,7 @@ fn make_shadow(module: &mut Module, freer: &mut Freer, table: Value) -> Value {
     let shape = builder.ty(table).shape().expect("an allocation has a rank");
     let dynamic: Vec<usize> = (0..shape.len()).filter(|&dimension| shape[dimension].is_none()).collect();
     let sizes: Vec<Value> = dynamic.into_iter().map(|dimension| size(&mut builder, table, dimension)).collect();
-    let count = shape.iter().try_fold(1i64, |count, &size| count.checked_mul(size?));
+    let count = element_count(&shape);
     let block = builder.point.block;
     let runs_once = builder.incoming(block).is_empty()
         && builder.block_owner(block).is_some_and(|op| builder.has(op, Traits::FUNCTION));

@@ -1,6 +1,5 @@
 //! Patterns for `scf.parallel` and `scf.forall`.
 
-use loopwright_dialects::arith::Constant;
 use loopwright_dialects::memref::Mixed;
 use loopwright_dialects::scf::{Forall, Parallel};
 use loopwright_ir::{Builder, Module, OpView, Pattern, Rewritten, Type, Value, require};
@@ -99,10 +98,7 @@ fn simplify_forall(builder: &mut Builder, old: Forall) -> Rewritten {
     require(dissolves || new_ranges != ranges)?;
 
     for level in (0..keep.len()).filter(|&level| !keep[level]) {
-        let first = match ranges[0][level] {
-            Mixed::Static(value) => Constant::index(builder, value),
-            Mixed::Dynamic(value) => value,
-        };
+        let first = ranges[0][level].materialize(builder);
         let variable = builder.arguments(body)[level];
         builder.replace_uses(variable, first);
     }
