@@ -54,6 +54,16 @@ pub fn open_sizes(builder: &mut Builder, shape: &[Dim], sizes: &[Mixed]) -> Vec<
     shape.iter().zip(sizes).filter(|(stated, _)| stated.is_none()).map(|(_, size)| size.materialize(builder)).collect()
 }
 
+/// `array` is ranked.
+pub(crate) fn check_indices(module: &Module, array: Value, indices: &[Value]) -> Result<(), String> {
+    let ty = module.ty(array);
+    // Every access is checked after every pass, so a memref's shape is not copied.
+    match (ty.as_memref().map_or_else(|| shape(module, array).len(), |ty| ty.rank()), indices.len()) {
+        (rank, count) if rank == count => Ok(()),
+        (rank, count) => Err(format!("needs one index for each dimension: {rank}, not {count}")),
+    }
+}
+
 pub(crate) fn check_dynamic_sizes(ty: Type, sizes: &[Value]) -> Result<(), String> {
     let (wanted, given) = (ty.shape().unwrap_or_default().iter().filter(|size| size.is_none()).count(), sizes.len());
     require(wanted == given, &format!("needs one operand for each `?`: {wanted}, not {given}"))

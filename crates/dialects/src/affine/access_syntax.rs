@@ -5,6 +5,7 @@ use loopwright_ir::{Attribute, Op, OpState, OpView, Operand, ParseResult, Parser
 
 use super::dma::{START_MAPS, WAIT_MAPS};
 use super::{Access, DmaStart, DmaWait, Load, Prefetch, Store, VectorLoad, VectorStore};
+use crate::memref::{parse_hints, print_hints};
 
 pub(super) const LOAD: Syntax = Syntax::Custom {
     parse: |parser, state| parse_load(parser, state, false),
@@ -119,34 +120,16 @@ fn print_transfer(printer: &mut Printer, op: Op, stored: Option<Value>, access: 
 /// `access, (read | write), locality<integer>, (instr | data) attr-dict : memref-type`
 fn parse_prefetch(parser: &mut Parser, state: &mut OpState) -> ParseResult<()> {
     let access = Untyped::parse(parser, state, "map")?;
-    state.attributes.set("isWrite", parse_choice(parser, "write", "read")?);
-    [",", "locality", "<"].into_iter().try_for_each(|token| parser.expect(token))?;
-    // Clamping keeps a huge number from wrapping into the range that the verifier accepts.
-    state.attributes.set("localityHint", Attribute::integer(parser.integer()?.clamp(-1, 4), Type::i32()));
-    parser.expect(">")?;
-    state.attributes.set("isDataCache", parse_choice(parser, "data", "instr")?);
+    parse_hints(parser, state)?;
     parser.attr_dict(state)?;
     access.finish(parser, state, ":").map(drop)
-}
-
-/// `, (yes | no)`
-fn parse_choice(parser: &mut Parser, yes: &str, no: &str) -> ParseResult<Attribute> {
-    parser.expect(",")?;
-    let is_yes = parser.eat(yes);
-    if is_yes || parser.eat(no) {
-        Ok(Attribute::bool(is_yes))
-    } else {
-        Err(parser.expected(&format!("`{yes}` or `{no}`")))
-    }
 }
 
 fn print_prefetch(printer: &mut Printer, op: Op) {
     let (module, this) = (printer.module(), Prefetch::wrap(op));
     printer.text(" ");
     print_access(printer, &this.access(module));
-    printer.text(if this.is_write(module) { ", write, locality<" } else { ", read, locality<" });
-    printer.integer(this.locality(module));
-    printer.text(if this.is_data_cache(module) { ">, data" } else { ">, instr" });
+    print_hints(printer, this.is_write(module), this.locality(module), this.is_data_cache(module));
     printer.attr_dict(op, &["map", "isWrite", "localityHint", "isDataCache"]);
     printer.colon_type_of(this.memref(module));
 }

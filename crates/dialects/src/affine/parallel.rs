@@ -12,6 +12,7 @@ use loopwright_ir::{
 
 use super::{AppliedMap, Yield, syntax, verify_roles};
 use crate::arith::AtomicRmwKind;
+use crate::shaped::items;
 use crate::structured::{check_yielding_block, loop_flow, loop_region, only_block, yielded};
 
 op! {
@@ -192,8 +193,7 @@ impl AttributeKind for Steps {
     const DESCRIPTION: &'static str = "an array of i64";
 
     fn read(attribute: &Attribute) -> Option<Vec<i64>> {
-        let Attribute::Array(items) = attribute else { return None };
-        items.iter().map(|item| item.as_integer().filter(|_| item.ty() == Some(Type::i64()))).collect()
+        items(attribute, |item| item.as_integer().filter(|_| item.ty() == Some(Type::i64())))
     }
 }
 
@@ -210,7 +210,6 @@ impl AttributeKind for Reductions {
     const DESCRIPTION: &'static str = "an array of kinds of reduction";
 
     fn read(attribute: &Attribute) -> Option<Vec<AtomicRmwKind>> {
-        let Attribute::Array(items) = attribute else { return None };
-        items.iter().map(AtomicRmwKind::read).collect()
+        items(attribute, AtomicRmwKind::read)
     }
 }

@@ -5,7 +5,8 @@ use loopwright_ir::definition::types::{ANY, ANY_MEMREF, INDEX, MEMREF};
 use loopwright_ir::definition::{EffectKind, Effects, Syntax, TypeRule};
 use loopwright_ir::{Attribute, Builder, Module, Op, OpState, Traits, Type, Value, op};
 
-use super::constraints::{AlignmentAttr, check_indices, ranked, shapes_may_agree};
+use super::constraints::{AlignmentAttr, ranked, shapes_may_agree};
+use crate::shaped::check_indices;
 
 op! {
     /// Reads one element.

@@ -4,8 +4,9 @@ use loopwright_ir::definition::types::{ANY, INDEX, is_signless};
 use loopwright_ir::definition::{Effect, EffectKind, Effects, Syntax, TypeConstraint, TypeRule};
 use loopwright_ir::{Block, Builder, Module, Op, OpState, Traits, Type, Value, op};
 
-use super::constraints::{check_indices, ranked};
+use super::constraints::ranked;
 use crate::arith::AtomicRmwKind;
+use crate::shaped::check_indices;
 
 const OF_NUMBERS: TypeConstraint = TypeConstraint::new("a ranked memref of signless integers or floats", |ty| {
     ty.as_memref().is_some_and(|ty| is_signless(ty.element) || ty.element.is_float())

@@ -3,6 +3,8 @@
 use loopwright_ir::definition::{AttributeKind, TypeConstraint};
 use loopwright_ir::{Attribute, Dim, Layout, MemRefType, Module, Type, TypeKind, Value};
 
+use crate::shaped::items;
+
 pub(super) const STRIDED: TypeConstraint =
     TypeConstraint::new("a memref with a strided layout", |ty| ty.as_memref().is_some_and(|ty| ty.strided().is_some()));
 pub(super) const RANK_ONE: TypeConstraint =
@@ -36,12 +38,9 @@ impl AttributeKind for ReassociationAttr {
     const DESCRIPTION: &'static str = "lists of dimensions, such as [[0, 1], [2]]";
 
     fn read(attribute: &Attribute) -> Option<Vec<Vec<usize>>> {
-        fn items(attribute: &Attribute) -> Option<&[Attribute]> {
-            if let Attribute::Array(items) = attribute { Some(items) } else { None }
-        }
         let dimension =
             |item: &Attribute| item.as_integer().filter(|_| item.ty() == Some(Type::i64()))?.try_into().ok();
-        items(attribute)?.iter().map(|group| items(group)?.iter().map(dimension).collect()).collect()
+        items(attribute, |group| items(group, dimension))
     }
 }
 
@@ -87,13 +86,6 @@ pub(super) fn spell(size: Dim) -> String {
 
 pub(crate) fn spell_list(sizes: &[Dim]) -> String {
     format!("[{}]", sizes.iter().map(|&size| spell(size)).collect::<Vec<_>>().join(", "))
-}
-
-pub(super) fn check_indices(module: &Module, memref: Value, indices: &[Value]) -> Result<(), String> {
-    match (ranked(module, memref).rank(), indices.len()) {
-        (rank, count) if rank == count => Ok(()),
-        (rank, count) => Err(format!("needs one index for each dimension: {rank}, not {count}")),
-    }
 }
 
 pub(crate) fn check_dynamic_sizes(ty: &MemRefType, sizes: &[Value]) -> Result<(), String> {

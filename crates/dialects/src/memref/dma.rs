@@ -4,7 +4,7 @@ use loopwright_ir::definition::types::{ANY, INDEX, MEMREF};
 use loopwright_ir::definition::{EffectKind, Effects, Syntax};
 use loopwright_ir::{Builder, Module, Op, OpState, Traits, Value, op};
 
-use super::constraints::check_indices;
+use crate::shaped::check_indices;
 
 /// An element of a memref.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

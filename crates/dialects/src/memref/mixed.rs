@@ -1,5 +1,6 @@
 //! Offsets, sizes and strides of which some are constants in an attribute and the others are operands.
 
+use loopwright_ir::definition::Folded;
 use loopwright_ir::{Attribute, DYNAMIC, Dim, Module, OpState, Type, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -58,6 +59,15 @@ impl Mixed {
     /// The sizes of a memref of this shape, whose dynamic ones are `values` in order.
     pub fn sizes(shape: &[Dim], values: &[Value]) -> Vec<Self> {
         Self::join(&shape.iter().map(|size| size.unwrap_or(DYNAMIC)).collect::<Vec<_>>(), values)
+    }
+}
+
+impl From<Mixed> for Folded {
+    fn from(entry: Mixed) -> Self {
+        match entry {
+            Mixed::Static(number) => Self::Constant(Attribute::index(number)),
+            Mixed::Dynamic(value) => Self::Value(value),
+        }
     }
 }
 

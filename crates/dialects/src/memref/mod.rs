@@ -31,7 +31,8 @@ pub use reshapes::{CollapseShape, ExpandShape, Reshape};
 pub(crate) use reshapes::{check_groups, group_size};
 pub use slices::{ReinterpretCast, SubView, Transpose, View};
 pub(crate) use syntax::{
-    EXPAND_SHAPE, STATIC_LISTS, SUBVIEW, parse_conversion, parse_lists, print_conversion, print_lists,
+    EXPAND_SHAPE, STATIC_LISTS, SUBVIEW, parse_conversion, parse_hints, parse_lists, print_conversion, print_hints,
+    print_lists,
 };
 
 dialect! {

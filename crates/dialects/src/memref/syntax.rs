@@ -219,6 +219,23 @@ pub(super) const GENERIC_ATOMIC_RMW: Syntax = Syntax::Custom {
     },
 };
 
+/// `, (read | write), locality<n>, (data | instr)`
+pub(crate) fn parse_hints(parser: &mut Parser, state: &mut OpState) -> ParseResult<()> {
+    state.attributes.set("isWrite", parse_choice(parser, "write", "read")?);
+    [",", "locality", "<"].into_iter().try_for_each(|token| parser.expect(token))?;
+    // Clamping keeps a huge number from wrapping into the range that the verifier accepts.
+    state.attributes.set("localityHint", Attribute::integer(parser.integer()?.clamp(-1, 4), Type::i32()));
+    parser.expect(">")?;
+    state.attributes.set("isDataCache", parse_choice(parser, "data", "instr")?);
+    Ok(())
+}
+
+pub(crate) fn print_hints(printer: &mut Printer, is_write: bool, locality: i64, is_data_cache: bool) {
+    printer.text(if is_write { ", write, locality<" } else { ", read, locality<" });
+    printer.integer(locality);
+    printer.text(if is_data_cache { ">, data" } else { ">, instr" });
+}
+
 /// `, yes` or `, no`
 fn parse_choice(parser: &mut Parser, yes: &str, no: &str) -> ParseResult<Attribute> {
     parser.expect(",")?;
@@ -234,12 +251,7 @@ fn parse_choice(parser: &mut Parser, yes: &str, no: &str) -> ParseResult<Attribu
 pub(super) const PREFETCH: Syntax = Syntax::Custom {
     parse: |parser, state| {
         let place = parse_place(parser)?;
-        state.attributes.set("isWrite", parse_choice(parser, "write", "read")?);
-        [",", "locality", "<"].into_iter().try_for_each(|token| parser.expect(token))?;
-        let locality = parser.integer()?.clamp(i32::MIN.into(), i32::MAX.into());
-        state.attributes.set("localityHint", Attribute::integer(locality, Type::i32()));
-        parser.expect(">")?;
-        state.attributes.set("isDataCache", parse_choice(parser, "data", "instr")?);
+        parse_hints(parser, state)?;
         parser.attr_dict(state)?;
         let ty = parser.colon_type()?;
         add_place(parser, state, &place, ty)
@@ -247,9 +259,7 @@ pub(super) const PREFETCH: Syntax = Syntax::Custom {
     print: |printer, op| {
         let (module, prefetch) = (printer.module(), Prefetch::wrap(op));
         print_place(printer, prefetch.memref(module), prefetch.indices(module));
-        printer.text(if prefetch.is_write(module) { ", write, locality<" } else { ", read, locality<" });
-        printer.integer(prefetch.locality_hint(module));
-        printer.text(if prefetch.is_data_cache(module) { ">, data" } else { ">, instr" });
+        print_hints(printer, prefetch.is_write(module), prefetch.locality_hint(module), prefetch.is_data_cache(module));
         printer.attr_dict(op, &["isWrite", "localityHint", "isDataCache"]);
         printer.colon_type_of(prefetch.memref(module));
     },

@@ -7,7 +7,7 @@ use loopwright_ir::{Attribute, Builder, Module, Op, OpState, Traits, Type, Value
 
 use super::{FromElements, Splat, check_same_element, result_name};
 use crate::scalar::elements;
-use crate::shaped::{RANKED_TENSOR, TENSOR, are_dimensions, may_have_same_shape, require, shape};
+use crate::shaped::{RANKED_TENSOR, TENSOR, are_dimensions, check_indices, may_have_same_shape, require, shape};
 
 const COORDINATES: TypeConstraint = TypeConstraint::new("a ranked tensor of signless integers or index", |ty| {
     (RANKED_TENSOR.accepts)(ty) && (is_signless(ty.element_or_self()) || ty.element_or_self().is_index())
@@ -80,11 +80,6 @@ impl Insert {
         let ty = builder.ty(dest);
         builder.create_value(OpState::new(Self::DEF).operands(&[value, dest]).operands(indices).results(&[ty]))
     }
-}
-
-fn check_indices(module: &Module, tensor: Value, indices: &[Value]) -> Result<(), String> {
-    let (rank, count) = (shape(module, tensor).len(), indices.len());
-    require(rank == count, &format!("needs one index for each dimension: {rank}, not {count}"))
 }
 
 op! {

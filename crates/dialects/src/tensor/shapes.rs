@@ -66,10 +66,7 @@ impl Dim {
 
     fn fold(module: &Module, op: Op, constants: &[Option<Attribute>]) -> Option<Vec<Folded>> {
         let dimension = constants[1].as_ref()?.as_integer()?.try_into().ok()?;
-        Some(vec![match Self::known_size(module, Self(op).source(module), dimension)? {
-            Mixed::Static(size) => Folded::Constant(Attribute::index(size)),
-            Mixed::Dynamic(size) => Folded::Value(size),
-        }])
+        Some(vec![Self::known_size(module, Self(op).source(module), dimension)?.into()])
     }
 }
 
