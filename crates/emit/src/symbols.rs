@@ -6,6 +6,7 @@
 
 use loopwright_dialects::func::Func;
 use loopwright_dialects::gpu::{self, Api, GpuModule};
+use loopwright_dialects::llvm::NO_ALIAS;
 use loopwright_dialects::memref::Global;
 use loopwright_dialects::scalar::dense_elements;
 use loopwright_ir::{Attribute, DenseElements, FunctionType, Module, Op, OpView, SymbolTable, Type};
@@ -106,7 +107,7 @@ impl Printer<'_> {
         let ty = function.function_type(self.module);
         let (mut arguments, mut parameters) = (Vec::new(), Vec::new());
         for (position, &input) in ty.inputs.iter().enumerate() {
-            let is_unaliased = function.argument_attribute(self.module, position, "llvm.noalias").is_some();
+            let is_unaliased = function.argument_attribute(self.module, position, NO_ALIAS).is_some();
             let parts = self.declarations.parts(input).into_iter().enumerate().map(|(index, part)| {
                 let name = self.fresh('v');
                 let qualifier =

@@ -1,6 +1,7 @@
 //! Copies a region into a module of its own, and puts the finished kernel back beside the original loops.
 
 use loopwright_dialects::func::{self, Visibility};
+use loopwright_dialects::llvm::NO_ALIAS;
 use loopwright_dialects::{arith, gpu, memref, scf};
 use loopwright_ir::{Attribute, Block, Builder, Mapping, Module, Op, OpView, Type, Value};
 use rustc_hash::FxHashSet;
@@ -126,7 +127,7 @@ pub fn private_function(
     if is_kernel {
         function.set_no_inline(builder);
         for (position, _) in inputs.iter().enumerate().filter(|(_, ty)| ty.is_memref()) {
-            function.set_argument_attribute(builder, position, "llvm.noalias", Attribute::Unit);
+            function.set_argument_attribute(builder, position, NO_ALIAS, Attribute::Unit);
         }
     }
     function

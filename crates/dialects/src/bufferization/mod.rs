@@ -12,6 +12,11 @@ dialect! {
     BufferizationOp { AllocTensor, Clone, Dealloc, DeallocTensor, MaterializeInDestination, ToBuffer, ToTensor }
 }
 
+/// On a tensor argument: whether the function may overwrite its buffer.
+pub const WRITABLE: &str = "bufferization.writable";
+/// On a tensor argument of an external function: whether that reads it, writes it, or both.
+pub const ACCESS: &str = "bufferization.access";
+
 op! {
     /// A new heap buffer with the sizes and the elements of `input`.
     Clone = "bufferization.clone"

@@ -13,12 +13,15 @@ use crate::scalar::{Scalar, ScalarType, elements, elements_attribute};
 use crate::shaped::element_count;
 
 pub use pointers::{
-    Alloca, GepIndex, GepStep, GetElementPtr, Load, Ordering, PtrToInt, READABLE, Store, is_plain, mark_table,
-    mark_variable, table_elements, variable_type,
+    Alloca, DEREFERENCEABLE, GepIndex, GepStep, GetElementPtr, Load, NO_ALIAS, Ordering, PtrToInt, READABLE, Store,
+    is_plain, mark_table, mark_variable, table_elements, variable_type,
 };
 pub use types::{DataLayout, Parts, array_type, is_pointer, pointer_type};
 
 dialect! { LlvmOp { Alloca, Constant, GetElementPtr, Load, PtrToInt, Store, Undefined } }
+
+/// On a function: it is called in the `_mlir_ciface_` form.
+pub const C_INTERFACE: &str = "llvm.emit_c_interface";
 
 const LLVM_TYPE: TypeConstraint = TypeConstraint::new("a type that LLVM has", |ty| {
     let element = ty.as_vector().filter(|vector| vector.shape.len() == 1).map_or(ty, |vector| vector.element);

@@ -21,7 +21,11 @@ const VARIABLE: &str = "lw.variable";
 const TABLE: &str = "lw.table";
 const FLAT: &str = "lw.flat";
 
-/// On an argument: so many bytes behind it can be read. Unlike with `llvm.dereferenceable`, its object may be larger.
+/// On an argument: the promise of C's `restrict`.
+pub const NO_ALIAS: &str = "llvm.noalias";
+/// On an argument: it points to an object of so many bytes.
+pub const DEREFERENCEABLE: &str = "llvm.dereferenceable";
+/// On an argument: so many bytes behind it can be read. Unlike with [`DEREFERENCEABLE`], its object may be larger.
 pub const READABLE: &str = "lw.readable";
 
 /// Records that an argument points to one scalar of this type, which nothing else points to and which may be read and

@@ -1,6 +1,7 @@
 //! Adapters between our own functions and upstream's conventions, in both directions.
 
 use loopwright_dialects::func::Func;
+use loopwright_dialects::llvm::C_INTERFACE;
 use loopwright_ir::{FunctionType, Module, Op, OpView, Type, TypeKind};
 
 use super::{Convention, INTERFACE_PREFIX, Linkage, check_boundary, is_returned_as_in_c};
@@ -167,7 +168,7 @@ impl Printer<'_> {
 pub fn external_function(module: &Module, function: Func) -> Result<(Convention, String)> {
     let op = function.op();
     check_boundary(module, function)?;
-    if module.attributes(op).get("llvm.emit_c_interface").is_some() {
+    if module.attributes(op).get(C_INTERFACE).is_some() {
         let name = [INTERFACE_PREFIX.as_bytes(), function.name(module)].concat();
         return Ok((Convention::Interface, external_symbol(module, op, &name)?.into()));
     }

@@ -6,6 +6,7 @@
 use std::fmt::Write;
 
 use loopwright_dialects::func::Func;
+use loopwright_dialects::llvm::NO_ALIAS;
 use loopwright_dialects::memref::Global;
 use loopwright_ir::{FunctionType, Op, OpView, Type};
 
@@ -66,7 +67,7 @@ impl Writer<'_> {
         let (mut rest, mut written) = (parameters.iter().cloned(), Vec::new());
         let arguments: Vec<_> = ty.inputs.iter().map(|&input| self.received(input, &mut rest)).collect();
         for (position, &input) in ty.inputs.iter().enumerate() {
-            let is_unaliased = function.argument_attribute(module, position, "llvm.noalias").is_some();
+            let is_unaliased = function.argument_attribute(module, position, NO_ALIAS).is_some();
             for part in 0..self.passed_types(input).len() {
                 let Val { ty, text } = &parameters[written.len()];
                 written

@@ -299,12 +299,12 @@ impl Interface {
             }
             if let Origin::Object(Some(size @ 1..)) = origin {
                 let size = Attribute::integer(size as i64, IrType::i64());
-                function.set_argument_attribute(module, position, "llvm.dereferenceable", size);
+                function.set_argument_attribute(module, position, llvm::DEREFERENCEABLE, size);
             }
             if are_all_traced && origin == (Origin::Parameter { is_restrict: true })
                 || are_all_apart && matches!(origin, Origin::Object(_))
             {
-                function.set_argument_attribute(module, position, "llvm.noalias", Attribute::Unit);
+                function.set_argument_attribute(module, position, llvm::NO_ALIAS, Attribute::Unit);
             }
         }
         self.tables.iter().for_each(|(position, elements)| llvm::mark_table(module, function, *position, elements));

@@ -301,7 +301,7 @@ impl<'t> Lowerer<'_, 't> {
                     llvm::mark_variable(module, own, position, ty);
                     continue;
                 }
-                Origin::Object(bytes) => ("llvm.dereferenceable", bytes),
+                Origin::Object(bytes) => (llvm::DEREFERENCEABLE, bytes),
                 Origin::Parameter { readable, .. } => (llvm::READABLE, readable),
                 Origin::Number | Origin::Anywhere => continue,
             };
@@ -309,7 +309,7 @@ impl<'t> Lowerer<'_, 't> {
                 own.set_argument_attribute(module, position, name, Attribute::integer(bytes, IrType::i64()));
             }
             if are_all_traced && matches!(origin, Origin::Parameter { is_noalias: true, .. }) {
-                own.set_argument_attribute(module, position, "llvm.noalias", Attribute::Unit);
+                own.set_argument_attribute(module, position, llvm::NO_ALIAS, Attribute::Unit);
             }
         }
         let name = |block: usize| function.blocks[block].name.clone();

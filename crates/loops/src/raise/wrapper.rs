@@ -50,8 +50,8 @@ impl Wrapper {
             let attribute = |name| source.argument_attribute(module, position, name);
             variables.extend(llvm::variable_type(module, source, position).map(|ty| (argument, ty)));
             tables.extend(llvm::table_elements(module, source, position).map(|elements| (argument, elements.to_vec())));
-            pointers.unaliased.extend(attribute("llvm.noalias").map(|_| argument));
-            let bytes = attribute("llvm.dereferenceable").and_then(Attribute::as_integer);
+            pointers.unaliased.extend(attribute(llvm::NO_ALIAS).map(|_| argument));
+            let bytes = attribute(llvm::DEREFERENCEABLE).and_then(Attribute::as_integer);
             pointers.objects.extend(bytes.map(|bytes| (argument, bytes)));
             readable.extend(
                 bytes.or(attribute(llvm::READABLE).and_then(Attribute::as_integer)).map(|bytes| (argument, bytes)),

@@ -2,6 +2,7 @@
 
 use loopwright_dialects::affine::{AppliedMap, Apply};
 use loopwright_dialects::arith::{Cast, CastKind, Constant, IntBinary, IntBinaryKind};
+use loopwright_dialects::llvm::NO_ALIAS;
 use loopwright_dialects::{func, lw, memref, scf};
 use loopwright_ir::{AffineExpr, Builder, Module, Op, OpView, Value};
 use rustc_hash::FxHashMap;
@@ -63,7 +64,7 @@ impl Steps {
         let Some(array) = module.cast::<memref::Load>(op).map(|load| load.memref(module)) else { return false };
         let is_unaliased = |function: func::Func| {
             let position = function.arguments(module).iter().position(|&argument| argument == array);
-            position.is_some_and(|position| function.argument_attribute(module, position, "llvm.noalias").is_some())
+            position.is_some_and(|position| function.argument_attribute(module, position, NO_ALIAS).is_some())
         };
         let is_harmless = |user: Op| {
             module.cast::<memref::Load>(user).is_some()

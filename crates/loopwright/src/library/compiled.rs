@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
 use loopwright_analysis::{Aliases, Arguments, Usage};
+use loopwright_dialects::bufferization::WRITABLE;
 use loopwright_dialects::func::Func;
 use loopwright_emit::{Entry, loaded_entry};
 use loopwright_ir::{self as ir, Name};
@@ -122,8 +123,9 @@ fn functions(written: &ir::Module, lowered: &ir::Module) -> BTreeMap<Vec<u8>, Re
     let describe = |function: Func| {
         let (signature, types) = (fit::signature(written, function)?, &function.function_type(written).inputs);
         let may_write = |(number, &argument): (usize, &ir::Value)| {
-            let (usage, stated) = (aliases.usage(argument), "bufferization.writable");
-            let is_value = types[number].is_tensor() && function.argument_attribute(written, number, stated).is_none();
+            let usage = aliases.usage(argument);
+            let is_value =
+                types[number].is_tensor() && function.argument_attribute(written, number, WRITABLE).is_none();
             match usage.intersects(Usage::EXPOSED) {
                 _ if !signature.inputs[number].is_memref() => Ok(false),
                 // The analysis has lost it, as in recursion. Bufferisation itself writes no tensor that is only lent.

@@ -1,6 +1,7 @@
 //! What callers and callees agree on.
 
 use loopwright_analysis::{CallGraph, Component, symbols_used_by};
+use loopwright_dialects::bufferization::{ACCESS, WRITABLE};
 use loopwright_dialects::func::{Call, CallIndirect, Func, Return};
 use loopwright_ir::{Attribute, Module, Op, OpView, SymbolTables};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -103,7 +104,7 @@ impl Functions {
     /// Whether the function may change the buffer of an argument, if it has a reason to.
     pub(super) fn may_own(&self, module: &Module, function: Func, parameter: usize) -> bool {
         let is_lent = self.boundaries == Boundaries::Program && function.is_public(module);
-        let stated = function.argument_attribute(module, parameter, "bufferization.writable");
+        let stated = function.argument_attribute(module, parameter, WRITABLE);
         self.boundaries != Boundaries::Kept
             && !self.address_taken.contains(&function.op())
             && stated.map_or(!is_lent, |stated| *stated == Attribute::bool(true))
@@ -116,7 +117,7 @@ impl Functions {
         let name = name.strip_prefix(b"_mlir_ciface_").unwrap_or(name);
         let only_inspects = str::from_utf8(name).is_ok_and(is_of_the_runner);
         let parameter = |number| {
-            let access = match function.argument_attribute(module, number, "bufferization.access") {
+            let access = match function.argument_attribute(module, number, ACCESS) {
                 Some(Attribute::String(access, _)) => &**access,
                 _ if only_inspects => b"read",
                 _ => &b"read-write"[..],

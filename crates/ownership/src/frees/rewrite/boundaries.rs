@@ -5,6 +5,7 @@
 
 use loopwright_dialects::bufferization;
 use loopwright_dialects::func::{self, Func, Visibility};
+use loopwright_dialects::llvm::C_INTERFACE;
 use loopwright_ir::{Attribute, Builder, Diagnostic, Layout, Module, OpView, SYMBOL_NAME, SymbolTables, Use};
 
 use super::free::either;
@@ -13,8 +14,6 @@ use crate::frees::channels::Target;
 use crate::frees::decide::{Flag, Plan};
 use crate::frees::program::Program;
 use crate::stages::expand_clones;
-
-const C_INTERFACE: &str = "llvm.emit_c_interface";
 
 /// An operand of a return to an outside caller, with the condition that it needs no copy.
 pub struct Exit {
