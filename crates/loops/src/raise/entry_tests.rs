@@ -144,11 +144,11 @@ fn merge_with_loops(module: &mut Module, branch: scf::If, is_then: bool) -> Opti
 
 /// Puts in place of a branch the side whose loops do nothing unless it `is_taken`.
 fn dissolve(module: &mut Module, branch: scf::If, block: Block, other: Option<Block>, is_taken: Value) {
-    for op in module.ops(block).filter(|&op| module.cast::<lw::Assume>(op).is_some()).collect::<Vec<_>>() {
-        let builder = &mut Builder::before(module, op);
-        let (holds, always) = (builder.operands(op)[0], Constant::bool(builder, true));
+    for assume in module.ops(block).filter_map(|op| module.cast::<lw::Assume>(op)).collect::<Vec<_>>() {
+        let builder = &mut Builder::before(module, assume.op());
+        let (holds, always) = (assume.condition(builder), Constant::bool(builder, true));
         let if_taken = Select::build(builder, is_taken, holds, always);
-        module.set_operands(op, &[if_taken]);
+        module.set_operands(assume.op(), &[if_taken]);
     }
     let untaken = other.map_or(Vec::new(), |other| module.operands(module.terminator(other)).to_vec());
     // An empty loop gives back what it was given.

@@ -46,13 +46,13 @@ pub(crate) fn decompose_tensor_ops(module: &mut Module, root: Op) -> Result<(), 
             KnownOp::Tensor(TensorOp::Concat(concat)) => Some(joined(builder, concat)),
             KnownOp::Tensor(TensorOp::Gather(gather)) => Some(gathered(builder, gather)),
             KnownOp::Tensor(TensorOp::Scatter(scatter)) => Some(scattered(builder, scatter)),
-            KnownOp::Tensor(TensorOp::Bitcast(_)) => Some(bitcast(builder, op)?),
+            KnownOp::Tensor(TensorOp::Bitcast(cast)) => Some(bitcast(builder, op, cast.source(builder))?),
             KnownOp::Linalg(LinalgOp::Pack(pack)) => Some(packed(builder, pack)),
             KnownOp::Linalg(LinalgOp::Unpack(unpack)) => Some(unpacked(builder, unpack)),
             KnownOp::Linalg(LinalgOp::Softmax(softmax)) => normalised(builder, softmax)?,
             KnownOp::Linalg(LinalgOp::Winograd(step)) => Some(super::winograd::transformed(builder, step)?),
             KnownOp::Builtin(BuiltinOp::UnrealizedConversionCast(cast)) if changes_only_signs(builder, cast) => {
-                Some(bitcast(builder, op)?)
+                Some(bitcast(builder, op, cast.inputs(builder)[0])?)
             }
             KnownOp::Scf(scf::ScfOp::Parallel(parallel))
                 if builder.results(op).iter().any(|&each| builder.ty(each).is_tensor()) =>
@@ -305,8 +305,8 @@ fn changes_only_signs(module: &Module, cast: UnrealizedConversionCast) -> bool {
     form(from).is_some() && form(from) == form(to)
 }
 
-fn bitcast(builder: &mut Builder, cast: Op) -> Result<Value, Diagnostic> {
-    let (source, ty) = (builder.operands(cast)[0], builder.ty(builder.results(cast)[0]));
+fn bitcast(builder: &mut Builder, cast: Op, source: Value) -> Result<Value, Diagnostic> {
+    let ty = builder.ty(builder.results(cast)[0]);
     let rank = builder.ty(source).shape().ok_or_else(|| advice::cannot("bufferise", builder, cast))?.len();
     let (sizes, element) = (shaped::sizes(builder, source), ty.element_or_self());
     let empty = Empty::with_sizes(builder, &sizes, element);
