@@ -7,8 +7,8 @@ use std::process::Command;
 use random_programs::compare::{output, prints};
 
 use crate::project::{Project, root, write};
-use crate::references::count;
 use crate::upstream::{self, CLANG};
+use crate::verdicts::count;
 use crate::{Result, random_arc};
 
 const HOSTS: [&str; 2] = ["gcc", CLANG];

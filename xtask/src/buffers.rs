@@ -1,7 +1,6 @@
 //! `cargo xtask buffers`: puts random buffer programs through the placement of frees, and compares it with upstream's.
 
 use std::fs;
-use std::io::{self, Write};
 use std::ops::Add;
 use std::path::Path;
 
@@ -33,10 +32,6 @@ struct Costs {
     addresses: usize,
     conditional_frees: usize,
     peak_bytes: usize,
-}
-
-pub fn show(seed: u64) -> Result {
-    Ok(io::stdout().write_all(generate(seed).as_bytes())?)
 }
 
 pub fn run(project: &Project, arguments: &Arguments) -> Result {

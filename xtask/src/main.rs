@@ -17,13 +17,16 @@ mod random_c;
 mod references;
 mod tensors;
 mod upstream;
+mod verdicts;
 
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
 use project::Project;
+use verdicts::verdict;
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
@@ -83,32 +86,39 @@ fn main() -> ExitCode {
 }
 
 fn run(line: CommandLine) -> Result {
+    if let Some(program) = shown_program(&line.task) {
+        return Ok(io::stdout().write_all(program.as_bytes())?);
+    }
     let project = |release| Project::new(line.loopwright.as_deref(), release || line.release);
     match &line.task {
-        Task::Gpu(arguments) if let Some(seed) = arguments.seeds.show => random::show(&random_programs::generate(seed)),
-        Task::Random(arguments) if let Some(seed) = arguments.seeds.show => {
-            random::show(&random_programs::generate(seed))
-        }
-        Task::Passes(passes::Arguments { seeds: random::Seeds { show: Some(seed), .. }, .. }) => {
-            random::show(&random_programs::generate_for_passes(*seed))
-        }
         Task::Passes(arguments) => passes::run(&project(false)?, arguments),
         Task::Random(arguments) => random::run(&project(false)?, arguments),
-        Task::Buffers(arguments) if let Some(seed) = arguments.seeds.show => buffers::show(seed),
         Task::Buffers(arguments) => buffers::run(&project(false)?, arguments),
-        Task::Tensors(arguments) if let Some(seed) = arguments.seeds.show => tensors::show(seed),
         Task::Tensors(arguments) => tensors::run(&project(false)?, arguments),
-        Task::RandomC(arguments) if let Some(seed) = arguments.seeds.show => random_c::show(seed),
         Task::RandomC(arguments) => random_c::run(&project(false)?, arguments),
-        Task::RandomArc(arguments) if let Some(seed) = arguments.seeds.show => random_arc::show(seed),
         Task::RandomArc(arguments) => random_arc::run(&project(false)?, arguments),
         Task::Gpu(arguments) => gpu::run(&project(false)?, arguments),
-        Task::References { llvm: true, .. } => references::verdict(llvm::check(&project(false)?)?),
-        Task::References { blocks: true, .. } => references::verdict(blocks::check(&project(false)?)?),
+        Task::References { llvm: true, .. } => verdict(llvm::check(&project(false)?)?),
+        Task::References { blocks: true, .. } => verdict(blocks::check(&project(false)?)?),
         Task::References { .. } => references::run(&project(false)?),
-        Task::Manual => references::verdict(manual::check(&project(false)?)?),
+        Task::Manual => verdict(manual::check(&project(false)?)?),
         Task::Install => install::run(line.release),
         Task::Limits => limits::run(&project(true)?),
         Task::Bench(arguments) => bench::run(&project(!arguments.small)?, arguments),
     }
+}
+
+/// The program that `--show` asks for.
+fn shown_program(task: &Task) -> Option<String> {
+    let alone = |seed: u64| seed..seed.saturating_add(1);
+    Some(match task {
+        Task::Random(arguments) => random_programs::generate(arguments.seeds.show?).text,
+        Task::Gpu(arguments) => random_programs::generate(arguments.seeds.show?).text,
+        Task::Passes(arguments) => random_programs::generate_for_passes(arguments.seeds.show?).text,
+        Task::Buffers(arguments) => random_programs::buffers::generate(arguments.seeds.show?),
+        Task::Tensors(arguments) => random_programs::tensors::generate(arguments.seeds.show?),
+        Task::RandomC(arguments) => random_programs::c::program(alone(arguments.seeds.show?)),
+        Task::RandomArc(arguments) => random_programs::arc::program(alone(arguments.seeds.show?)),
+        _ => return None,
+    })
 }

@@ -9,7 +9,7 @@ use random_programs::compare::{output, streams};
 use tempfile::TempDir;
 
 use crate::project::{Project, all_files, files, root, write};
-use crate::references::count;
+use crate::verdicts::count;
 use crate::{CommandLine, Result, python, upstream};
 
 const HELP: [&str; 8] =

@@ -2,19 +2,18 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::io::{self, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
 use random_programs::compare::all_ways;
-use random_programs::{Program, generate};
+use random_programs::generate;
 use rayon::prelude::*;
 use tempfile::TempDir;
 
 use crate::Result;
 use crate::project::{Project, write};
-use crate::references::verdict;
+use crate::verdicts::verdict;
 
 /// What remarks say of the transformations that share their kind with another.
 const VARIANTS: [&str; 9] = [
@@ -87,10 +86,6 @@ fn parse_range(text: &str) -> Result<Range<u64>> {
     let (start, end) = text.split_once("..").ok_or("write a range, such as 0..100")?;
     let range = start.parse()?..end.parse()?;
     if range.is_empty() { Err("the range is empty".into()) } else { Ok(range) }
-}
-
-pub fn show(program: &Program) -> Result {
-    Ok(io::stdout().write_all(program.text.as_bytes())?)
 }
 
 #[derive(Args)]

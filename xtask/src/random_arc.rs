@@ -1,6 +1,5 @@
 //! `cargo xtask random-arc`: compares `loopwright cc -fobjc-arc` with clang on many random programs, a batch to a file.
 
-use std::io::{self, Write};
 use std::ops::Range;
 use std::path::Path;
 use std::process::Command;
@@ -16,10 +15,6 @@ use crate::random_c::Arguments;
 use crate::{Result, upstream};
 
 const BATCH: u64 = 20;
-
-pub fn show(seed: u64) -> Result {
-    Ok(io::stdout().write_all(program(seed..seed.saturating_add(1)).as_bytes())?)
-}
 
 pub fn run(project: &Project, arguments: &Arguments) -> Result {
     upstream::install(&[])?;

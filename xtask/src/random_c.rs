@@ -1,7 +1,6 @@
 //! `cargo xtask random-c`: compares `loopwright cc` with gcc -O0 on many random nests, a batch to a file.
 
 use std::collections::BTreeMap;
-use std::io::{self, Write};
 use std::ops::Range;
 use std::path::Path;
 
@@ -28,10 +27,6 @@ pub struct Arguments {
     /// Go by way of clang's LLVM IR
     #[arg(long, conflicts_with = "sanitize")]
     pub llvm: bool,
-}
-
-pub fn show(seed: u64) -> Result {
-    Ok(io::stdout().write_all(program(seed..seed.saturating_add(1)).as_bytes())?)
 }
 
 pub fn run(project: &Project, arguments: &Arguments) -> Result {

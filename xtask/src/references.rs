@@ -1,5 +1,6 @@
 //! `cargo xtask references`: the tests that need upstream MLIR or clang.
 
+use std::fmt;
 use std::fs;
 use std::ops::Range;
 use std::path::Path;
@@ -10,6 +11,7 @@ use random_programs::tensors::BUFFERIZE;
 use rayon::prelude::*;
 
 use crate::project::{Project, files, root, write};
+use crate::verdicts::{count, verdict};
 use crate::{Result, blocks, gpu, llvm, manual, upstream};
 
 /// The random programs that upstream runs. Those that go through every other check too are the first few of them.
@@ -65,25 +67,9 @@ pub fn run(project: &Project) -> Result {
             let folder = project.folder()?;
             check(project, case, &write(&folder, "case.mlir", &case.text)?)
         };
-        let failure = |case: &Case| attempt(case).err().map(|error| format!("{}: {error}\n", case.name));
-        let failures: Vec<String> = cases.par_iter().filter_map(failure).collect();
-        failures.iter().for_each(|failure| eprintln!("{failure}"));
-        println!("{claim}: {} of {}", cases.len() - failures.len(), cases.len());
-        failed += failures.len();
+        failed += count(claim, cases, attempt);
     }
     verdict(failed)
-}
-
-/// Checks each case, says how many pass, and returns how many fail.
-pub fn count<C: Sync + std::fmt::Debug>(claim: &str, cases: &[C], check: impl Fn(&C) -> Result + Sync) -> usize {
-    let failed =
-        cases.par_iter().filter_map(|case| check(case).err().map(|error| eprintln!("{case:?}: {error}\n"))).count();
-    println!("{claim}: {} of {}", cases.len() - failed, cases.len());
-    failed
-}
-
-pub fn verdict(failed: usize) -> Result {
-    if failed == 0 { Ok(()) } else { Err(format!("{failed} reference checks failed").into()) }
 }
 
 /// Opens a comment that says why upstream cannot read or run a test file, or prints something else for it.
@@ -117,6 +103,12 @@ fn project_cases() -> Result<Vec<Case>> {
         }
     }
     Ok(cases)
+}
+
+impl fmt::Debug for Case {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(&self.name)
+    }
 }
 
 impl Case {

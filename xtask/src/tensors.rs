@@ -1,7 +1,6 @@
 //! `cargo xtask tensors`: puts random tensor programs through bufferisation, and counts its copies and upstream's.
 
 use std::fs;
-use std::io::{self, Write};
 use std::path::Path;
 
 use clap::Args;
@@ -22,10 +21,6 @@ pub struct Arguments {
     /// Also count the copies that upstream's bufferisation and ours make
     #[arg(long)]
     upstream: bool,
-}
-
-pub fn show(seed: u64) -> Result {
-    Ok(io::stdout().write_all(generate(seed).as_bytes())?)
 }
 
 pub fn run(project: &Project, arguments: &Arguments) -> Result {

@@ -14,7 +14,7 @@ use random_programs::compare::{output, prints, same, streams};
 
 use crate::project::{Project, files, root, write};
 use crate::random::{Seeds, keep_files};
-use crate::references::{count, verdict};
+use crate::verdicts::{count, verdict};
 use crate::{Result, bench, upstream};
 use cuda::Cuda;
 

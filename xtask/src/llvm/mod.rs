@@ -12,8 +12,8 @@ use random_programs::generate;
 use tempfile::TempDir;
 
 use crate::project::{Project, root, write};
-use crate::references::count;
 use crate::upstream::{self, CLANG};
+use crate::verdicts::count;
 use crate::{Result, random_c};
 pub use spir::check_seeds as check_spir_seeds;
 

@@ -12,8 +12,8 @@ use tempfile::TempDir;
 use super::TESTS;
 use crate::Result;
 use crate::project::{Project, root, write};
-use crate::references::count;
 use crate::upstream::{self, CLANG};
+use crate::verdicts::count;
 
 const GPU_TESTS: [&str; 4] = ["launch.mlir", "launch-func.mlir", "points.c", "reductions.c"];
 
