@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use random_programs::compare::output;
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -50,6 +51,11 @@ impl Project {
         command.env("POCL_CACHE_DIR", self.scratch.path().join("pocl"));
         command.env("LOOPWRIGHT_CACHE_DIR", self.scratch.path().join("cache")).env_remove("LOOPWRIGHT_DISABLE");
         command
+    }
+
+    /// Builds the object that generated C and LLVM IR link with.
+    pub fn build_runtime(&self, object: &Path) -> std::result::Result<(), String> {
+        output(self.loopwright().args(["build", "--emit", "runtime", "-o"]).arg(object)).map(drop)
     }
 
     /// A new folder, which goes away when dropped.

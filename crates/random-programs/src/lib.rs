@@ -29,6 +29,8 @@ mod random;
 pub mod templates;
 pub mod tensors;
 
+use std::fmt::Display;
+
 pub use random::Random;
 
 /// A program that stays in bounds, reads no unset memory, has no race and computes no NaN.
@@ -59,6 +61,11 @@ fn draw(seed: u64, for_passes: bool) -> Program {
         let text = format!("// Random program {seed}.\n{}", print::module(&kernel, &layout, &run.racing, random));
         return Program { text, output: run.output };
     }
+}
+
+/// With commas between.
+fn list(items: impl IntoIterator<Item = impl Display>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
 }
 
 #[cfg(test)]

@@ -142,7 +142,7 @@ fn survives(project: &Project, level: &str) -> Result {
 fn compare_marked(project: &Project, folder: &TempDir, ir: &Path, libraries: &[String]) -> Result {
     const MARK: &str = "  call i64 @write(i32 1, ptr @mark, i64 1)\n";
     let [optimised, runtime, program] = ["optimised.ll", "runtime.o", "program"].map(|name| folder.path().join(name));
-    output(project.loopwright().args(["build", "--emit", "runtime", "-o"]).arg(&runtime))?;
+    project.build_runtime(&runtime)?;
     let (_, remarks) =
         streams(project.loopwright().args(["build", "--always", "--remarks"]).arg(ir).arg("-o").arg(&optimised))?;
     if let Some(refusal) = remarks.lines().find(|line| line.contains("fast_") && line.contains("left as written")) {
@@ -193,7 +193,7 @@ fn back_end_passes(kind: &str) -> Result {
 /// Compiles MLIR by way of LLVM IR, plain and optimised, and runs it. Returns the optimiser's remarks.
 pub fn prints_through_back_end(project: &Project, file: &Path, expected: &str) -> std::result::Result<String, String> {
     let [ir, runtime, program] = ["ll", "o", "exe"].map(|extension| file.with_extension(extension));
-    output(project.loopwright().args(["build", "--emit", "runtime", "-o"]).arg(&runtime))?;
+    project.build_runtime(&runtime)?;
     let mut remarks = String::new();
     for (way, level) in [(&["-O0"][..], "-O0"), (&OPTIMISE, "-O2")] {
         remarks = streams(project.loopwright().args(["build", "--remarks"]).args(way).arg(file).arg("-o").arg(&ir))?.1;

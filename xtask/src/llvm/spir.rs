@@ -76,7 +76,7 @@ impl<'a> Loader<'a> {
             build("exe", &program)?;
         } else {
             build("llvm", &host)?;
-            output(self.project.loopwright().args(["build", "--emit", "runtime", "-o"]).arg(&runtime))?;
+            self.project.build_runtime(&runtime)?;
             output(Command::new(CLANG).arg("-w").args([&host, &runtime]).args(["-lm", "-o"]).arg(&program))?;
         }
         let mut command = Command::new(program);

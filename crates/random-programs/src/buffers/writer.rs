@@ -6,6 +6,7 @@
 use std::collections::BTreeSet;
 
 use super::calls::Callee;
+use crate::list;
 use crate::random::Random;
 
 /// What upstream's deallocation refuses.
@@ -183,11 +184,11 @@ impl Writer {
 }
 
 pub fn names(memrefs: &[MemRef]) -> String {
-    memrefs.iter().map(|memref| memref.name.as_str()).collect::<Vec<_>>().join(", ")
+    list(memrefs.iter().map(|memref| &memref.name))
 }
 
 pub fn type_list(types: impl IntoIterator<Item = Type>) -> String {
-    types.into_iter().map(Type::text).collect::<Vec<_>>().join(", ")
+    list(types.into_iter().map(Type::text))
 }
 
 /// `%a, %b : A, B`, or nothing.

@@ -5,11 +5,12 @@
 use std::collections::BTreeSet;
 
 use super::memory::memref_type;
-use super::{Printer, Size, binding, join};
+use super::{Printer, Size, binding};
 use crate::evaluate::{FLOAT_SCALE, MULTIPLIER, SHIFT};
 use crate::index::SIZES;
 use crate::kernel::Kernel;
 use crate::layout::Layout;
+use crate::list;
 use crate::number::{Element, Number};
 
 impl Printer<'_> {
@@ -60,8 +61,8 @@ impl Printer<'_> {
     fn call_kernel(&mut self) {
         let results: Vec<String> = self.kernel.body.yields.iter().map(|_| self.fresh("r")).collect();
         let (names, kinds): (Vec<_>, Vec<_>) = self.parameters().into_iter().unzip();
-        let signature = format!("({}) -> ({})", join(kinds), self.result_types());
-        self.line(format!("{}call @kernel({}) : {signature}", binding(&results), join(names)));
+        let signature = format!("({}) -> ({})", list(kinds), self.result_types());
+        self.line(format!("{}call @kernel({}) : {signature}", binding(&results), list(names)));
         for (result, scalar) in results.iter().zip(&self.kernel.body.yields) {
             let bits = self.define(format!("call @bits_{0}({result}) : ({0}) -> i64", scalar.element));
             self.line(format!("vector.print {bits} : i64"));
@@ -72,7 +73,7 @@ impl Printer<'_> {
 pub fn support(kernel: &Kernel, layout: &Layout) -> String {
     let results = kernel.body.yields.iter().map(|scalar| scalar.element);
     let elements: BTreeSet<Element> = layout.buffers.iter().map(|buffer| buffer.element).chain(results).collect();
-    let sizes = format!("memref.global @sizes : memref<{SIZES}xi64> = dense<[{}]>\n", join(kernel.sizes));
+    let sizes = format!("memref.global @sizes : memref<{SIZES}xi64> = dense<[{}]>\n", list(kernel.sizes));
     elements.into_iter().fold(sizes, |text, element| text + &bits(element) + &fill(element) + &print(element))
 }
 

@@ -1,8 +1,9 @@
 //! Bounds, subscripts and constraints, as affine expressions or as `arith` operations.
 
-use super::{Printer, Size, join};
+use super::{Printer, Size};
 use crate::index::{Division, Index, Linear, SIZES, Term};
 use crate::kernel::{Constraint, Form};
+use crate::list;
 
 /// A variable or size that an expression uses.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -26,14 +27,14 @@ impl Printer<'_> {
 
     /// `affine_map<...>(dimensions)[symbols]` with a result for each of `indices`.
     pub fn affine_map(&self, indices: &[Index]) -> String {
-        self.applied("affine_map", "->", indices, join)
+        self.applied("affine_map", "->", indices, list)
     }
 
     pub fn affine_set(&self, constraints: &[Constraint]) -> String {
         let indices: Vec<Index> = constraints.iter().map(|constraint| constraint.index).collect();
         self.applied("affine_set", ":", &indices, |sides| {
             let relations = constraints.iter().map(|constraint| if constraint.equality { "==" } else { ">=" });
-            join(sides.iter().zip(relations).map(|(side, relation)| format!("{side} {relation} 0")))
+            list(sides.iter().zip(relations).map(|(side, relation)| format!("{side} {relation} 0")))
         })
     }
 
@@ -44,12 +45,12 @@ impl Printer<'_> {
         };
         let atoms = self.atoms(indices);
         let (dimensions, symbols) = atoms.split_at(atoms.partition_point(|atom| matches!(atom, Atom::Variable(_))));
-        let list = |name: &dyn Fn(Atom) -> String| {
-            let [dimensions, symbols] = [dimensions, symbols].map(|atoms| join(atoms.iter().map(|&atom| name(atom))));
+        let inputs = |name: &dyn Fn(Atom) -> String| {
+            let [dimensions, symbols] = [dimensions, symbols].map(|atoms| list(atoms.iter().map(|&atom| name(atom))));
             if symbols.is_empty() { format!("({dimensions})") } else { format!("({dimensions})[{symbols}]") }
         };
         let results = body(indices.iter().map(|index| self.expression(index, &formal)).collect());
-        format!("{keyword}<{} {arrow} ({results})>{}", list(&formal), list(&|atom| self.name(atom)))
+        format!("{keyword}<{} {arrow} ({results})>{}", inputs(&formal), inputs(&|atom| self.name(atom)))
     }
 
     /// An affine expression on SSA names, as in the subscripts of `affine.load`.
@@ -88,9 +89,9 @@ impl Printer<'_> {
         let count = basis.split(',').count() + 1;
         self.line(format!(
             "{parts}:{count} = affine.delinearize_index {value} into ({basis}) : {}",
-            join(vec!["index"; count])
+            list(vec!["index"; count])
         ));
-        let digits = join((0..count).map(|digit| format!("{parts}#{digit}")));
+        let digits = list((0..count).map(|digit| format!("{parts}#{digit}")));
         self.define(format!("affine.linearize_index [{digits}] by ({basis}) : index"))
     }
 

@@ -2,10 +2,11 @@
 
 use std::fmt::Display;
 
-use super::{Printer, Size, join};
+use super::{Printer, Size};
 use crate::index::Linear;
 use crate::kernel::{Form, Kernel, Storage};
 use crate::layout::{Layout, View, reversed_if};
+use crate::list;
 use crate::number::{Element, Number};
 use crate::random::Random;
 
@@ -14,7 +15,7 @@ pub fn memref_type(shape: &[impl Display], element: Element, layout: &str) -> St
 }
 
 fn strided(offset: impl Display, strides: &[impl Display]) -> String {
-    format!(", strided<[{}], offset: {offset}>", join(strides))
+    format!(", strided<[{}], offset: {offset}>", list(strides))
 }
 
 /// The type of `array` that hides nothing.
@@ -35,7 +36,7 @@ pub fn choose_types(kernel: &Kernel, layout: &Layout, mostly_static: bool, rando
             return memref_type(
                 &placement.shape,
                 array.element,
-                &format!(", affine_map<({}) -> ({})>", join(dimensions), join(tiled)),
+                &format!(", affine_map<({}) -> ({})>", list(dimensions), list(tiled)),
             );
         }
         if array.storage == Storage::Stack || random.percent(if mostly_static { 85 } else { 15 }) {
@@ -92,19 +93,19 @@ impl Printer<'_> {
             View::Whole => format!("%b{buffer}"),
             View::Reinterpreted { .. } => self.define(format!(
                 "memref.reinterpret_cast %b{buffer} to offset: [{offset}], sizes: [{}], strides: [{}] : {whole} to {exact}",
-                join(&placement.shape),
-                join(strides)
+                list(&placement.shape),
+                list(strides)
             )),
             View::Window { offsets, steps, transposed } => {
                 let (shape, strides) = (reversed_if(*transposed, &placement.shape), reversed_if(*transposed, &strides));
                 let kind = memref_type(&shape, self.kernel.arrays[array].element, &strided(offset, &strides));
-                let (offsets, sizes, steps) = (join(offsets), join(&shape), join(steps));
+                let (offsets, sizes, steps) = (list(offsets), list(&shape), list(steps));
                 let window = self.define(format!("memref.subview %b{buffer}[{offsets}] [{sizes}] [{steps}] : {whole} to {kind}"));
                 if !transposed {
                     return window;
                 }
                 let names = (0..shape.len()).map(|dimension| format!("d{dimension}"));
-                let (from, to) = (join(names.clone()), join(names.rev()));
+                let (from, to) = (list(names.clone()), list(names.rev()));
                 self.define(format!("memref.transpose {window} ({from}) -> ({to}) : {kind} to {exact}"))
             }
         }
@@ -137,14 +138,14 @@ impl Printer<'_> {
             extents.push(self.index(at_run_time.into(), Form::Scf));
         }
         let allocate = if self.kernel.arrays[array].storage == Storage::Stack { "alloca" } else { "alloc" };
-        self.line(format!("%a{array} = memref.{allocate}({}) : {kind}", join(extents)));
+        self.line(format!("%a{array} = memref.{allocate}({}) : {kind}", list(extents)));
         let Some(fill) = fill else { return };
         let fill = self.constant(fill, self.kernel.arrays[array].element);
         let variables: Vec<String> = shape.iter().map(|_| self.fresh("i")).collect();
         for (variable, extent) in variables.iter().zip(shape) {
             self.open(format!("affine.for {variable} = 0 to {extent}"));
         }
-        self.line(format!("affine.store {fill}, %a{array}[{}] : {kind}", join(&variables)));
+        self.line(format!("affine.store {fill}, %a{array}[{}] : {kind}", list(&variables)));
         shape.iter().for_each(|_| self.close());
     }
 }

@@ -11,6 +11,7 @@ use std::fmt::Display;
 use crate::index::SIZES;
 use crate::kernel::{Form, Kernel};
 use crate::layout::Layout;
+use crate::list;
 use crate::random::Random;
 
 pub fn module(kernel: &Kernel, layout: &Layout, racing: &BTreeSet<usize>, mut random: Random) -> String {
@@ -81,7 +82,7 @@ struct Enclosing {
 
 impl Printer<'_> {
     fn kernel_function(&mut self) {
-        let parameters = join(self.parameters().iter().map(|(name, kind)| format!("{name}: {kind}")));
+        let parameters = list(self.parameters().iter().map(|(name, kind)| format!("{name}: {kind}")));
         let results = self.result_types();
         self.function(format!("@kernel({parameters}) -> ({results})"), |this| {
             if this.views_in_kernel {
@@ -105,7 +106,7 @@ impl Printer<'_> {
     }
 
     fn result_types(&self) -> String {
-        join(self.kernel.body.yields.iter().map(|scalar| scalar.element))
+        list(self.kernel.body.yields.iter().map(|scalar| scalar.element))
     }
 
     fn function(&mut self, signature: String, body: impl FnOnce(&mut Self)) {
@@ -160,11 +161,7 @@ impl Size {
     }
 }
 
-fn join(items: impl IntoIterator<Item = impl Display>) -> String {
-    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
-}
-
 /// The start of an operation that has these results.
 fn binding(results: &[String]) -> String {
-    if results.is_empty() { String::new() } else { format!("{} = ", join(results)) }
+    if results.is_empty() { String::new() } else { format!("{} = ", list(results)) }
 }

@@ -1,8 +1,9 @@
 //! Loops, branches, accesses and scalar arithmetic.
 
-use super::{Enclosing, Printer, binding, join};
+use super::{Enclosing, Printer, binding};
 use crate::index::Index;
 use crate::kernel::{Access, Block, Condition, Constraint, Expression, Form, If, Loop, Scalar, Statement, Storage};
+use crate::list;
 use crate::number::{Element, Function, Operator};
 
 impl Printer<'_> {
@@ -17,8 +18,8 @@ impl Printer<'_> {
             }
         }
         if !values.is_empty() {
-            let kinds = join(block.yields.iter().map(|scalar| scalar.element));
-            self.line(format!("{terminator} {} : {kinds}", join(values)));
+            let kinds = list(block.yields.iter().map(|scalar| scalar.element));
+            self.line(format!("{terminator} {} : {kinds}", list(values)));
         } else if terminator == "return" {
             self.line(terminator.into());
         }
@@ -67,8 +68,8 @@ impl Printer<'_> {
         let dialect = if form == Form::Affine { "affine" } else { "scf" };
         let mut header = format!("{}{dialect}.for {variable} = {range}", binding(&results));
         if !results.is_empty() {
-            let kinds = join(nest.carried.iter().map(|carried| carried.initial.element));
-            header += &format!(" iter_args({}) -> ({kinds})", join(arguments));
+            let kinds = list(nest.carried.iter().map(|carried| carried.initial.element));
+            header += &format!(" iter_args({}) -> ({kinds})", list(arguments));
         }
         self.open(if narrow { header + " : i32" } else { header });
         if narrow {
@@ -115,16 +116,16 @@ impl Printer<'_> {
                 return self.scf_range(nest, form, false);
             }
             let [lower, upper] = [("max", &nest.lower), ("min", &nest.upper)].map(|(which, bounds)| {
-                let list = join(bounds.iter().map(|bound| self.inline_expression(bound)));
+                let list = list(bounds.iter().map(|bound| self.inline_expression(bound)));
                 if bounds.len() == 1 { list } else { format!("{which}({list})") }
             });
             [lower, upper, nest.step.to_string()]
         };
         let ranges: Vec<[String; 3]> = band.iter().map(range).collect();
-        let [lower, upper, step] = [0, 1, 2].map(|part| join(ranges.iter().map(|range| &range[part])));
+        let [lower, upper, step] = [0, 1, 2].map(|part| list(ranges.iter().map(|range| &range[part])));
         let variables: Vec<String> = band.iter().map(|_| self.fresh("i")).collect();
         let dialect = if form == Form::Affine { "affine" } else { "scf" };
-        self.open(format!("{dialect}.parallel ({}) = ({lower}) to ({upper}) step ({step})", join(&variables)));
+        self.open(format!("{dialect}.parallel ({}) = ({lower}) to ({upper}) step ({step})", list(&variables)));
         self.loops.extend(variables.into_iter().map(|variable| Enclosing { variable, form }));
         self.block(&band[band.len() - 1].body, "");
         self.loops.truncate(depth);
@@ -142,7 +143,7 @@ impl Printer<'_> {
             Condition::Less(left, right) => ("scf", self.less(left, right)),
         };
         let results: Vec<String> = branch.results.iter().map(|&result| self.name_value(result)).collect();
-        let kinds = join(branch.then.yields.iter().map(|scalar| scalar.element));
+        let kinds = list(branch.then.yields.iter().map(|scalar| scalar.element));
         let kinds = if results.is_empty() { kinds } else { format!(" -> ({kinds})") };
         let terminator = format!("{dialect}.yield");
         self.open(format!("{}{dialect}.if {condition}{kinds}", binding(&results)));
@@ -187,7 +188,7 @@ impl Printer<'_> {
         let subscript = |index: Index| {
             if affine && !self.random.percent(4) { self.inline_expression(&index) } else { self.index(index, form) }
         };
-        let subscripts = join(subscripts.into_iter().map(subscript));
+        let subscripts = list(subscripts.into_iter().map(subscript));
         (if affine { "affine" } else { "memref" }, format!("%a{array}[{subscripts}] : {}", self.types[array]))
     }
 

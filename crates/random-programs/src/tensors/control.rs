@@ -1,6 +1,7 @@
 //! Functions, branches and loops, each of which passes tensors on.
 
-use super::writer::{Kind, Writer, list};
+use super::writer::{Kind, Writer};
+use crate::list;
 
 fn typed(names: &[String], kinds: &[Kind]) -> String {
     list(names.iter().zip(kinds).map(|(name, kind)| format!("{name}: {kind}")))

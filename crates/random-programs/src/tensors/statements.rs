@@ -1,6 +1,7 @@
 //! The statements without control flow. None leaves an element unset.
 
-use super::writer::{Kind, Writer, list};
+use super::writer::{Kind, Writer};
+use crate::list;
 use Kind::{Half, Long, Open, Short, Square};
 
 impl Writer {

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use crate::Random;
+use crate::{Random, list};
 
 /// The types of tensor. An open one always has four elements.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,10 +39,6 @@ impl Display for Kind {
             self.vector().replace("vector", "tensor")
         })
     }
-}
-
-pub(super) fn list<T: Display>(items: impl IntoIterator<Item = T>) -> String {
-    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
 }
 
 pub(super) struct Writer {
