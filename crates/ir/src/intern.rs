@@ -34,16 +34,12 @@ impl Name {
         Self(NAMES.intern(text, || text.into()))
     }
 
-    /// A name from the program's own text, which needs no interning.
-    pub const fn fixed(text: &'static str) -> Self {
-        Self(text)
-    }
-
     pub fn as_str(self) -> &'static str {
         self.0
     }
 }
 
+/// A name from the program's own text needs no interning.
 impl From<&'static str> for Name {
     fn from(text: &'static str) -> Self {
         Self(text)

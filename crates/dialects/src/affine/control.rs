@@ -7,9 +7,7 @@ use loopwright_ir::{Attribute, Block, Builder, Module, Op, OpState, Traits, Type
 
 use super::applied::check_inputs;
 use super::{AppliedMap, AppliedSet, Parallel, syntax, verify_roles};
-use crate::structured::{
-    branch_regions, check_branch, check_loop, choice_flow, loop_flow, loop_region, only_block, yielded,
-};
+use crate::structured::{branch_regions, check_branch, check_loop, choice_flow, loop_flow, loop_region, only_block};
 
 op! {
     /// Counts by `step` from the largest result of the lower bound to below the smallest result of the upper bound.
@@ -70,10 +68,6 @@ impl For {
 
     pub fn iter_args(self, module: &Module) -> &[Value] {
         &module.arguments(self.body(module))[1..]
-    }
-
-    pub fn yielded(self, module: &Module) -> &[Value] {
-        yielded(module, self.body(module))
     }
 
     fn verify(module: &Module, op: Op) -> Result<(), String> {

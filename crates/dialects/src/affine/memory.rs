@@ -3,7 +3,7 @@
 use loopwright_ir::definition::attributes::{BoolAttr, I32Attr, MapAttr};
 use loopwright_ir::definition::types::{ANY, INDEX, MEMREF};
 use loopwright_ir::definition::{EffectKind, Effects, TypeConstraint, TypeRule};
-use loopwright_ir::{AffineMap, Attribute, Builder, Module, Op, OpState, Traits, Type, Value, op};
+use loopwright_ir::{AffineMap, Attribute, Builder, Module, Op, OpDef, OpState, Traits, Type, Value, op};
 
 use super::applied::check_inputs;
 use super::{AppliedMap, access_syntax, verify_roles};
@@ -48,11 +48,6 @@ macro_rules! accesses {
                 module.attributes_mut(self.0).set("map", Attribute::AffineMap(subscripts.map.clone()));
             }
 
-            fn state(before: &[Value], memref: Value, subscripts: &AppliedMap) -> OpState {
-                let state = OpState::new(Self::DEF).operands(before).operands(&[memref]).operands(&subscripts.operands);
-                state.attribute("map", Attribute::AffineMap(subscripts.map.clone()))
-            }
-
             fn check_access(self, module: &Module) -> Result<(), String> {
                 check_subscripts(module, self.memref(module), self.map(module), self.indices(module))
             }
@@ -61,6 +56,11 @@ macro_rules! accesses {
 }
 
 accesses!(Load, Store, VectorLoad, VectorStore, Prefetch);
+
+fn state(def: &'static OpDef, before: &[Value], memref: Value, subscripts: &AppliedMap) -> OpState {
+    let state = OpState::new(def).operands(before).operands(&[memref]).operands(&subscripts.operands);
+    state.attribute("map", Attribute::AffineMap(subscripts.map.clone()))
+}
 
 op! {
     /// Reads an element.
@@ -81,7 +81,7 @@ op! {
 impl Load {
     pub fn build(builder: &mut Builder, memref: Value, subscripts: &AppliedMap) -> Value {
         let element = builder.ty(memref).element_or_self();
-        builder.create_value(Self::state(&[], memref, subscripts).results(&[element]))
+        builder.create_value(state(Self::DEF, &[], memref, subscripts).results(&[element]))
     }
 }
 
@@ -102,7 +102,7 @@ op! {
 
 impl Store {
     pub fn build(builder: &mut Builder, value: Value, memref: Value, subscripts: &AppliedMap) -> Self {
-        Self(builder.create(Self::state(&[value], memref, subscripts)))
+        Self(builder.create(state(Self::DEF, &[value], memref, subscripts)))
     }
 }
 
@@ -132,7 +132,7 @@ op! {
 
 impl VectorLoad {
     pub fn build(builder: &mut Builder, ty: Type, memref: Value, subscripts: &AppliedMap) -> Value {
-        builder.create_value(Self::state(&[], memref, subscripts).results(&[ty]))
+        builder.create_value(state(Self::DEF, &[], memref, subscripts).results(&[ty]))
     }
 
     fn verify(module: &Module, op: Op) -> Result<(), String> {
@@ -157,7 +157,7 @@ op! {
 
 impl VectorStore {
     pub fn build(builder: &mut Builder, value: Value, memref: Value, subscripts: &AppliedMap) -> Self {
-        Self(builder.create(Self::state(&[value], memref, subscripts)))
+        Self(builder.create(state(Self::DEF, &[value], memref, subscripts)))
     }
 
     fn verify(module: &Module, op: Op) -> Result<(), String> {
@@ -189,14 +189,6 @@ op! {
 }
 
 impl Prefetch {
-    pub fn build(builder: &mut Builder, access: &Access, is_write: bool, locality: i64, is_data_cache: bool) -> Self {
-        let state = Self::state(&[], access.memref, &access.subscripts)
-            .attribute("isWrite", Attribute::bool(is_write))
-            .attribute("localityHint", Attribute::integer(locality, Type::i32()))
-            .attribute("isDataCache", Attribute::bool(is_data_cache));
-        Self(builder.create(state))
-    }
-
     fn verify(module: &Module, op: Op) -> Result<(), String> {
         if !(0..=3).contains(&Self(op).locality(module)) {
             return Err("needs a locality from 0 to 3".into());

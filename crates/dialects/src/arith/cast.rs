@@ -124,10 +124,6 @@ op! {
 }
 
 impl ScalingCast {
-    pub fn build(builder: &mut Builder, kind: ScalingCastKind, input: Value, scale: Value, ty: Type) -> Value {
-        builder.create_value(OpState::new(kind.def()).operands(&[input, scale]).results(&[ty]))
-    }
-
     fn verify(module: &Module, op: Op) -> Result<(), String> {
         let cast = Self(op);
         let (from, scale) = (module.ty(cast.input(module)), module.ty(cast.scale(module)));

@@ -2,7 +2,7 @@
 
 use loopwright_ir::definition::attributes::UnitAttr;
 use loopwright_ir::definition::{AttributeDef, Effects, Syntax, TypeRule};
-use loopwright_ir::{Builder, OpState, Traits, Type, Value, op};
+use loopwright_ir::{Builder, OpState, Traits, Value, op};
 
 use super::COMMUTATIVE;
 use super::constraints::{BOOL_LIKE, INTEGER_LIKE, bool_like};
@@ -85,13 +85,6 @@ op! {
     }
 }
 
-impl AddUIExtended {
-    pub fn build(builder: &mut Builder, lhs: Value, rhs: Value) -> Self {
-        let ty = builder.ty(lhs);
-        Self(builder.create(OpState::new(Self::DEF).operands(&[lhs, rhs]).results(&[ty, ty.with_element(Type::i1())])))
-    }
-}
-
 op! {
     /// Both halves of a product that is twice as wide as its factors.
     MulExtended(MulExtendedKind) { Signed = "arith.mulsi_extended" {}, Unsigned = "arith.mului_extended" {} }
@@ -104,12 +97,5 @@ op! {
         result_name: Some(declared_name),
         effects: Effects::None,
         fold: Some(fold),
-    }
-}
-
-impl MulExtended {
-    pub fn build(builder: &mut Builder, kind: MulExtendedKind, lhs: Value, rhs: Value) -> Self {
-        let ty = builder.ty(lhs);
-        Self(builder.create(OpState::new(kind.def()).operands(&[lhs, rhs]).results(&[ty, ty])))
     }
 }

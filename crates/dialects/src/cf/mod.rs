@@ -5,7 +5,7 @@ mod switch;
 use loopwright_ir::definition::attributes::{I32ArrayAttr, StringAttr};
 use loopwright_ir::definition::types::{ANY, I1};
 use loopwright_ir::definition::{self, EffectKind, Effects, Syntax};
-use loopwright_ir::{Attribute, Block, Builder, Module, Op, OpState, Traits, Value, op};
+use loopwright_ir::{Block, Builder, Module, Op, OpState, Traits, Value, op};
 
 pub use switch::{Case, Switch};
 
@@ -19,13 +19,6 @@ op! {
     where {
         syntax: Syntax::Format("$condition `,` $message attr-dict"),
         effects: Effects::Listed(|_, _| vec![EffectKind::Write.outside()]),
-    }
-}
-
-impl Assert {
-    pub fn build(builder: &mut Builder, condition: Value, message: &str) -> Self {
-        let state = OpState::new(Self::DEF).operands(&[condition]);
-        Self(builder.create(state.attribute("msg", Attribute::string(message))))
     }
 }
 

@@ -87,11 +87,6 @@ op! {
 }
 
 impl CallIndirect {
-    pub fn build(builder: &mut Builder, callee: Value, arguments: &[Value]) -> Self {
-        let ty = builder.ty(callee).as_function().expect("only a function is called");
-        Self(builder.create(OpState::new(Self::DEF).operand_groups(&[&[callee], arguments]).results(&ty.results)))
-    }
-
     fn verify(module: &Module, op: Op) -> Result<(), String> {
         let call = Self(op);
         let ty = module.ty(call.callee(module)).as_function().expect("the constraint holds");
@@ -134,10 +129,6 @@ op! {
 }
 
 impl Constant {
-    pub fn build(builder: &mut Builder, function: &[u8], ty: Type) -> Value {
-        builder.create_value(OpState::new(Self::DEF).results(&[ty]).attribute("value", Attribute::symbol(function)))
-    }
-
     fn verify_function(module: &Module, op: Op, tables: &mut SymbolTables) -> Result<(), String> {
         let ty = type_of_function(module, op, Self(op).function(module), tables)?;
         if module.ty(Self(op).result(module)).as_function() == Some(ty) {

@@ -39,12 +39,6 @@ op! {
     where { syntax: Syntax::Format("$lhs `,` $rhs attr-dict"), effects: Effects::None, fold: Some(fold) }
 }
 
-impl Binary {
-    pub fn build(builder: &mut Builder, kind: BinaryKind, lhs: Value, rhs: Value) -> Value {
-        builder.create_value(OpState::new(kind.def()).operands(&[lhs, rhs]).results(&[Type::index()]))
-    }
-}
-
 impl BinaryKind {
     /// The operation of `arith` that computes the same.
     pub fn to_arith(self) -> IntBinaryKind {
@@ -97,13 +91,6 @@ op! {
     where { syntax: Syntax::Format("$predicate `(` $lhs `,` $rhs `)` attr-dict"), effects: Effects::None, fold: Some(fold) }
 }
 
-impl Cmp {
-    pub fn build(builder: &mut Builder, predicate: IntPredicate, lhs: Value, rhs: Value) -> Value {
-        let state = OpState::new(Self::DEF).operands(&[lhs, rhs]).results(&[Type::i1()]);
-        builder.create_value(state.attribute("pred", PREDICATE.encode(predicate as u64)))
-    }
-}
-
 const INTEGER_OR_INDEX: TypeConstraint =
     TypeConstraint::new("an integer or index", |ty| ty.is_integer() || ty.is_index());
 
@@ -121,10 +108,6 @@ op! {
 }
 
 impl Cast {
-    pub fn build(builder: &mut Builder, kind: IndexCastKind, input: Value, ty: Type) -> Value {
-        builder.create_value(OpState::new(kind.def()).operands(&[input]).results(&[ty]))
-    }
-
     fn verify(module: &Module, op: Op) -> Result<(), String> {
         if module.ty(Self(op).input(module)).is_index() == module.ty(Self(op).result(module)).is_index() {
             return Err("must convert between index and an integer".into());

@@ -35,12 +35,6 @@ op! {
     where { syntax: Syntax::Format("attr-dict `:` type($result)"), effects: Effects::None }
 }
 
-impl Undefined {
-    pub fn build(builder: &mut Builder, kind: UndefinedKind, ty: Type) -> Value {
-        builder.create_value(OpState::new(kind.def()).results(&[ty]))
-    }
-}
-
 op! {
     /// A constant whose attribute may have another type than its result: `llvm.mlir.constant(1 : index) : i64`.
     ///

@@ -99,13 +99,6 @@ op! {
     }
 }
 
-impl ClampF {
-    pub fn build(builder: &mut Builder, value: Value, min: Value, max: Value) -> Value {
-        let ty = builder.ty(value);
-        builder.create_value(OpState::new(Self::DEF).operands(&[value, min, max]).results(&[ty]))
-    }
-}
-
 op! {
     /// A float raised to a signed integer power, by repeated squaring.
     FPowI = "math.fpowi"
@@ -122,13 +115,6 @@ op! {
     }
 }
 
-impl FPowI {
-    pub fn build(builder: &mut Builder, lhs: Value, rhs: Value) -> Value {
-        let ty = builder.ty(lhs);
-        builder.create_value(OpState::new(Self::DEF).operands(&[lhs, rhs]).results(&[ty]))
-    }
-}
-
 op! {
     /// The sine and the cosine of one angle.
     SinCos = "math.sincos"
@@ -142,13 +128,6 @@ op! {
         result_name: Some(declared_name),
         effects: Effects::None,
         fold: Some(fold),
-    }
-}
-
-impl SinCos {
-    pub fn build(builder: &mut Builder, operand: Value) -> Self {
-        let ty = builder.ty(operand);
-        Self(builder.create(OpState::new(Self::DEF).operands(&[operand]).results(&[ty, ty])))
     }
 }
 

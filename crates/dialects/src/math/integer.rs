@@ -42,10 +42,3 @@ op! {
         fold: Some(fold),
     }
 }
-
-impl IPowI {
-    pub fn build(builder: &mut Builder, lhs: Value, rhs: Value) -> Value {
-        let ty = builder.ty(lhs);
-        builder.create_value(OpState::new(Self::DEF).operands(&[lhs, rhs]).results(&[ty]))
-    }
-}

@@ -145,11 +145,6 @@ op! {
 }
 
 impl Realloc {
-    pub fn build(builder: &mut Builder, source: Value, ty: Type, dynamic_size: Option<Value>) -> Value {
-        builder
-            .create_value(OpState::new(Self::DEF).operand_groups(&[&[source], dynamic_size.as_slice()]).results(&[ty]))
-    }
-
     pub fn size(self, module: &Module) -> Mixed {
         Mixed::sizes(&ranked(module, self.result(module)).shape, self.dynamic_size(module).as_slice())[0]
     }
@@ -196,12 +191,6 @@ op! {
 }
 
 impl AllocaScope {
-    /// The body is left without a terminator.
-    pub fn build(builder: &mut Builder, result_types: &[Type]) -> Self {
-        let (region, _) = builder.create_body(&[]);
-        Self(builder.create(OpState::new(Self::DEF).results(result_types).region(region)))
-    }
-
     pub fn body(self, module: &Module) -> Block {
         module.entry_block(self.region(module)).expect("the verifier checked it")
     }
@@ -238,11 +227,5 @@ op! {
         parents: Some(|| const { &[AllocaScope::DEF] }),
         syntax: Syntax::Format("attr-dict ($values^ `:` type($values))?"),
         effects: Effects::None,
-    }
-}
-
-impl AllocaScopeReturn {
-    pub fn build(builder: &mut Builder, values: &[Value]) -> Self {
-        Self(builder.create(OpState::new(Self::DEF).operands(values)))
     }
 }

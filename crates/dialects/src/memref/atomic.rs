@@ -2,9 +2,8 @@
 
 use loopwright_ir::definition::types::{ANY, INDEX, is_signless};
 use loopwright_ir::definition::{Effect, EffectKind, Effects, Syntax, TypeConstraint, TypeRule};
-use loopwright_ir::{Block, Builder, Module, Op, OpState, Traits, Type, Value, op};
+use loopwright_ir::{Block, Module, Op, Traits, Type, Value, op};
 
-use super::constraints::ranked;
 use crate::arith::AtomicRmwKind;
 use crate::shaped::check_indices;
 
@@ -38,12 +37,6 @@ op! {
 }
 
 impl AtomicRmw {
-    pub fn build(builder: &mut Builder, kind: AtomicRmwKind, value: Value, memref: Value, indices: &[Value]) -> Value {
-        let state = OpState::new(Self::DEF).operand_groups(&[&[value], &[memref], indices]);
-        let state = state.results(&[builder.ty(value)]).attribute("kind", kind.attribute());
-        builder.create_value(state)
-    }
-
     fn verify(module: &Module, op: Op) -> Result<(), String> {
         let update = Self(op);
         check_indices(module, update.memref(module), update.indices(module))?;
@@ -73,14 +66,6 @@ op! {
 }
 
 impl GenericAtomicRmw {
-    /// The body is left without a terminator.
-    pub fn build(builder: &mut Builder, memref: Value, indices: &[Value]) -> Self {
-        let element = ranked(builder, memref).element;
-        let (region, _) = builder.create_body(&[element]);
-        let state = OpState::new(Self::DEF).operand_groups(&[&[memref], indices]).results(&[element]);
-        Self(builder.create(state.region(region)))
-    }
-
     pub fn body(self, module: &Module) -> Block {
         module.entry_block(self.region(module)).expect("the verifier checked it")
     }
@@ -119,11 +104,5 @@ op! {
         parents: Some(|| const { &[GenericAtomicRmw::DEF] }),
         syntax: Syntax::Format("$value attr-dict `:` type($value)"),
         effects: Effects::None,
-    }
-}
-
-impl AtomicYield {
-    pub fn build(builder: &mut Builder, value: Value) -> Self {
-        Self(builder.create(OpState::new(Self::DEF).operands(&[value])))
     }
 }

@@ -78,10 +78,6 @@ op! {
 }
 
 impl MemorySpaceCast {
-    pub fn build(builder: &mut Builder, source: Value, ty: Type) -> Value {
-        builder.create_value(OpState::new(Self::DEF).operands(&[source]).results(&[ty]))
-    }
-
     fn verify(module: &Module, op: Op) -> Result<(), String> {
         let rest = |value| (module.ty(value).element(), module.ty(value).as_memref().map(|ty| (&ty.shape, &ty.layout)));
         if rest(Self(op).source(module)) != rest(Self(op).result(module)) {
@@ -113,11 +109,6 @@ op! {
 }
 
 impl AssumeAlignment {
-    pub fn build(builder: &mut Builder, memref: Value, alignment: i64) -> Value {
-        let state = OpState::new(Self::DEF).operands(&[memref]).results(&[builder.ty(memref)]);
-        builder.create_value(state.attribute("alignment", Attribute::integer(alignment, Type::i32())))
-    }
-
     fn fold(module: &Module, op: Op, _: &[Option<Attribute>]) -> Option<Vec<Folded>> {
         let memref = Self(op).memref(module);
         let promised = module.defined_by::<Self>(memref)?.alignment(module);
@@ -141,11 +132,6 @@ op! {
 }
 
 impl DistinctObjects {
-    pub fn build(builder: &mut Builder, memrefs: &[Value]) -> Self {
-        let state = OpState::new(Self::DEF).operands(memrefs).results(&builder.types(memrefs));
-        Self(builder.create(state))
-    }
-
     fn verify(module: &Module, op: Op) -> Result<(), String> {
         if module.operands(op).is_empty() {
             return Err("needs at least one memref".into());

@@ -3,7 +3,7 @@
 use loopwright_ir::definition::Effects;
 use loopwright_ir::definition::attributes::{I64ArrayAttr, UnitAttr};
 use loopwright_ir::definition::types::{ANY, I1, INDEX};
-use loopwright_ir::{Attribute, Block, Builder, Module, Op, OpState, Traits, Type, Value, op};
+use loopwright_ir::{Block, Builder, Module, Op, OpState, Traits, Type, Value, op};
 use rustc_hash::FxHashSet;
 
 use super::{Yield, syntax};
@@ -60,13 +60,6 @@ op! {
 }
 
 impl IndexSwitch {
-    /// The blocks are left without a terminator.
-    pub fn build(builder: &mut Builder, selector: Value, cases: &[i64], result_types: &[Type]) -> Self {
-        let mut state = OpState::new(Self::DEF).operands(&[selector]).results(result_types);
-        state.regions.extend((0..=cases.len()).map(|_| builder.create_body(&[]).0));
-        Self(builder.create(state.attribute("cases", Attribute::dense_array(Type::i64(), cases.to_vec()))))
-    }
-
     pub fn default_block(self, module: &Module) -> Block {
         only_block(module, self.default_region(module))
     }
@@ -115,12 +108,6 @@ op! {
 }
 
 impl ExecuteRegion {
-    /// The entry block is left without a terminator.
-    pub fn build(builder: &mut Builder, result_types: &[Type]) -> Self {
-        let region = builder.create_body(&[]).0;
-        Self(builder.create(OpState::new(Self::DEF).results(result_types).region(region)))
-    }
-
     pub fn entry_block(self, module: &Module) -> Block {
         only_block(module, self.region(module))
     }

@@ -67,9 +67,3 @@ op! {
     Unreachable = "ub.unreachable"
     where { traits: Traits::TERMINATOR, syntax: Syntax::Format("attr-dict"), effects: Effects::Unknown }
 }
-
-impl Unreachable {
-    pub fn build(builder: &mut Builder) -> Self {
-        Self(builder.create(OpState::new(Self::DEF)))
-    }
-}

@@ -28,13 +28,6 @@ op! {
     }
 }
 
-impl Fma {
-    pub fn build(builder: &mut Builder, lhs: Value, rhs: Value, acc: Value) -> Value {
-        let ty = builder.ty(lhs);
-        builder.create_value(OpState::new(Self::DEF).operands(&[lhs, rhs, acc]).results(&[ty]))
-    }
-}
-
 enum_attribute! {
     /// How a reduction combines two elements.
     CombiningKind: EnumStorage::Bracketed("vector.kind") => {
@@ -113,12 +106,6 @@ op! {
     Step = "vector.step"
     results { result: One(INDEX_VECTOR) }
     where { syntax: Syntax::Format("attr-dict `:` type($result)"), effects: Effects::None, fold: Some(fold::step) }
-}
-
-impl Step {
-    pub fn build(builder: &mut Builder, lanes: i64) -> Value {
-        builder.create_value(OpState::new(Self::DEF).results(&[Type::vector(lanes, Type::index())]))
-    }
 }
 
 op! {

@@ -3,9 +3,7 @@
 use loopwright_ir::definition::attributes::I64ArrayAttr;
 use loopwright_ir::definition::types::{ANY, INDEX};
 use loopwright_ir::definition::{Effects, Syntax, TypeConstraint};
-use loopwright_ir::{
-    Attribute, Builder, Module, Op, OpState, OpView, ParseResult, Parser, Printer, Traits, Type, Value, op,
-};
+use loopwright_ir::{Builder, Module, Op, OpState, OpView, ParseResult, Parser, Printer, Traits, Type, Value, op};
 
 use super::{Accumulation, Gather, Transfer, element_count, fold, require, vector_type};
 use crate::structured::{check_yielding_block, only_block};
@@ -51,11 +49,6 @@ op! {
 }
 
 impl ConstantMask {
-    pub fn build(builder: &mut Builder, sizes: &[i64], ty: Type) -> Value {
-        let sizes = Attribute::dense_array(Type::i64(), sizes.to_vec());
-        builder.create_value(OpState::new(Self::DEF).results(&[ty]).attribute("mask_dim_sizes", sizes))
-    }
-
     fn verify(module: &Module, op: Op) -> Result<(), String> {
         let (sizes, vector) = (Self(op).sizes(module), vector_type(module, Self(op).result(module)));
         require(sizes.len() == vector.shape.len().max(1), "needs one size for each dimension")?;

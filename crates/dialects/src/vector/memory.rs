@@ -142,19 +142,6 @@ op! {
 }
 
 impl Gather {
-    pub fn build(
-        builder: &mut Builder,
-        base: Value,
-        offsets: &[Value],
-        indices: Value,
-        mask: Value,
-        pass_thru: Value,
-    ) -> Value {
-        let state = OpState::new(Self::DEF).operand_groups(&[&[base], offsets, &[indices], &[mask], &[pass_thru]]);
-        let ty = builder.ty(pass_thru);
-        builder.create_value(state.results(&[ty]))
-    }
-
     fn verify(module: &Module, op: Op) -> Result<(), String> {
         let gather = Self(op);
         verify_address(module, gather.base(module), gather.offsets(module), gather.alignment(module))?;
@@ -180,18 +167,6 @@ op! {
 }
 
 impl Scatter {
-    /// Writes to a memref.
-    pub fn build(
-        builder: &mut Builder,
-        base: Value,
-        offsets: &[Value],
-        indices: Value,
-        mask: Value,
-        value: Value,
-    ) -> Self {
-        Self(builder.create(OpState::new(Self::DEF).operand_groups(&[&[base], offsets, &[indices], &[mask], &[value]])))
-    }
-
     fn verify(module: &Module, op: Op) -> Result<(), String> {
         let scatter = Self(op);
         let base = scatter.base(module);
