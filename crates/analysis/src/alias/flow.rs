@@ -1,11 +1,12 @@
 //! The graph along which memrefs flow in each function. Origins spread forwards on it, and usage backwards.
 
-use loopwright_ir::definition::{Callee, EffectKind, Effects};
-use loopwright_ir::{Module, Op, SymbolTables, Traits, Type, Value, Walk};
-use rustc_hash::{FxHashMap, FxHashSet};
+use loopwright_ir::definition::{Callee, Effects};
+use loopwright_ir::{Module, Op, SymbolTables, Traits, Value, Walk};
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::origins::{Origin, Origins};
+use super::usage::{allocates, direct_usage, listed_usages, only_compares};
 use super::{Aliases, Usage, view_source};
 use crate::Component;
 
@@ -393,56 +394,4 @@ impl Graph<'_> {
             is_external: false,
         })
     }
-}
-
-/// Whether `op` allocates its result `memref`.
-pub(super) fn allocates(module: &Module, op: Op, memref: Value) -> bool {
-    let Effects::Listed(list) = module.stated_effects(op) else { return false };
-    let is_allocation = |kind| matches!(kind, EffectKind::AllocateHeap | EffectKind::AllocateStack);
-    list(module, op).iter().any(|effect| effect.on == Some(memref) && is_allocation(effect.kind))
-}
-
-fn listed_usages(module: &Module, op: Op) -> FxHashMap<Value, Usage> {
-    let mut usages: FxHashMap<Value, Usage> = FxHashMap::default();
-    match module.stated_effects(op) {
-        Effects::Listed(list) => {
-            for effect in list(module, op) {
-                effect.on.into_iter().for_each(|memref| *usages.entry(memref).or_default() |= effect.kind.into());
-            }
-        }
-        Effects::Unknown if module.has(op, Traits::KEEPS_NO_MEMREF) => {
-            usages.extend(module.operands(op).iter().map(|&operand| (operand, Usage::READ | Usage::WRITTEN)))
-        }
-        _ => {}
-    }
-    usages
-}
-
-/// Whether all that comes of `op` is integers, from which nothing but conditions are computed.
-fn only_compares(module: &Module, op: Op) -> bool {
-    let (mut pending, mut seen) = (vec![op], FxHashSet::default());
-    while let Some(op) = pending.pop() {
-        let is_integer = |&result: &Value| module.ty(result).is_integer() || module.ty(result).is_index();
-        let is_arithmetic = matches!(module.stated_effects(op), Effects::None)
-            && !module.results(op).is_empty()
-            && module.results(op).iter().all(is_integer);
-        if !is_arithmetic || seen.len() > LONGEST_CHAIN {
-            return false;
-        }
-        let numbers = module.results(op).iter().filter(|&&result| module.ty(result) != Type::i1());
-        pending.extend(
-            numbers.flat_map(|&number| module.uses(number)).map(|each| each.op).filter(|&user| seen.insert(user)),
-        );
-    }
-    true
-}
-
-/// What `op` does to its operand `memref`, if it neither keeps it nor makes another memref of it.
-pub(super) fn direct_usage(module: &Module, op: Op, memref: Value) -> Option<Usage> {
-    let usage = listed_usages(module, op).remove(&memref);
-    if module.has(op, Traits::KEEPS_NO_MEMREF) {
-        return Some(usage.unwrap_or_default());
-    }
-    usage
-        .filter(|_| module.def(op).is_some_and(|def| def.view_source.is_none_or(|source| source(module, op) != memref)))
 }

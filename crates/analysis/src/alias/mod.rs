@@ -1,4 +1,4 @@
-//! Which memrefs share an allocation or memory, and what operations do to them.
+//! Which memrefs share an allocation or memory.
 //!
 //! Each memref is traced to its origins, through views, selections, branches, regions and calls. The analysis is a
 //! snapshot of the whole module. It stays true while operations that access memory are moved, copied or erased, and it
@@ -8,12 +8,12 @@ mod arguments;
 mod flow;
 mod identity;
 mod origins;
+mod usage;
 
 use std::cell::OnceCell;
 use std::collections::VecDeque;
 
-use loopwright_ir::definition::{Effect, EffectKind, Effects};
-use loopwright_ir::{Dominance, Module, Op, Traits, Value, Walk};
+use loopwright_ir::{Dominance, Module, Op, Traits, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use arguments::Overlaps;
@@ -204,91 +204,6 @@ impl Aliases {
         self.node(module, memref).is_none_or(|node| node.origins.is_exposed)
     }
 
-    /// Whether `op`, what it holds or what it calls may read, write or free memory of `memref`.
-    pub fn effects_on(&self, module: &Module, op: Op, memref: Value) -> Usage {
-        let mut found = Usage::empty();
-        module.walk(op, |each| {
-            found |= self.own_effects_on(module, each, memref);
-            if found == Usage::TOUCHED { Walk::Stop } else { Walk::Enter }
-        });
-        found
-    }
-
-    /// Like [`Self::effects_on`], without the operations in the regions of `op`.
-    pub fn own_effects_on(&self, module: &Module, op: Op, memref: Value) -> Usage {
-        let (touched, elsewhere) = self.own_effects(module, op);
-        let overlapping = touched.into_iter().filter(|&(other, _)| self.may_overlap(module, other, memref));
-        let elsewhere = if self.is_exposed(module, memref) { elsewhere } else { Usage::empty() };
-        overlapping.fold(elsewhere, |all, (_, usage)| all | usage)
-    }
-
-    /// The memrefs that `op` itself may read, write or free, and what it may do to any [exposed](Self::is_exposed) one.
-    ///
-    /// A buffer is freed whole, and a callee may reach past the view that it is given, so for those it names what
-    /// underlies the view.
-    pub fn own_effects(&self, module: &Module, op: Op) -> (Vec<(Value, Usage)>, Usage) {
-        let (mut touched, mut elsewhere) = self.declared_effects(module, op);
-        let is_wait = module.has(op, Traits::ENDS_TRANSFER);
-        if is_wait || self.has_transfers && self.callees.contains_key(&op) {
-            // To wait for a transfer is to do the rest of it.
-            for (tag, _) in touched.clone() {
-                let starts = self.transfers_named_by(module, tag);
-                if is_wait && starts.is_empty() {
-                    elsewhere |= Usage::READ | Usage::WRITTEN;
-                }
-                touched.extend(starts.into_iter().flat_map(|start| self.declared_effects(module, start).0));
-            }
-        }
-        (touched, elsewhere)
-    }
-
-    /// The operations of the same function that start a transfer whose tag may be in `tag`.
-    fn transfers_named_by(&self, module: &Module, tag: Value) -> Vec<Op> {
-        let users = self.derived(self.underlying(module, tag)).flat_map(|each| module.uses(each)).map(|each| each.op);
-        let is_named = |&start: &Op| {
-            self.declared_effects(module, start).0.last().is_some_and(|own| self.may_overlap(module, own.0, tag))
-        };
-        users.filter(|&user| module.has(user, Traits::STARTS_TRANSFER)).filter(is_named).collect()
-    }
-
-    fn declared_effects(&self, module: &Module, op: Op) -> (Vec<(Value, Usage)>, Usage) {
-        let whole = |(memref, usage)| module.ty(memref).is_memref().then(|| (self.underlying(module, memref), usage));
-        match (module.stated_effects(op), self.summary_of_call(module, op)) {
-            (Effects::None | Effects::OfRegions, _) => Default::default(),
-            (Effects::Listed(list), _) => {
-                let touched = |effect: Effect| match (effect.on?, Usage::from(effect.kind)) {
-                    (memref, Usage::FREED) => Some((self.underlying(module, memref), Usage::FREED)),
-                    (memref, usage) => (!usage.is_empty()).then_some((memref, usage)),
-                };
-                (list(module, op).into_iter().filter_map(touched).collect(), Usage::empty())
-            }
-            (Effects::Unknown, Some((arguments, summary))) => {
-                let usages = summary.arguments.iter().map(|&usage| usage & Usage::TOUCHED);
-                (arguments.iter().copied().zip(usages).filter_map(whole).collect(), summary.elsewhere)
-            }
-            (Effects::Unknown, None) => {
-                let usage =
-                    if module.has(op, Traits::KEEPS_NO_MEMREF) { Usage::READ | Usage::WRITTEN } else { Usage::TOUCHED };
-                (module.operands(op).iter().filter_map(|&operand| whole((operand, usage))).collect(), Usage::TOUCHED)
-            }
-        }
-    }
-
-    /// Whether `op` itself, or what it calls, may act on the world outside memory: print, say, or end the program.
-    pub fn touches_world(&self, module: &Module, op: Op) -> bool {
-        match module.stated_effects(op) {
-            Effects::None | Effects::OfRegions => false,
-            Effects::Listed(list) => list(module, op).iter().any(|effect| effect.on.is_none()),
-            Effects::Unknown => self.summary_of_call(module, op).is_none_or(|(_, summary)| summary.touches_world),
-        }
-    }
-
-    fn summary_of_call<'m>(&self, module: &'m Module, op: Op) -> Option<(&'m [Value], &Summary)> {
-        let summary = self.summaries.get(self.callees.get(&op)?)?;
-        let arguments = &module.operands(op)[module.def(op)?.call?(module, op).arguments];
-        (arguments.len() == summary.arguments.len()).then_some((arguments, summary))
-    }
-
     fn node(&self, module: &Module, memref: Value) -> Option<&Node> {
         self.nodes.get(&self.underlying(module, memref))
     }
@@ -346,17 +261,6 @@ impl Aliases {
     }
 }
 
-impl From<EffectKind> for Usage {
-    fn from(kind: EffectKind) -> Self {
-        match kind {
-            EffectKind::Read => Self::READ,
-            EffectKind::Write => Self::WRITTEN,
-            EffectKind::Free => Self::FREED,
-            EffectKind::AllocateHeap | EffectKind::AllocateStack => Self::empty(),
-        }
-    }
-}
-
 /// The memref of which `memref` is directly a view.
 pub fn view_source(module: &Module, memref: Value) -> Option<Value> {
     let op = module.defining_op(memref).filter(|_| module.ty(memref).is_memref())?;
@@ -372,6 +276,6 @@ pub fn same_elements_source(module: &Module, memref: Value) -> Value {
 
 /// Whether `memref` is a new buffer that is only accessed directly, so that no other memref can show it.
 fn is_private_allocation(module: &Module, memref: Value) -> bool {
-    module.defining_op(memref).is_some_and(|op| flow::allocates(module, op, memref))
-        && module.uses(memref).iter().all(|each| flow::direct_usage(module, each.op, memref).is_some())
+    module.defining_op(memref).is_some_and(|op| usage::allocates(module, op, memref))
+        && module.uses(memref).iter().all(|each| usage::direct_usage(module, each.op, memref).is_some())
 }
