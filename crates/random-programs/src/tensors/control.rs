@@ -3,7 +3,7 @@
 use super::writer::{Kind, Writer};
 use crate::list;
 
-fn typed(names: &[String], kinds: &[Kind]) -> String {
+pub(super) fn typed(names: &[String], kinds: &[Kind]) -> String {
     list(names.iter().zip(kinds).map(|(name, kind)| format!("{name}: {kind}")))
 }
 
@@ -37,8 +37,8 @@ impl Writer {
                 (self.value("arith.cmpi sgt, %count, %c0 : index"), self.value("arith.subi %count, %c1 : index"));
             self.branch(&deeper, &results, |this| this.call_of(number, &less, &parameters, &results));
         }
-        if self.is_free && self.random.percent(25) {
-            self.loop_of_blocks();
+        if self.is_free && self.random.percent(50) {
+            self.blocks();
         }
         let returned = self.tensors_of(&results);
         self.end(format!("return {returned} : {}", list(&results)));
@@ -60,7 +60,7 @@ impl Writer {
         self.end("return".into());
     }
 
-    fn statements(&mut self, most: i64) {
+    pub(super) fn statements(&mut self, most: i64) {
         (0..self.random.within(1..=most)).for_each(|_| self.statement());
     }
 
@@ -186,20 +186,5 @@ impl Writer {
         self.line(format!("scf.forall.in_parallel {{ tensor.parallel_insert_slice {new} into {shared}{lists} : {row} into {square} }} }}"));
         self.tensors.truncate(outside);
         self.tensors.push((result, square));
-    }
-
-    fn loop_of_blocks(&mut self) {
-        let kinds = self.kinds();
-        let (entering, counter, arguments, types) =
-            (self.tensors_of(&kinds), self.name(), self.names(kinds.len()), list(&kinds));
-        self.line(format!("cf.br ^again(%c0, {entering} : index, {types})"));
-        self.line(format!("^again({counter}: index, {}):", typed(&arguments, &kinds)));
-        self.add_tensors(&arguments, &kinds);
-        self.statements(3);
-        let (next, passed) = (self.value(format!("arith.addi {counter}, %c1 : index")), self.tensors_of(&kinds));
-        let goes_on = self.value(format!("arith.cmpi slt, {next}, %c3 : index"));
-        self.line(format!("cf.cond_br {goes_on}, ^again({next}, {passed} : index, {types}), ^done"));
-        self.line("^done:");
-        self.statements(2);
     }
 }

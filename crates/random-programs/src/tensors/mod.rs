@@ -1,6 +1,7 @@
 //! Programs that change tensors in every way that may go wrong in place: through slices, loops, branches and calls,
 //! while older values are still read. The interpreter, for which tensors are values, says what each must print.
 
+mod blocks;
 mod control;
 mod statements;
 mod writer;

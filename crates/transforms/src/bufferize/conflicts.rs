@@ -19,6 +19,8 @@ use super::roles::{Role, Roles, value_of};
 
 /// A write conflicts with a tensor that is read more often than this later on, whatever the slices say.
 const MOST_READS: usize = 64;
+/// The same for uses of any kind that come later in the text, also in blocks that the write does not lead to.
+const MOST_LATER_USES: usize = 1024;
 
 pub(super) type Root = usize;
 
@@ -33,8 +35,10 @@ pub(super) struct RootFacts {
     pub scope: Scope,
     /// The tensors that have this root and may yet be used.
     holders: Vec<Value>,
-    /// The blocks of the function that have it as an argument, and from which on that alone may write it.
+    /// The blocks of the function from which on an argument of a block may have it, and that alone may write it.
     given_to: Vec<Number>,
+    /// The last block that has been allowed to write it.
+    written_in: Number,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -94,8 +98,8 @@ impl<'a> Sharing<'a> {
     }
 
     pub(super) fn new_root(&mut self, is_writable: bool) -> Root {
-        let (is_exposed, is_of_argument, holders, given_to) = Default::default();
-        self.facts.push(RootFacts { is_writable, is_exposed, is_of_argument, scope: self.scope, holders, given_to });
+        let (scope, (is_exposed, is_of_argument, holders, given_to, written_in)) = (self.scope, Default::default());
+        self.facts.push(RootFacts { is_writable, is_exposed, is_of_argument, scope, holders, given_to, written_in });
         self.facts.len() - 1
     }
 
@@ -186,27 +190,31 @@ impl<'a> Sharing<'a> {
             (Some(flow), None) => flow.reaches(here, flow.block_at(place)),
             (None, _) => true,
         };
-        !roots.is_empty()
-            && roots.into_iter().all(|root| {
-                let is_later = |user: &Use| {
-                    let place = self.places[&user.op].start;
-                    place > now && !self.other_branches.iter().any(|branch| branch.contains(&place)) && is_ahead(place)
-                };
-                let is_seen = |&holder: &Value| {
-                    let reads =
-                        module.uses(holder).iter().rev().copied().filter(|user| is_later(user) && self.reads(*user));
-                    !self.is_unset(holder)
-                        && reads.enumerate().any(|(count, read)| count == MOST_READS || self.may_see(read, &written))
-                };
-                let facts = &self.facts[root];
-                let is_given = facts.given_to.len() > MOST_READS
-                    || facts.given_to.iter().any(|&block| flow.is_some_and(|flow| flow.reaches(block, here)));
-                facts.is_writable
-                    && !facts.is_exposed
-                    && !is_given
-                    && self.holds(self.scope, facts.scope)
-                    && !facts.holders.iter().any(is_seen)
-            })
+        let is_run =
+            |place: usize| !self.other_branches.iter().any(|branch| branch.contains(&place)) && is_ahead(place);
+        let is_seen = |&holder: &Value| {
+            let uses = module.uses(holder).iter().rev().map(|&user| (user, self.places[&user.op].start));
+            let mut later = uses.filter(|&(_, place)| place > now);
+            let first = later.by_ref().take(MOST_LATER_USES);
+            let mut reads = first.filter(|&(user, place)| is_run(place) && self.reads(user)).enumerate();
+            reads.any(|(count, (read, _))| count == MOST_READS || self.may_see(read, &written))
+                || later.next().is_some()
+        };
+        let is_free = |&root: &Root| {
+            let facts = &self.facts[root];
+            let is_given = facts.given_to.len() > MOST_READS
+                || facts.given_to.iter().any(|&block| flow.is_some_and(|flow| flow.reaches(block, here)));
+            facts.is_writable
+                && !facts.is_exposed
+                && !is_given
+                && self.holds(self.scope, facts.scope)
+                && !facts.holders.iter().filter(|&&holder| !self.is_unset(holder)).any(is_seen)
+        };
+        let may = !roots.is_empty() && roots.iter().all(is_free);
+        if may {
+            roots.into_iter().for_each(|root| self.facts[root].written_in = here);
+        }
+        may
     }
 
     /// Drops the holders that are not used from this place on. The latest uses tend to be the last in their list.
@@ -239,17 +247,23 @@ impl<'a> Sharing<'a> {
         self.flow.as_ref()?.target(self.module, operand)
     }
 
-    /// Notes that a branch sends the buffer of `operand` on. False if it may not: it would take round a loop a buffer
-    /// from outside, which the blocks after the loop may already have been allowed to write.
+    /// Notes that a branch sends the buffer of `operand` on. A loop may carry a buffer from outside to any of its exits,
+    /// so that one is given to the header. False if a block behind the header has already been allowed to write it.
     pub(super) fn give(&mut self, operand: Use) -> bool {
         let Some((flow, (target, _))) = self.flow.as_ref().zip(self.edge(operand)) else { return true };
-        let roots = self.roots(value_of(self.module, operand)).to_vec();
-        if target > flow.block_at(self.places[&operand.op].start) {
-            roots.into_iter().for_each(|root| self.facts[root].given_to.push(target));
-            return true;
+        let is_forward = target > flow.block_at(self.places[&operand.op].start);
+        let start = |&root: &Root| {
+            let facts = Some(&self.facts[root]).filter(|facts| facts.is_writable)?;
+            let carrying =
+                flow.loops_around(target).take_while(|&header| !self.holds(Scope::Loop(header), facts.scope));
+            Some((root, carrying.last().or(is_forward.then_some(target))?))
+        };
+        let starts: Vec<_> = self.roots(value_of(self.module, operand)).iter().filter_map(start).collect();
+        let may = starts.iter().all(|&(root, start)| self.facts[root].written_in < start);
+        if may {
+            starts.into_iter().for_each(|(root, start)| self.facts[root].given_to.push(start));
         }
-        let facts = roots.into_iter().map(|root| &self.facts[root]);
-        facts.filter(|facts| facts.is_writable).all(|facts| self.holds(Scope::Loop(target), facts.scope))
+        may
     }
 
     /// Whether a write to `operand` may reach what the same operation uses through `other`.

@@ -90,7 +90,9 @@ impl Walk<'_> {
 
     fn declare_arguments(&mut self, op: Op) {
         let (module, roles) = (self.sharing.module, self.sharing.roles);
-        for &argument in module.child_blocks(op).flat_map(|block| module.arguments(block)) {
+        // From the last on, so that the search for a write can stop at the next argument.
+        let blocks: Vec<_> = module.child_blocks(op).collect();
+        for &argument in blocks.into_iter().rev().flat_map(|block| module.arguments(block)) {
             if module.ty(argument).is_tensor() && !self.arguments.contains_key(&argument) {
                 // A shared output that no iteration writes must stay as it is.
                 let is_owned = match module.cast::<Forall>(op) {
@@ -120,9 +122,12 @@ impl Walk<'_> {
                             .filter(|&&result| module.ty(result).is_tensor() && seen.insert(result)),
                     ),
                     Role::View(view) => pending.push(*view),
-                    Role::Sent(receivers) => pending.extend(
-                        receivers.iter().filter(|&&each| module.defining_op(each) != Some(owner) && seen.insert(each)),
-                    ),
+                    Role::Sent(receivers) if receivers.iter().any(|&each| self.is_owned(each)) => return true,
+                    Role::Sent(receivers) => pending.extend(receivers.iter().filter(|&&each| {
+                        module.defining_op(each) != Some(owner)
+                            && !self.arguments.contains_key(&each)
+                            && seen.insert(each)
+                    })),
                     Role::Read if inserted_slice(module, user).is_some() => return true,
                     _ => {}
                 }

@@ -1,7 +1,7 @@
 //! The loops that branches make of a function's blocks, and the ways forward between those.
 //!
 //! A branch *back* goes to a block that dominates it. Whatever is used after that was defined before the loop, or is
-//! defined anew. So only the ways forward lead from a write to a read of the old tensor.
+//! defined anew, if only as an argument. So only the ways forward lead from a write to a read of the old tensor.
 
 use std::ops::Range;
 
@@ -82,7 +82,13 @@ impl Flow {
 
     /// Whether the loop of `header` is that of `inner`, or holds it.
     pub(super) fn holds(&self, header: Number, inner: Number) -> bool {
-        header == 0 || std::iter::successors(Some(inner), |each| self.outer.get(each).copied()).any(|it| it == header)
+        header == 0 || self.loops_around(inner).any(|each| each == header)
+    }
+
+    /// The headers of the loops that hold a block, from the innermost out.
+    pub(super) fn loops_around(&self, block: Number) -> impl Iterator<Item = Number> {
+        let innermost = Some(self.innermost[block]).filter(|&header| header != 0);
+        std::iter::successors(innermost, |each| self.outer.get(each).copied())
     }
 
     /// The block that a branch between the function's blocks sends `operand` to, and the number of that edge.

@@ -57,9 +57,36 @@ func.func @given_away(%x: i32) {
   return
 }
 
+// A join within a loop takes a tensor from outside, which is changed after the loop.
+func.func @kept_by_a_join(%x: i32) {
+  %c0 = arith.constant 0 : index
+  %nine = arith.constant 9 : i32
+  %true = arith.constant true
+  %false = arith.constant false
+  %a = tensor.splat %x : tensor<4xi32>
+  %b = tensor.splat %nine : tensor<4xi32>
+  cf.br ^head(%true, %b : i1, tensor<4xi32>)
+^head(%goes_on: i1, %best: tensor<4xi32>):
+  cf.cond_br %goes_on, ^body, ^exit
+^body:
+  %is_better = arith.cmpi slt, %x, %nine : i32
+  cf.cond_br %is_better, ^take, ^latch(%best : tensor<4xi32>)
+^take:
+  func.call @show(%best) : (tensor<4xi32>) -> ()
+  cf.br ^latch(%a : tensor<4xi32>)
+^latch(%chosen: tensor<4xi32>):
+  cf.br ^head(%false, %chosen : i1, tensor<4xi32>)
+^exit:
+  %new_a = tensor.insert %nine into %a[%c0] : tensor<4xi32>
+  func.call @show(%best) : (tensor<4xi32>) -> ()
+  func.call @show(%new_a) : (tensor<4xi32>) -> ()
+  return
+}
+
 func.func @main() {
   %seven = arith.constant 7 : i32
   func.call @looks_back(%seven) : (i32) -> ()
   func.call @given_away(%seven) : (i32) -> ()
+  func.call @kept_by_a_join(%seven) : (i32) -> ()
   return
 }
