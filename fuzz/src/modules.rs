@@ -20,7 +20,7 @@ pub fn parse(text: &str) -> Result<Module, Diagnostic> {
     loopwright_dialects::parse(text, "fuzz.mlir", &ParseOptions { allow_unregistered: true, ..Default::default() })
 }
 
-pub fn read_again(module: &Module, options: &PrintOptions) -> Module {
+fn read_again(module: &Module, options: &PrintOptions) -> Module {
     let text = loopwright_ir::print(module, options);
     parse(&text).unwrap_or_else(|error| panic!("what was printed cannot be read: {error:?}\n{text}"))
 }

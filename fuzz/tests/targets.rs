@@ -32,12 +32,13 @@ fn many_mutations_get_past_the_parser() {
 fn what_was_found_is_mended() {
     for entry in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("found")).unwrap() {
         let path = entry.unwrap().path();
-        let (text, name) = (fs::read(&path).unwrap(), path.display());
+        let (text, name) = (fs::read(&path).unwrap(), path.file_name().unwrap().to_string_lossy());
         println!("{name}");
-        match path.extension().and_then(|extension| extension.to_str()) {
-            Some("c") => _ = c(&text),
-            Some("ll") => _ = llvm(&text),
-            _ => (0..WAYS).for_each(|way| assert!(optimise_in(way, &text) <= mlir(&text), "{name}")),
-        }
+        let is_accepted = match path.extension().and_then(|extension| extension.to_str()) {
+            Some("c") => c(&text),
+            Some("ll") => llvm(&text),
+            _ => mlir(&text) && (0..WAYS).filter(|&way| optimise_in(way, &text)).count() > 0,
+        };
+        assert_eq!(is_accepted, !name.starts_with("refused-"), "{name}");
     }
 }

@@ -8,8 +8,10 @@ use loopwright_ir::{self as ir, Name, PrintOptions};
 use super::compiled::Compiled;
 use super::diagnostic::{Diagnostic, Result, protected};
 use super::options::Options;
+use crate::cli::Compilation;
+use crate::host::Host;
 use crate::opt::run_pipeline;
-use crate::pipeline::parse_options;
+use crate::pipeline::{Program, parse_options};
 use crate::source::Source;
 
 /// A valid MLIR module. It displays as MLIR text.
@@ -42,6 +44,18 @@ impl Module {
     /// Optimises the module as `loopwright build` does, compiles it with the system's C compiler, and loads it.
     pub fn compile(&self, options: &Options) -> Result<Compiled> {
         protected(self.source.as_deref(), || Compiled::of(self, &options.0))
+    }
+
+    /// For the fuzz target, and no part of the library: the text of `build --always --emit mlir`.
+    #[doc(hidden)]
+    pub fn always_optimised(&self, options: &Options) -> Result<String> {
+        let (compilation, source) =
+            (Compilation { always: true, ..options.0.clone() }, Source::new(Name::new(""), String::new()));
+        protected(None, || {
+            let mut program = Program::new(&source, &compilation, self.inner.clone());
+            program.optimise(&Host::new(&compilation.cpu)?, true)?;
+            Ok(ir::print(&program.into_printable()?, &PrintOptions::default()))
+        })
     }
 }
 
