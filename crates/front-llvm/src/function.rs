@@ -252,6 +252,12 @@ impl<'t> Function<'t> {
         uses
     }
 
+    /// Every global in an instruction that is a call.
+    pub(crate) fn named_by_call(&self, instruction: &Instruction) -> impl Iterator<Item = &'t str> {
+        let tokens = if matches!(instruction.opcode, "call" | "invoke") { self.cursor(instruction).0 } else { &[] };
+        tokens.iter().filter(|token| token.kind == Kind::Global).map(Token::name)
+    }
+
     /// The function that an instruction calls by name.
     pub(crate) fn callee(&self, instruction: &Instruction) -> Option<&'t str> {
         let mut cursor = Some(self.cursor(instruction)).filter(|_| matches!(instruction.opcode, "call" | "invoke"))?;

@@ -1,7 +1,8 @@
 //! Takes from functions the attributes that stop holding once they may call a kernel.
 //!
 //! A kernel starts threads, allocates and frees scratch, and reads the run time's state. LLVM infers a caller's
-//! attributes from those of its callees, so the callers lose them too, and so do the calls.
+//! attributes from those of its callees, so the callers lose them too, and so do the calls. A call counts if it names
+//! the function or an alias of it anywhere, as in a cast or an argument.
 
 use std::collections::BTreeMap;
 
@@ -25,7 +26,7 @@ impl<'t> Unit<'t> {
             let calls = function
                 .instructions
                 .iter()
-                .filter(|each| function.callee(each).is_some_and(|name| affected.contains(name)));
+                .filter(|each| function.named_by_call(each).any(|name| affected.contains(name)));
             lists.extend(calls.map(|call| function.cursor(call).0));
         }
         let (mut edits, mut copies) = (Edits::new(), BTreeMap::new());
@@ -52,10 +53,11 @@ impl<'t> Unit<'t> {
     fn with_callers(&self, mut pending: Vec<&'t str>) -> FxHashSet<&'t str> {
         let (mut callers, mut found) = (FxHashMap::<_, Vec<_>>::default(), FxHashSet::default());
         for function in &self.functions {
-            for callee in function.instructions.iter().filter_map(|each| function.callee(each)) {
+            for callee in function.instructions.iter().flat_map(|each| function.named_by_call(each)) {
                 callers.entry(callee).or_default().push(function.name);
             }
         }
+        self.aliases.iter().for_each(|&(alias, target)| callers.entry(target).or_default().push(alias));
         while let Some(name) = pending.pop() {
             found.insert(name);
             pending.extend(callers.remove(name).into_iter().flatten());

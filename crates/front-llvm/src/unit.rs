@@ -32,6 +32,8 @@ pub struct Unit<'t> {
     pub(crate) types: FxHashMap<&'t str, Type<'t>>,
     pub(crate) layouts: RefCell<FxHashMap<&'t str, Option<Layout>>>,
     pub(crate) symbols: FxHashMap<&'t str, Symbol<'t>>,
+    /// Each with what it stands for.
+    pub(crate) aliases: Vec<(&'t str, &'t str)>,
     /// The text of each numbered node.
     pub(crate) metadata: FxHashMap<&'t str, &'t str>,
     /// The tokens of each, from its number on.
@@ -64,6 +66,7 @@ impl<'t> Unit<'t> {
             types: FxHashMap::default(),
             layouts: RefCell::default(),
             symbols: FxHashMap::default(),
+            aliases: Vec::new(),
             metadata: FxHashMap::default(),
             attribute_groups: FxHashMap::default(),
         };
@@ -139,6 +142,8 @@ impl<'t> Unit<'t> {
                 typed.push((*first, Type::Named(first.name()), false));
             }
             (Kind::Global, ..) => {
+                let aliased = cursor.0.iter().skip_while(|token| token.text != "alias");
+                self.aliases.extend(aliased.filter(|it| it.kind == Kind::Global).map(|it| (first.name(), it.name())));
                 let keyword = cursor.0.iter().position(|token| matches!(token.text, "global" | "constant"));
                 let (linkage, rest) = cursor.0.split_at(keyword.map_or(cursor.0.len(), |at| at + 1));
                 let (is_certain, mut rest) =

@@ -1,6 +1,6 @@
 //! What happened to each loop nest, for `explain` and `--remarks`.
 
-use loopwright_ir::{Diagnostic, Module, Op, Position, Severity, Value};
+use loopwright_ir::{Diagnostic, Module, Op, Position, Severity};
 
 use crate::geometry::Geometry;
 
@@ -56,11 +56,6 @@ impl Obstacle {
     pub fn advise(self, advice: impl Into<String>) -> Self {
         Self { advice: Some(advice.into()), ..self }
     }
-}
-
-/// What remarks call a value: `%name` as MLIR does, unless [`quote_names`] has put the name in quotes.
-pub fn name_of(module: &Module, value: Value) -> Option<String> {
-    module.value_name(value).map(|name| if name.starts_with('`') { name.into() } else { format!("%{name}") })
 }
 
 /// Puts the names that a front end gave to the values in `root` in quotes.

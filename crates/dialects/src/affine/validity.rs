@@ -141,7 +141,9 @@ impl Roles {
         for (position, &operand) in operands.iter().enumerate() {
             let (role, what) = if position < dims { (Role::Dimension, DIMENSION) } else { (Role::Symbol, SYMBOL) };
             if self.of(module, operand) < role {
-                let name = module.value_name(operand).map_or_else(|| "an operand".into(), |name| format!("`%{name}`"));
+                let name = module
+                    .spelling(operand)
+                    .map_or("an operand".into(), |name| format!("`{}`", name.trim_matches('`')));
                 return Err(format!("cannot use {name} as {what}; `scf` and `memref` operations take any index"));
             }
         }

@@ -174,8 +174,9 @@ impl<R: Reals> Formulas<'_, R> {
         let [large, small, x, y] =
             [(d, c), (c, d), (b, a), (a, b)].map(|(steep, flat)| real!(self, (if is_steep steep flat)));
         let ratio = real!(self, (if (== small 0.0) 0.0 (/ small large)));
-        // The sum of two halves cannot overflow.
-        let share = real!(self, (if (< (AbsF large) 1.0) 1.0 0.5));
+        // The sum of two halves cannot overflow. Half of a tiny number is not exact, so others stay whole.
+        let sums = real!(self, (+ (+ (AbsF x) (AbsF y)) (+ (AbsF large) (AbsF small))));
+        let share = real!(self, (if (< (AbsF large) 1.0) 1.0 (if (== (- sums sums) 0.0) 1.0 0.5)));
         let [large, small, x, y] = [large, small, x, y].map(|part| real!(self, (* part share)));
         let (scale, across) = (real!(self, (+ large (* small ratio))), real!(self, (* x ratio)));
         [real!(self, (/ (+ x (* y ratio)) scale)), real!(self, (/ (if is_steep (- across y) (- y across)) scale))]

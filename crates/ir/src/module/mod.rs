@@ -257,6 +257,11 @@ impl Module {
         self.names.get(&value).map(AsRef::as_ref)
     }
 
+    /// What messages call `value`: `%name` as MLIR does, unless its name is in backticks, being no name of MLIR's.
+    pub fn spelling(&self, value: Value) -> Option<String> {
+        self.value_name(value).map(|name| if name.starts_with('`') { name.into() } else { format!("%{name}") })
+    }
+
     pub fn argument_location(&self, argument: Value) -> Option<&Location> {
         self.argument_locations.get(&argument)
     }

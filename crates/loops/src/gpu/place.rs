@@ -10,7 +10,6 @@ use crate::arithmetic::{Scope, Variable};
 use crate::kernel::QUOTA;
 use crate::model::notation::parameter_name;
 use crate::model::{Atom, Condition, Extent, Index, Model, Parameter, Range};
-use crate::report::name_of;
 use crate::schedule::Member;
 
 #[derive(Clone)]
@@ -36,7 +35,7 @@ pub struct Area {
 impl<'a> Place<'a> {
     pub fn new(builder: &Builder, context: &'a Context, model: &Model, scope: Scope) -> Self {
         let name =
-            |(number, each): (_, &Parameter)| name_of(builder, each.value).unwrap_or_else(|| parameter_name(number));
+            |(number, each): (_, &Parameter)| builder.spelling(each.value).unwrap_or_else(|| parameter_name(number));
         let names = model.parameters.iter().enumerate().map(name).collect();
         Self { context, model: model.clone(), scope, names, known: Vec::new() }
     }

@@ -16,7 +16,6 @@ use loopwright_ir::{Block, Builder, Mapping, Module, Op, Type, Value};
 use rustc_hash::FxHashSet;
 
 use crate::arithmetic::{chain, convert};
-use crate::report::name_of;
 use crate::rewrite::{ElementAccess, is_hoistable, new_scalar};
 
 /// A subscript that its type or a mask keeps below this is not inspected.
@@ -66,7 +65,7 @@ impl Inspection {
             else {
                 continue;
             };
-            let name = name_of(module, array).unwrap_or("an array".into());
+            let name = module.spelling(array).unwrap_or("an array".into());
             match trust(array) {
                 None => return Err(format!("it depends on {name}, which the loop writes")),
                 Some(false) if steering.contains(&op) => {

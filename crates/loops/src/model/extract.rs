@@ -16,7 +16,6 @@ use super::{
 };
 use crate::Obstacle;
 use crate::carried::slice;
-use crate::report::name_of;
 use crate::rewrite::{ElementAccess, cost};
 
 const MAX_DEPTH: usize = 10;
@@ -304,7 +303,7 @@ impl Extractor {
         });
         let ty = module.ty(memref).as_memref().expect("only ranked memrefs are indexed");
         let unnamed = || if storage == Storage::Argument { module.ty(memref).to_string() } else { "a scalar".into() };
-        let name = name_of(module, memref).unwrap_or_else(unnamed);
+        let name = module.spelling(memref).unwrap_or_else(unnamed);
         self.model.arrays.push(Array {
             memref,
             base: memref,

@@ -8,7 +8,6 @@ use super::shape::Shape;
 use super::terms::{Factor, Term, tidied};
 use crate::Obstacle;
 use crate::model::element_bytes;
-use crate::report::name_of;
 use crate::rewrite::{ElementAccess, is_number};
 
 /// Accesses that are further apart than this are not taken to follow each other, unless they are to structs.
@@ -93,15 +92,15 @@ pub fn pointer_site(
         address.offset.terms = tidied([address.offset.terms, vec![member]].concat());
     }
     if !function.arguments(module).contains(&address.root) {
-        let name = name_of(module, address.root).unwrap_or("the pointer of this access".into());
+        let name = module.spelling(address.root).unwrap_or("the pointer of this access".into());
         return Err(refuse(&format!(
             "{name} does not stay within one array, or does not move through it in even steps"
         ))
         .advise("index one array that is chosen before the loop, or rows that one table of pointers gives"));
     }
-    let field = name_of(module, pointer).filter(|_| pointer != address.root);
+    let field = module.spelling(pointer).filter(|_| pointer != address.root);
     let array =
-        name_of(module, table.map_or(address.root, |load| load.result(module))).or(name_of(module, address.root));
+        module.spelling(table.map_or(address.root, |load| load.result(module))).or(module.spelling(address.root));
     let name = field.zip(array.as_ref()).map(|(field, array)| format!("{field} of {array}")).or(array);
     let array = Group { base: address.root, has_row_table: table.is_some(), pitch, element, member: address.member };
     Ok(Some(Site { op, is_write, array, offset: address.offset.terms, row, demands: address.offset.demands, name }))

@@ -9,7 +9,6 @@ use loopwright_ir::{Builder, Mapping, Module, OpView, Type, Value};
 use super::increment::{Increment, long, resize};
 use crate::Obstacle;
 use crate::carried::slice;
-use crate::report::name_of;
 
 /// Differences of values below this do not overflow, and the model can compare with it.
 const LARGE: i64 = 1 << 58;
@@ -68,7 +67,7 @@ pub(super) fn read_test(module: &Module, while_op: scf::While, test: Value) -> R
             .min_by_key(|load| module.position(load.op()))
         {
             Some(load) => {
-                let name = name_of(module, load.result(module)).unwrap_or("memory".into());
+                let name = module.spelling(load.result(module)).unwrap_or("memory".into());
                 refuse(format!("its condition reads {name}, which may differ from one iteration to the next"), advice)
                     .at(module, load.op())
             }
@@ -95,7 +94,7 @@ pub(super) fn read_test(module: &Module, while_op: scf::While, test: Value) -> R
     let is_narrow = module.ty(side).is_integer() && matches!(module.ty(side).width(), Some(2..=64));
     let (position, offset) =
         (0..arguments.len()).find_map(offset_from).filter(|_| is_narrow).ok_or_else(is_no_count)?;
-    let name = name_of(module, arguments[position]).unwrap_or("its counter".into());
+    let name = module.spelling(arguments[position]).unwrap_or("its counter".into());
     let Some(step) = Increment::between(module, op, arguments[position], while_op.yielded(module)[position]) else {
         let reason = format!("{name} does not change by the same step in every iteration");
         return Err(refuse(

@@ -21,7 +21,6 @@ use crate::arithmetic::reduce;
 use crate::carried::{control, slice};
 use crate::prepare::make_selections;
 use crate::region::is_loop;
-use crate::report::name_of;
 use crate::rewrite::{hoist_invariants, is_hoistable, is_slow};
 
 /// Makes each `while` loop an `scf.for` that can be one. Only inner loops may remain.
@@ -188,7 +187,7 @@ impl Lifter<'_> {
             let Some(is_reached) = self.is_reached(module, unavoidable(module, load.op(), &twins)) else { return };
             self.wrapper.require(module, is_reached);
         }
-        let argument = self.wrapper.load(module, address, ty, name_of(module, load.result(module)));
+        let argument = self.wrapper.load(module, address, ty, module.spelling(load.result(module)));
         let stale = twins
             .iter()
             .any(|twin| follows_store(module, twin.op()))

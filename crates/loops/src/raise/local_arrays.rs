@@ -7,7 +7,6 @@ use super::pointers::{constant_offset, root};
 use crate::Obstacle;
 use crate::carried::slice;
 use crate::region::MAX_OPS;
-use crate::report::name_of;
 use crate::rewrite::{Loop, unroll_fully};
 
 const MAX_ELEMENTS: usize = 32;
@@ -57,7 +56,7 @@ pub fn split(module: &mut Module, function: Op) -> Result<(), Obstacle> {
             let Some((offset, ty)) =
                 element.and_then(|(address, ty)| Some((constant_offset(module, address)?.1, ty))).filter(is_clear)
             else {
-                let name = name_of(module, array).unwrap_or("an array".into());
+                let name = module.spelling(array).unwrap_or("an array".into());
                 let reason = format!("it declares {name}, which is not a small array with constant subscripts");
                 return Err(Obstacle::new(reason)
                     .at(module, op)

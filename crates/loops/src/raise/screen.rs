@@ -66,7 +66,7 @@ pub fn screen_gain(module: &Module, function: func::Func, options: &Options) -> 
         }
         let carried =
             ops.iter().filter_map(|&op| module.cast::<scf::For>(op)).flat_map(|for_op| for_op.iter_args(module));
-        let name = carried.filter_map(|&value| crate::report::name_of(module, value)).next();
+        let name = carried.filter_map(|&value| module.spelling(value)).next();
         let obstacle = Obstacle::new(match name {
             Some(name) => {
                 format!("it writes no array, and each iteration must wait for the one before, through {name}")

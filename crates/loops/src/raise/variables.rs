@@ -8,8 +8,6 @@ use rustc_hash::FxHashMap;
 use super::Wrapper;
 use crate::carried::rebuild;
 
-use crate::report::name_of;
-
 /// Returns the arguments that point to variables which the function now sets once, at its end.
 pub fn promote(module: &mut Module, wrapper: &mut Wrapper) -> Vec<Value> {
     let (source, mut values) = (wrapper.source, FxHashMap::default());
@@ -17,7 +15,7 @@ pub fn promote(module: &mut Module, wrapper: &mut Wrapper) -> Vec<Value> {
     for argument in source.arguments(module).to_vec() {
         let is_set = module.uses(argument).iter().any(|each| module.cast::<llvm::Store>(each.op).is_some());
         let Some(ty) = scalar_type(module, argument).filter(|&ty| wrapper.can_read(argument, 0, ty)) else { continue };
-        values.insert(argument, wrapper.load(module, argument, ty, name_of(module, argument)));
+        values.insert(argument, wrapper.load(module, argument, ty, module.spelling(argument)));
         variables.push(argument);
         wrapper.globals.extend((!wrapper.is_private(argument)).then(|| values[&argument]));
         exits.extend(is_set.then_some(argument));

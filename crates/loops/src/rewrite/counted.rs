@@ -35,7 +35,7 @@ impl Loop {
         let unnamed = || {
             module.position(self.0).map_or("a loop".into(), |position| format!("the loop at line {}", position.line))
         };
-        crate::report::name_of(module, self.induction_variable(module)).unwrap_or_else(unnamed)
+        module.spelling(self.induction_variable(module)).unwrap_or_else(unnamed)
     }
 
     pub fn body(self, module: &Module) -> Block {

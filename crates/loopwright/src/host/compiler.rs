@@ -87,14 +87,7 @@ impl Compiler {
         let mut command = self.command();
         // Its messages are searched for English phrases, and the user's dependency files are not for it to write.
         command.env("LC_ALL", "C").env_remove("DEPENDENCIES_OUTPUT").env_remove("SUNPRO_DEPENDENCIES");
-        let output = add_arguments(command.stdin(Stdio::null())).output().map_err(|cause| self.cannot_start(&cause))?;
-        let lacks_space = |said: &str| said.contains("No space left on device") || said.contains("Disk quota exceeded");
-        if !output.status.success() && lacks_space(&String::from_utf8_lossy(&output.stderr)) {
-            let failure = crate::failure::error(format!("the C compiler '{}' found the disk full", self.name()));
-            let help = "make room, or set TMPDIR and LOOPWRIGHT_CACHE_DIR to folders on another disk";
-            return Err(failure.with_note(None, complaint(&output)).with_help(help));
-        }
-        Ok(output)
+        add_arguments(command.stdin(Stdio::null())).output().map_err(|cause| self.cannot_start(&cause))
     }
 
     pub fn cannot_start(&self, cause: &io::Error) -> Diagnostic {

@@ -135,12 +135,20 @@ impl Host {
     }
 
     fn check(&self, output: &Output) -> Result<()> {
-        if !output.status.success() {
-            let failure = error(format!("the C compiler '{}' failed on the generated code", self.compiler.name()));
-            let help = "`loopwright build --emit c` shows the code, which is written for gcc and clang";
-            return Err(failure.with_note(None, complaint(output)).with_help(help));
+        if output.status.success() {
+            return Ok(());
         }
-        Ok(())
+        let said = String::from_utf8_lossy(&output.stderr);
+        let (what, help) = if said.contains("No space left on device") || said.contains("Disk quota exceeded") {
+            ("found the disk full", "make room, or set TMPDIR and LOOPWRIGHT_CACHE_DIR to folders on another disk")
+        } else {
+            (
+                "failed on the generated code",
+                "`loopwright build --emit c` shows the code, which is written for gcc and clang",
+            )
+        };
+        let failure = error(format!("the C compiler '{}' {what}", self.compiler.name()));
+        Err(failure.with_note(None, complaint(output)).with_help(help))
     }
 
     fn collect(&self, output: &Output, made: &Path) -> Result<Vec<u8>> {

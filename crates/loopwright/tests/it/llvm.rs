@@ -281,6 +281,8 @@ fn what_cannot_be_done_is_said() {
 #[test]
 fn a_function_with_a_kernel_and_its_callers_stop_promising_what_threads_break() {
     let rest = "define void @caller(ptr %a) nosync cold {\n  call void @f(ptr readonly %a, i64 9) #1\n  ret void\n}\n\
+        @same = alias void (ptr, i64), ptr @f\n\
+        define void @by_alias(ptr %a) nofree {\n  call void @same(ptr %a, i64 9) nosync\n  ret void\n}\n\
         define void @other() #0 {\n  ret void\n}\n\
         attributes #0 = { nofree nounwind memory(argmem: readwrite) \"a\"=\"nosync\" }\nattributes #1 = { nofree }\n";
     let text = optimised(&in_loop("  %y = fadd double %x, %x\n  store double %y, ptr %p", rest), "--always");
@@ -289,6 +291,7 @@ fn a_function_with_a_kernel_and_its_callers_stop_promising_what_threads_break() 
         "attributes #2 = { nounwind \"a\"=\"nosync\" }",
         "@caller(ptr %a)  cold {",
         "call void @f(ptr readonly %a, i64 9) \n",
+        "@by_alias(ptr %a)  {\n  call void @same(ptr %a, i64 9) \n",
         "@other() #0 {",
     ] {
         assert!(text.contains(kept), "{kept} in {text}");

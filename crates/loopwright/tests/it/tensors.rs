@@ -284,3 +284,28 @@ fn complex_roots_and_quotients_do_not_overflow_on_the_way() {
     let printed = Folder::with(&[("a.mlir", text)]).run("run a.mlir --check --arg 3e38").succeeds();
     assert_eq!(printed, "1.902977e+19\n1.000000e+00\n");
 }
+
+#[test]
+fn a_tiny_complex_number_survives_a_division_by_one() {
+    let text = "func.func @main(%x: f64) -> f64 {
+        %z = complex.create %x, %x : complex<f64>  %one = complex.constant [1.0, 0.0] : complex<f64>
+        %same = complex.div %z, %one : complex<f64>  %a = complex.re %same : complex<f64>  return %a : f64 }";
+    assert_eq!(Folder::with(&[("a.mlir", text)]).run("run a.mlir --check --arg 5e-324").succeeds(), "4.940656e-324\n");
+}
+
+#[test]
+fn an_encoding_does_not_upset_fusion() {
+    let text = "func.func @f(%a: tensor<1x9x9x16xf32>, %b: tensor<3x3x16x16xf32>, %c: OUT) -> OUT {
+        %r = linalg.conv_2d_nhwc_hwcf ins(%a, %b : tensor<1x9x9x16xf32>, tensor<3x3x16x16xf32>) outs(%c : OUT) -> OUT
+        return %r : OUT }";
+    let folder = Folder::with(&[("a.mlir", &text.replace("OUT", "tensor<1x7x7x16xf32, \"tag\">"))]);
+    assert!(folder.run("opt a.mlir --lw-fuse-tensors").succeeds().contains("linalg.generic"));
+}
+
+#[test]
+fn a_global_stays_if_an_unknown_operation_names_it() {
+    let text = "ml_program.global private mutable @p(dense<1> : tensor<2xi32>) : tensor<2xi32>
+        func.func @f() { \"a.b\"() {global = @p} : () -> ()  return }";
+    let line = "opt a.mlir --allow-unregistered-dialect --lw-fuse-tensors";
+    assert!(Folder::with(&[("a.mlir", text)]).run(line).succeeds().contains("ml_program.global"));
+}

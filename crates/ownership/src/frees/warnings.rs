@@ -41,7 +41,7 @@ fn leak(module: &Module, analysis: &Analysis, holder: Holder, freed_rows: &FxHas
         Route::UnknownOperation => "this operation may keep it",
         Route::IndirectCall => "a function of the type that is called here may free it",
     };
-    let name = module.value_name(data.value).map_or("this buffer".into(), |name| format!("%{name}"));
+    let name = module.spelling(data.value).unwrap_or("this buffer".into());
     let position = module.position(module.defining_op(data.value)?);
     let warning = Diagnostic::new(Severity::Warning, position, format!("{name} escapes, so no free is added for it"));
     Some(warning.with_note(module.position(op), how).with_help("unless the program frees it, it leaks"))

@@ -86,7 +86,7 @@ fn allocations(module: &Module, roots: &[Op], is_wanted: impl Fn(Op) -> bool) ->
 }
 
 fn remark(module: &Module, op: Op, outcome: Outcome) -> Option<Diagnostic> {
-    let name = module.value_name(module.results(op)[0]).map_or_else(|| "this buffer".into(), |name| format!("%{name}"));
+    let name = module.spelling(module.results(op)[0]).unwrap_or("this buffer".into());
     let message = match outcome {
         Ok(done) => format!("{name} {}", done?),
         Err(reason) => format!("{name} stays as it is: {reason}"),

@@ -19,7 +19,7 @@ use loopwright_analysis::{is_pure, is_trivially_dead};
 use loopwright_dialects::indexing::is_permutation;
 use loopwright_dialects::linalg::Structured;
 use loopwright_dialects::tensor::Empty;
-use loopwright_ir::{Builder, Diagnostic, Mapping, Module, Op, Value};
+use loopwright_ir::{Builder, Diagnostic, Mapping, Module, Op, TypeKind, Value};
 
 use crate::lower::{decompose_tensor_ops, generalize_named_ops};
 
@@ -57,9 +57,12 @@ pub fn fuse_tensor_ops(module: &mut Module, root: Op) -> Result<(), Diagnostic> 
     Ok(())
 }
 
-/// A nest that touches no memory, and so may be moved, repeated or dropped.
+/// A nest that touches no memory, and so may be moved, repeated or dropped. What an encoding means for a tensor of
+/// another shape is not known, so it has none.
 fn on_tensors(module: &Module, op: Op) -> Option<Structured> {
-    Structured::of(module, op).filter(|_| !module.results(op).is_empty() && is_pure(module, op))
+    let is_plain = |&operand: &Value| !matches!(module.ty(operand).kind(), TypeKind::Tensor { encoding: Some(_), .. });
+    Structured::of(module, op)
+        .filter(|_| !module.results(op).is_empty() && is_pure(module, op) && module.operands(op).iter().all(is_plain))
 }
 
 /// The nest that makes `tensor` and nothing else, if it computes each element once and without its output.

@@ -97,7 +97,7 @@ pub fn dependence(module: &Module, first: &Access, second: &Access) -> Obstacle 
         let line = module.position(access.op).map_or(String::new(), |position| format!(" at line {}", position.line));
         let action = match &access.place {
             Place::Elements { memref, .. } => {
-                let name = module.value_name(*memref).map_or("memory".into(), |name| format!("%{name}"));
+                let name = module.spelling(*memref).unwrap_or("memory".into());
                 format!("{} {name}", if access.is_write { "write to" } else { "read of" })
             }
             Place::Exposed | Place::Outside => format!("`{}`", module.name(access.op)),

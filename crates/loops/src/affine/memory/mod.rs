@@ -22,5 +22,5 @@ use loopwright_ir::{Module, Value};
 
 /// What a remark calls a memref.
 fn name(module: &Module, memref: Value) -> String {
-    module.value_name(memref).map_or_else(|| "the memref".into(), |name| format!("%{name}"))
+    module.spelling(memref).unwrap_or("the memref".into())
 }
