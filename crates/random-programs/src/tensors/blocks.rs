@@ -4,10 +4,14 @@ use super::control::typed;
 use super::writer::{Kind, Writer};
 use crate::list;
 
+const MOST_ROOM: usize = 2;
+
 /// What all blocks of one construct have in common.
 #[derive(Clone, Copy)]
-struct Style {
+struct Style<'a> {
     kind: Kind,
+    /// A tensor from before the blocks that only the arms of joins send, and that is changed afterwards.
+    rare: &'a str,
     /// Whether they only pass tensors on. Their arguments then share buffers with the tensors that are sent.
     is_quiet: bool,
     /// How many more levels may lie within.
@@ -17,26 +21,34 @@ struct Style {
 impl Writer {
     /// Afterwards changes tensors from before the blocks, and prints what came out of them.
     pub(super) fn blocks(&mut self) {
-        let style = Style { kind: self.kind(), is_quiet: self.random.percent(50), room: 2 };
-        let before = [(); 2].map(|()| self.fresh(style.kind));
+        let (kind, outside) = (self.kind(), self.tensors.len());
+        let rare = self.fresh(kind);
+        self.tensors.truncate(outside);
+        let common = self.fresh(kind);
+        let style = Style { kind, rare: &rare, is_quiet: self.random.percent(50), room: MOST_ROOM };
         let count = self.tensors.len();
         self.construct(style);
         let after = self.tensors[count..].to_vec();
-        for old in &before[self.random.below(2)..] {
-            self.update(old, style.kind);
+        self.update(&rare, kind);
+        if self.random.percent(50) {
+            self.update(&common, kind);
         }
         after.iter().rev().take(2).for_each(|(tensor, kind)| self.print(tensor, *kind));
     }
 
     fn construct(&mut self, style: Style) {
-        if self.random.percent(40) { self.join(style) } else { self.repeat(style) }
+        if self.random.percent(if style.room == MOST_ROOM { 25 } else { 65 }) {
+            self.join(style)
+        } else {
+            self.repeat(style)
+        }
     }
 
     fn contents(&mut self, style: Style) {
         if !style.is_quiet {
             self.statements(2);
         }
-        if style.room > 0 && self.random.percent(60) {
+        if style.room > 0 && self.random.percent(if style.is_quiet { 90 } else { 50 }) {
             self.construct(Style { room: style.room - 1, ..style });
         }
     }
@@ -64,6 +76,9 @@ impl Writer {
         self.line(format!("cf.cond_br {condition}, {arm}, {around}"));
         self.line(format!("{arm}:"));
         self.contents(style);
+        if self.random.percent(70) {
+            self.tensors.push((style.rare.into(), style.kind));
+        }
         let through = self.edge(&end, "%c0", &kinds);
         self.line(format!("cf.br {through}"));
         self.tensors.truncate(outside);

@@ -50,6 +50,9 @@ impl Writer {
         for _ in 0..self.random.within(2..=4) {
             self.statements(4);
             self.call(self.functions.len());
+            if self.is_free && self.random.percent(60) {
+                self.blocks();
+            }
         }
         let count = self.tensors.len();
         for (number, (tensor, kind)) in self.tensors.clone().into_iter().enumerate() {
