@@ -100,10 +100,11 @@ fn commands(template: &Template) -> Vec<String> {
     lines.iter().map(|line| line.replace("FILE", template.file)).collect()
 }
 
-/// Runs a line with 4 GB of address space. GNU time gives the memory, and bash the time, which it has in milliseconds.
+/// Runs a line with 4 GB of address space and a minute of time. GNU time gives the memory, and bash the time, which it
+/// has in milliseconds.
 fn measure(project: &Project, folder: &TempDir, line: &str) -> Result<Cost> {
     let script = format!(
-        "ulimit -v 4194304; TIMEFORMAT='%3U %3S'; time command time -q -f %M -o memory \"$1\" {line} >/dev/null 2>&1"
+        "ulimit -v 4194304 -t 60; TIMEFORMAT='%3U %3S'; time command time -q -f %M -o memory \"$1\" {line} >/dev/null 2>&1"
     );
     let mut bash = project.with_loopwright_after("bash", &["-c", &script, "bash"]);
     let output = bash.current_dir(folder).env("LC_ALL", "C").stdin(Stdio::null()).output()?;

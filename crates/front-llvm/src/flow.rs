@@ -1,7 +1,6 @@
 //! The order, dominators and natural loops of a function's blocks.
 
-use std::cmp::Reverse;
-use std::ops::Range;
+use loopwright_ir::DominatorTree;
 
 /// A loop that lies deeper counts as a part of the one around it, which keeps the lists of blocks short.
 const MAX_DEPTH: usize = 64;
@@ -14,10 +13,7 @@ pub struct Flow {
     pub order: Vec<usize>,
     /// Each block's place in `order`, or `usize::MAX`.
     pub rank: Vec<usize>,
-    /// The first block is its own.
-    pub immediate_dominator: Vec<usize>,
-    /// The numbers that a walk of the dominator tree gives to each block and to those that it dominates.
-    dominated: Vec<Range<usize>>,
+    pub dominators: DominatorTree,
     /// In the order of their headers, so each comes after those around it.
     pub loops: Vec<Loop>,
     /// The innermost loop that holds each block.
@@ -39,11 +35,10 @@ impl Flow {
         let count = successors.len();
         let mut flow = Self {
             order: reverse_post_order(&successors),
+            dominators: DominatorTree::of(&successors),
             successors,
             predecessors: vec![Vec::new(); count],
             rank: vec![usize::MAX; count],
-            immediate_dominator: vec![0; count],
-            dominated: vec![0..0; count],
             loops: Vec::new(),
             loop_of: vec![None; count],
             depth: vec![0; count],
@@ -54,49 +49,13 @@ impl Flow {
         for (rank, &block) in flow.order.iter().enumerate() {
             flow.rank[block] = rank;
         }
-        flow.find_dominators();
-        flow.number_dominated();
         flow.find_loops();
         flow
     }
 
-    /// The iteration of Cooper, Harvey and Kennedy.
-    fn find_dominators(&mut self) {
-        let (mut is_known, mut is_changed) = (vec![false; self.rank.len()], true);
-        is_known[0] = true;
-        // With the latest first, the search for a common dominator passes each block once.
-        let mut predecessors = self.predecessors.clone();
-        predecessors.iter_mut().for_each(|list| list.sort_by_key(|&from| Reverse(self.rank[from])));
-        while std::mem::take(&mut is_changed) {
-            for &block in &self.order[1..] {
-                let known = predecessors[block].iter().copied().filter(|&from| is_known[from]);
-                let common = known.reduce(|mut a, mut b| {
-                    while a != b {
-                        let later = if self.rank[a] > self.rank[b] { &mut a } else { &mut b };
-                        *later = self.immediate_dominator[*later];
-                    }
-                    a
-                });
-                let common = common.expect("a predecessor comes first");
-                is_changed |= !is_known[block] || self.immediate_dominator[block] != common;
-                (self.immediate_dominator[block], is_known[block]) = (common, true);
-            }
-        }
-    }
-
-    fn number_dominated(&mut self) {
-        let mut sizes = vec![1; self.rank.len()];
-        self.order[1..].iter().rev().for_each(|&block| sizes[self.immediate_dominator[block]] += sizes[block]);
-        let mut next_free = vec![0; self.rank.len()];
-        for &block in &self.order {
-            let start = next_free[self.immediate_dominator[block]];
-            next_free[self.immediate_dominator[block]] += sizes[block];
-            (self.dominated[block], next_free[block]) = (start..start + sizes[block], start + 1);
-        }
-    }
-
     pub fn dominates(&self, first: usize, second: usize) -> bool {
-        first == second || self.is_reached(second) && self.dominated[first].contains(&self.dominated[second].start)
+        let spans = &self.dominators.spans;
+        first == second || self.is_reached(second) && spans[first].contains(&spans[second].start)
     }
 
     pub fn is_reached(&self, block: usize) -> bool {

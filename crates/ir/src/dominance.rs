@@ -1,8 +1,10 @@
 //! Dominance: which blocks, operations and values lie on every path to another.
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 
-use crate::{Block, Module, Op, Region, Traits, Value, ValueDef, Walk};
+use crate::{Block, DominatorTree, Module, Op, Region, Traits, Value, ValueDef, Walk};
 
 /// The dominator trees of the regions under one operation. It stays true until their branches or blocks change.
 #[derive(Clone, Default)]
@@ -11,13 +13,12 @@ pub struct Dominance {
     nodes: FxHashMap<Block, Option<Node>>,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 struct Node {
     dominator: Option<Block>,
     children: Vec<Block>,
-    /// The blocks that it dominates have the `size` numbers from `first` on.
-    first: usize,
-    size: usize,
+    /// As in [`DominatorTree::spans`].
+    span: Range<usize>,
 }
 
 impl Dominance {
@@ -48,7 +49,7 @@ impl Dominance {
     /// For two blocks of one region. A block dominates itself, and all that are unreachable.
     pub fn block_dominates(&self, first: Block, second: Block) -> bool {
         match (self.node(first), self.node(second)) {
-            (Some(first), Some(second)) => (first.first..first.first + first.size).contains(&second.first),
+            (Some(first), Some(second)) => first.span.contains(&second.span.start),
             _ => first == second || !self.is_reachable(second),
         }
     }
@@ -79,25 +80,26 @@ impl Dominance {
     }
 
     pub(crate) fn add_region(&mut self, module: &Module, region: Region) {
-        let Some(entry) = module.entry_block(region).filter(|&entry| module.next_block(entry).is_some()) else {
+        if module.entry_block(region).and_then(|entry| module.next_block(entry)).is_none() {
             return;
+        }
+        let blocks: Vec<Block> = module.blocks(region).collect();
+        let numbers: FxHashMap<Block, usize> = blocks.iter().copied().zip(0..).collect();
+        let successors = |&block: &Block| {
+            let targets = module.last_op(block).map_or(&[][..], |last| module.successors(last));
+            targets.iter().filter_map(|target| numbers.get(target).copied()).collect()
         };
-        let search = Search::new(module, entry);
-        let (blocks, dominators) = (&search.blocks, search.immediate_dominators(module));
-        let mut nodes = vec![Node { size: 1, ..Node::default() }; blocks.len()];
-        for number in (1..blocks.len()).rev() {
-            nodes[dominators[number]].size += nodes[number].size;
+        let DominatorTree { reached, parents, spans } =
+            DominatorTree::of(&Vec::from_iter(blocks.iter().map(successors)));
+        let mut nodes: Vec<Option<Node>> = vec![None; blocks.len()];
+        for number in reached {
+            // The entry is its own parent, but has no node yet.
+            let parent = nodes[parents[number]].as_mut();
+            let dominator = parent.is_some().then_some(blocks[parents[number]]);
+            parent.into_iter().for_each(|parent| parent.children.push(blocks[number]));
+            nodes[number] = Some(Node { dominator, children: Vec::new(), span: spans[number].clone() });
         }
-        let mut next_free = vec![1; blocks.len()];
-        for (number, &dominator) in dominators.iter().enumerate().skip(1) {
-            nodes[number].first = next_free[dominator];
-            nodes[number].dominator = Some(blocks[dominator]);
-            nodes[dominator].children.push(blocks[number]);
-            next_free[number] = next_free[dominator] + 1;
-            next_free[dominator] += nodes[number].size;
-        }
-        self.nodes.extend(module.blocks(region).map(|block| (block, None)));
-        self.nodes.extend(blocks.iter().copied().zip(nodes.into_iter().map(Some)));
+        self.nodes.extend(blocks.into_iter().zip(nodes));
     }
 }
 
@@ -116,79 +118,4 @@ fn is_graph(module: &Module, block: Block) -> bool {
         && module
             .region_owner(region)
             .is_some_and(|op| module.def(op).is_none() || module.has(op, Traits::GRAPH_REGIONS))
-}
-
-/// A depth-first search of a region, which numbers the blocks in the order that it finds them.
-struct Search {
-    blocks: Vec<Block>,
-    parents: Vec<usize>,
-    numbers: FxHashMap<Block, usize>,
-}
-
-impl Search {
-    fn new(module: &Module, entry: Block) -> Self {
-        let mut search = Self { blocks: Vec::new(), parents: Vec::new(), numbers: FxHashMap::default() };
-        let mut pending = vec![(entry, 0)];
-        while let Some((block, parent)) = pending.pop() {
-            let number = search.blocks.len();
-            if *search.numbers.entry(block).or_insert(number) == number {
-                search.blocks.push(block);
-                search.parents.push(parent);
-                let successors = module.last_op(block).map_or(&[][..], |last| module.successors(last));
-                pending.extend(successors.iter().rev().map(|&successor| (successor, number)));
-            }
-        }
-        search
-    }
-
-    /// Lengauer and Tarjan's algorithm with path compression, which takes O(e log n) steps on any graph.
-    fn immediate_dominators(&self, module: &Module) -> Vec<usize> {
-        let count = self.blocks.len();
-        let mut forest =
-            Forest { ancestors: self.parents.clone(), best: (0..count).collect(), semi: (0..count).collect() };
-        let mut dominators = vec![0; count];
-        let mut buckets = vec![Vec::new(); count];
-        for number in (0..count).rev() {
-            for waiting in std::mem::take(&mut buckets[number]) {
-                let best = forest.lowest_above(waiting, number);
-                dominators[waiting] = if forest.semi[best] < number { best } else { number };
-            }
-            let predecessors = module.incoming(self.blocks[number]).iter();
-            for &predecessor in predecessors.filter_map(|&branch| self.numbers.get(&module.parent_block(branch)?)) {
-                let best = forest.lowest_above(predecessor, number);
-                forest.semi[number] = forest.semi[number].min(forest.semi[best]);
-            }
-            buckets[forest.semi[number]].push(number);
-        }
-        for number in 1..count {
-            if dominators[number] != forest.semi[number] {
-                dominators[number] = dominators[dominators[number]];
-            }
-        }
-        dominators
-    }
-}
-
-struct Forest {
-    ancestors: Vec<usize>,
-    best: Vec<usize>,
-    semi: Vec<usize>,
-}
-
-impl Forest {
-    /// Among `start` and its ancestors with numbers above `floor`, the one with the least semidominator.
-    fn lowest_above(&mut self, start: usize, floor: usize) -> usize {
-        let mut path = vec![start];
-        while let Some(&last) = path.last().filter(|&&last| last > floor && self.ancestors[last] > floor) {
-            path.push(self.ancestors[last]);
-        }
-        for pair in path.windows(2).rev() {
-            let (child, ancestor) = (pair[0], pair[1]);
-            if self.semi[self.best[ancestor]] < self.semi[self.best[child]] {
-                self.best[child] = self.best[ancestor];
-            }
-            self.ancestors[child] = self.ancestors[ancestor];
-        }
-        self.best[start]
-    }
 }

@@ -53,7 +53,7 @@ impl<'t> Lowerer<'_, 't> {
             return Err(self.obstacle("a computed jump leads into it"));
         }
         let dominators =
-            std::iter::successors(Some(header), |&block| (block != 0).then(|| flow.immediate_dominator[block]));
+            std::iter::successors(Some(header), |&block| (block != 0).then(|| flow.dominators.parents[block]));
         for block in dominators.take(16) {
             let own = if block == header { &entries } else { &flow.predecessors[block] };
             if let &[from] = &own[..] {
