@@ -14,6 +14,8 @@ const MOST_SECONDS: f64 = 2.0;
 const LARGEST_GROWTH: f64 = 15.0;
 /// A growth is measured up to this often, and the least counts, since other work on the machine only adds to it.
 const TRIES: usize = 3;
+/// What the script of [`measure`] calls the program under test.
+const LOOPWRIGHT: &str = "\"$1\"";
 
 /// What a command has cost, with the processes that it started.
 struct Cost {
@@ -42,7 +44,7 @@ fn refusals(project: &Project) -> Result<usize> {
         for line in
             commands(&template).into_iter().filter(|line| !line.starts_with("cc") || template.extension() == "m")
         {
-            let Cost { status, processor_seconds, .. } = measure(project, &folder, &line)?;
+            let Cost { status, processor_seconds, .. } = measure(project, &folder, LOOPWRIGHT, &line)?;
             if status != Some(1) || processor_seconds > MOST_SECONDS {
                 println!("FAILED {line}: status {status:?} after {processor_seconds:.2} s");
                 failures += 1;
@@ -61,14 +63,14 @@ fn growth(project: &Project) -> Result<usize> {
     println!("ten times the input:  seconds  time  memory");
     for template in templates::usual() {
         for line in commands(&template) {
-            let cost = |factor| {
+            let cost = |program, factor| {
                 let folder = project.folder()?;
                 write(&folder, template.file, template.text(template.count * factor))?;
-                measure(project, &folder, &line)
+                measure(project, &folder, program, &line)
             };
             let (mut seconds, mut time, mut memory, mut is_answered) = (0.0, f64::INFINITY, f64::INFINITY, true);
             for _ in 0..TRIES {
-                let (usual, large) = (cost(1)?, cost(10)?);
+                let (usual, large) = (cost(LOOPWRIGHT, 1)?, cost(LOOPWRIGHT, 10)?);
                 seconds = large.processor_seconds;
                 time = time.min(seconds / usual.processor_seconds);
                 memory = memory.min(large.peak_kibibytes / usual.peak_kibibytes);
@@ -77,8 +79,18 @@ fn growth(project: &Project) -> Result<usize> {
                     break;
                 }
             }
-            let has_failed = !is_answered || time.max(memory) > LARGEST_GROWTH;
-            println!("{:<21} {seconds:7.2} {time:5.1} {memory:7.1}  {line}", if has_failed { "FAILED" } else { "" });
+            // `cc` runs the user's own command, so it cannot grow more slowly than that does.
+            let host = match time > LARGEST_GROWTH && line.starts_with("cc") && template.extension() == "c" {
+                true => Some(cost("env", 10)?.processor_seconds / cost("env", 1)?.processor_seconds),
+                false => None,
+            };
+            let has_failed = !is_answered || time > host.unwrap_or(0.0).max(LARGEST_GROWTH) || memory > LARGEST_GROWTH;
+            let verdict = if has_failed {
+                "FAILED".into()
+            } else {
+                host.map_or_else(String::new, |it| format!("the host alone: {it:.1}"))
+            };
+            println!("{verdict:<21} {seconds:7.2} {time:5.1} {memory:7.1}  {line}");
             failures += usize::from(has_failed);
         }
     }
@@ -102,9 +114,9 @@ fn commands(template: &Template) -> Vec<String> {
 
 /// Runs a line with 4 GB of address space and a minute of time. GNU time gives the memory, and bash the time, which it
 /// has in milliseconds.
-fn measure(project: &Project, folder: &TempDir, line: &str) -> Result<Cost> {
+fn measure(project: &Project, folder: &TempDir, program: &str, line: &str) -> Result<Cost> {
     let script = format!(
-        "ulimit -v 4194304 -t 60; TIMEFORMAT='%3U %3S'; time command time -q -f %M -o memory \"$1\" {line} >/dev/null 2>&1"
+        "ulimit -v 4194304 -t 60; TIMEFORMAT='%3U %3S'; time command time -q -f %M -o memory {program} {line} >/dev/null 2>&1"
     );
     let mut bash = project.with_loopwright_after("bash", &["-c", &script, "bash"]);
     let output = bash.current_dir(folder).env("LC_ALL", "C").stdin(Stdio::null()).output()?;
