@@ -20,7 +20,11 @@ const LOWERINGS: &[(&str, &str)] = &[
 /// Advice that names no pass of `mlir-opt`.
 const OTHER_ADVICE: &[(&str, &str)] = &[
     ("linalg.winograd_", "give its input and its output one type of floats, and tiles of a static size"),
-    ("ml_program.", "use `func.func`, and give each global a tensor type and `dense` elements of that type"),
+    (
+        "ml_program.global",
+        "give the global a tensor type of static shape, and `dense` elements of that type to start with",
+    ),
+    ("ml_program.", "use `func.func` and `func.return`"),
     ("stablehlo.", "lower it first with `stablehlo-opt --stablehlo-legalize-to-linalg`"),
     ("torch.", "lower it first with `torch-mlir-opt --torch-backend-to-linalg-on-tensors-backend-pipeline`"),
     ("vector.scalable.", "use vectors of a fixed size"),

@@ -269,7 +269,9 @@ impl Contents {
                 .with_help("take a view of a plain one"));
         }
         let Some(bytes) = crate::types::static_bytes(memref).filter(|&bytes| bytes <= LARGEST_GLOBAL) else {
-            return Err(module.error(op, "cannot compile a global of more than 1 GiB").with_help("use `memref.alloc`"));
+            return Err(module
+                .error(op, "cannot compile a global or a constant of more than 1 GiB")
+                .with_help("fill a `memref.alloc` or a `tensor.empty` when the program runs"));
         };
         let natural = if bytes >= 64 { 64 } else { 16 };
         let alignment = global.alignment(module).map_or(natural, |wanted| natural.max(wanted));

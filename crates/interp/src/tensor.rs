@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use crate::Options;
 use crate::memory::{Extents, count};
 use crate::value::Value;
 
@@ -13,6 +14,13 @@ pub(crate) struct Tensor {
 }
 
 impl Tensor {
+    /// Even a tensor whose elements are all alike must fit, since a write sets them apart.
+    pub(crate) fn check_count(sizes: &[i64], options: &Options) -> Result<(), String> {
+        let most = options.max_memory / size_of::<Value>() as u64;
+        let fits = count(sizes).is_some_and(|count| count.unsigned_abs() <= most);
+        if fits { Ok(()) } else { Err(format!("the interpreter holds at most {most} elements")) }
+    }
+
     /// The number of elements must not overflow.
     pub(crate) fn new(sizes: Extents, elements: Vec<Value>) -> Self {
         Self { sizes, elements: Rc::new(elements) }

@@ -6,7 +6,8 @@ use loopwright_dialects::scalar::{self, Scalar, ScalarType};
 use loopwright_dialects::ub;
 use loopwright_ir::{Attribute, DenseElements, Module, Op, Type, TypeKind};
 
-use crate::memory::{View, count};
+use crate::Options;
+use crate::memory::{Extents, View};
 use crate::tensor::Tensor;
 
 /// The most elements in one vector.
@@ -38,7 +39,16 @@ impl Value {
     }
 
     /// The constant that `op` gives. The error says why it has no meaning here.
-    pub(crate) fn constant(module: &Module, attribute: &Attribute, ty: Type, op: Op) -> Result<Self, String> {
+    pub(crate) fn constant(
+        module: &Module,
+        attribute: &Attribute,
+        ty: Type,
+        op: Op,
+        options: &Options,
+    ) -> Result<Self, String> {
+        let sizes =
+            ty.shape().filter(|_| ty.is_tensor()).and_then(|shape| shape.into_iter().collect::<Option<Extents>>());
+        sizes.iter().try_for_each(|sizes| Tensor::check_count(sizes, options))?;
         let elements = match attribute {
             _ if ub::is_poison(attribute) => vec![Self::Poison(op)],
             _ if attribute.ty().is_some_and(|own| own.element().is_some()) => Self::elements(module, attribute)?,
@@ -46,8 +56,7 @@ impl Value {
                 Scalar::from_attribute(attribute).ok_or("it is no number that can be computed with")?,
             )],
         };
-        let sizes = ty.shape().and_then(|shape| shape.into_iter().collect::<Option<crate::memory::Extents>>());
-        Ok(match (sizes.filter(|sizes| ty.is_tensor() && count(sizes).is_some()), &elements[..]) {
+        Ok(match (sizes, &elements[..]) {
             (Some(sizes), _) => Tensor::new(sizes, elements).into(),
             (None, [only]) => only.clone(),
             (None, _) => Self::Lanes(elements.into()),

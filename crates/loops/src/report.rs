@@ -103,7 +103,7 @@ impl NestReport {
                 if guard.is_empty() {
                     return remark;
                 }
-                remark.with_note(None, format!("the original loops run unless {}", guard.join("; ")))
+                remark.with_note(None, format!("the new loops run only if {}", guard.join("; ")))
             }
             Outcome::Unchanged(obstacle) => {
                 let mut remark = remark(format!("nest in @{} left as written: {}", self.function, obstacle.reason));

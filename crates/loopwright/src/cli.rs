@@ -110,6 +110,11 @@ pub fn parse(mut arguments: Vec<OsString>) -> Result<Command, Failure> {
         if is_opt && message.kind() == ErrorKind::UnknownArgument {
             let tip = match is_llvm {
                 true => "`loopwright opt -polly --help` lists the flags of opt and Polly that are taken",
+                false
+                    if message.get(ContextKind::InvalidArg).is_some_and(|flag| flag.to_string().starts_with("--O")) =>
+                {
+                    "for MLIR, `loopwright build --emit mlir` gives what -O3 makes"
+                }
                 false => {
                     "`loopwright opt --help` lists the passes and flags; a file name that starts with - goes after --"
                 }

@@ -12,6 +12,9 @@ use tempfile::{NamedTempFile, TempPath};
 use crate::failure::{Failure, Result, cannot};
 use crate::source::is_standard_stream;
 
+/// What messages call it.
+pub const STANDARD_OUTPUT: &str = "<stdout>";
+
 /// Permissions before the umask.
 #[derive(Clone, Copy)]
 pub enum Mode {
@@ -40,11 +43,11 @@ enum Sink {
 impl Output {
     pub fn create(path: &Path, mode: Mode) -> Result<Self> {
         let sink = Sink::open(path, mode).map_err(|cause| cannot("write", path, &cause))?;
-        Ok(Self { path: path.into(), sink })
+        Ok(if matches!(sink, Sink::StandardOutput) { Self::standard() } else { Self { path: path.into(), sink } })
     }
 
     pub fn standard() -> Self {
-        Self { path: "<stdout>".into(), sink: Sink::StandardOutput }
+        Self { path: STANDARD_OUTPUT.into(), sink: Sink::StandardOutput }
     }
 
     /// Whether `path` names an ordinary file, which other files can stand beside. It fails if that cannot be written.

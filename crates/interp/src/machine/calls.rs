@@ -72,7 +72,13 @@ impl Machine<'_> {
                 },
             )?)
         } else {
-            Target::Defined(Rc::new(prepare(module, &mut self.symbols, definition, function.arguments(module))))
+            Target::Defined(Rc::new(prepare(
+                module,
+                &mut self.symbols,
+                self.options,
+                definition,
+                function.arguments(module),
+            )))
         };
         self.targets.insert(definition, target.clone());
         Ok(target)

@@ -36,7 +36,7 @@ pub(crate) fn run(
         let message = format!("@{name} takes {} arguments, but is given {}", signature.inputs.len(), arguments.len());
         return Err(unsupported(module.error(definition, message)));
     }
-    let function = Rc::new(prepare(module, &mut symbols, definition, entry.arguments(module)));
+    let function = Rc::new(prepare(module, &mut symbols, options, definition, entry.arguments(module)));
     let mut machine = Machine {
         module,
         options,

@@ -21,7 +21,7 @@ impl Machine<'_> {
         let value = match (module.cast::<GlobalStore>(op), self.tensor_globals.get(&global.op())) {
             (Some(store), _) => self.get(store.value(module)).clone(),
             (None, Some(current)) => current.clone(),
-            (None, None) => Value::constant(module, initial, global.ty(module), op)
+            (None, None) => Value::constant(module, initial, global.ty(module), op, self.options)
                 .map_err(|why| self.unreadable(global.op(), &why))?,
         };
         module.results(op).iter().for_each(|&result| self.set(result, value.clone()));

@@ -122,7 +122,8 @@ impl Machine<'_> {
     }
 
     fn kernel_code(&mut self, definition: Op, arguments: &[ir::Value]) -> Rc<Function> {
-        let prepared = || Target::Defined(prepare(self.module, &mut self.symbols, definition, arguments).into());
+        let prepared =
+            || Target::Defined(prepare(self.module, &mut self.symbols, self.options, definition, arguments).into());
         match self.targets.entry(definition).or_insert_with(prepared) {
             Target::Defined(function) => function.clone(),
             Target::External(_) => unreachable!("a kernel has a body"),

@@ -131,12 +131,9 @@ impl Machine<'_> {
         if let Some(size) = sizes.iter().find(|&&size| size < 0) {
             return Err(self.undefined(op, format!("tensor with the negative size {size}")));
         }
-        let most = self.options.max_memory / size_of::<Value>() as u64;
-        if count(&sizes).is_none_or(|count| count.unsigned_abs() > most) {
-            let message =
-                format!("cannot run with a tensor of sizes {sizes:?}: the interpreter holds at most {most} elements");
-            return Err(unsupported(self.module.error(op, message)));
-        }
+        let refuse =
+            |why| unsupported(self.module.error(op, format!("cannot run with a tensor of sizes {sizes:?}: {why}")));
+        Tensor::check_count(&sizes, self.options).map_err(refuse)?;
         Ok(Tensor::new(sizes, vec![element]))
     }
 

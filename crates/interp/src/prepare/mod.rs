@@ -10,16 +10,24 @@ use loopwright_dialects::memref::Alloca;
 use loopwright_ir::{self as ir, Block, Module, Op, SymbolTables, Traits};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::Options;
 use crate::code::{Function, Instruction, Label, Slot, Slots};
 use crate::value::Value;
 
 /// The body of a function or kernel, whose first slots hold `arguments`.
-pub(crate) fn prepare(module: &Module, symbols: &mut SymbolTables, function: Op, arguments: &[ir::Value]) -> Function {
+pub(crate) fn prepare(
+    module: &Module,
+    symbols: &mut SymbolTables,
+    options: &Options,
+    function: Op,
+    arguments: &[ir::Value],
+) -> Function {
     let allocas = module.descendants(function).into_iter().filter(|&op| module.cast::<Alloca>(op).is_some());
     let scope_of = |alloca| module.ancestors(alloca).find(|&outer| module.has(outer, Traits::ALLOCATION_SCOPE));
     let mut preparer = Preparer {
         module,
         symbols,
+        options,
         function: Function::default(),
         root: function,
         blocks: FxHashMap::default(),
@@ -33,6 +41,7 @@ pub(crate) fn prepare(module: &Module, symbols: &mut SymbolTables, function: Op,
 struct Preparer<'a> {
     module: &'a Module,
     symbols: &'a mut SymbolTables,
+    options: &'a Options,
     function: Function,
     root: Op,
     blocks: FxHashMap<Block, Label>,

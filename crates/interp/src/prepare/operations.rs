@@ -64,7 +64,7 @@ impl Preparer<'_> {
             && !matches!(known, KnownOp::Func(_))
         {
             let ty = module.ty(module.results(op)[0]);
-            return match Value::constant(module, &attribute, ty, op) {
+            return match Value::constant(module, &attribute, ty, op, self.options) {
                 Ok(value) => self.function.frame[results[0] as usize] = value,
                 Err(why) => self.refuse(op, format!("cannot run with this constant of type `{ty}`: {why}")),
             };

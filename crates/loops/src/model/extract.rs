@@ -56,7 +56,11 @@ pub fn extract(module: &mut Module, kernel: func::Func) -> Result<Model, Obstacl
 }
 
 fn limit(what: &str, count: usize, most: usize) -> Result<(), Obstacle> {
-    if count <= most { Ok(()) } else { Err(Obstacle::new(format!("it has {count} {what}, and the limit is {most}"))) }
+    if count <= most {
+        Ok(())
+    } else {
+        Err(Obstacle::new(format!("it has more than {most} {what}, which is the limit")))
+    }
 }
 
 struct Extractor {

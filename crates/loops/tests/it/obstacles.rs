@@ -70,7 +70,7 @@ fn a_nest_that_is_too_deep_is_refused_and_its_inner_loops_are_not() {
         (0..12).map(|depth| format!("affine.for %i{depth} = 0 to affine_map<()[n] -> (n - 19)>()[%n] {{\n")).collect();
     let body = "%x = affine.load %A[%i0, %i11] : !m\n affine.store %x, %B[%i0, %i11] : !m";
     let trial = Trial::of(&function(&format!("{opening}{body}{}", "}".repeat(12))), CALL, &always());
-    assert_eq!(trial.reason(), "it has 11 nested loops, and the limit is 10");
+    assert_eq!(trial.reason(), "it has more than 10 nested loops, which is the limit");
     assert!(trial.kernel_ran);
 }
 

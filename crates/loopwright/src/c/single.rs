@@ -17,6 +17,7 @@ use crate::cc::blocks::{Plain, make_plain};
 use crate::cli::{Compilation, Fp, Level, Target};
 use crate::failure::{BAD_INPUT, Failure, Result, cannot, error};
 use crate::host::{Compiler, Processor};
+use crate::progress::Progress;
 use crate::render::{say, wants_colour};
 use crate::source::too_large;
 
@@ -139,7 +140,9 @@ fn analyse<T>(
 ) -> Result<T, Failure> {
     // Its errors are better than those of a front end that needs only loops.
     job.on_source("compile it", source, &["-fsyntax-only".as_ref()])?;
+    let progress = Progress::of("optimising");
     let result = job.setting().and_then(|setting| work(job, &setting, &job.preprocess(source)?));
+    drop(progress);
     result.map_err(|failure| shown(job, failure))
 }
 

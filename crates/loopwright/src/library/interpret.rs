@@ -46,7 +46,9 @@ impl Module {
         let (results, _) = outcome?.map_err(|error| match error {
             Error::Fault(fault) => Diagnostic::fault(fault.diagnostic, source),
             Error::Unsupported(diagnostic) => located(diagnostic),
-            Error::Output(cause) => Diagnostic::fault(cannot("write", "<stdout>".as_ref(), &cause), source),
+            Error::Output(cause) => {
+                Diagnostic::fault(cannot("write", crate::output::STANDARD_OUTPUT.as_ref(), &cause), source)
+            }
         })?;
 
         let is_shared = |argument: &Argument| matches!(argument.form, Form::Array { is_mutable: false, .. });

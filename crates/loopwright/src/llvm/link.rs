@@ -42,7 +42,12 @@ impl LlvmFile<'_> {
         })?;
         if !output.status.success() {
             let failure = error(format!("'{}' failed on {}", clang.name(), self.source.name));
-            let help = "clang must be as new as the LLVM that wrote it, and libraries go after --, as in `-- -lstdc++`";
+            let help = match String::from_utf8_lossy(&output.stderr).contains("recompile with -fPIC") {
+                true => "give -fPIC to the compiler that writes the IR",
+                false => {
+                    "clang must be as new as the LLVM that wrote it, and libraries go after --, as in `-- -lstdc++`"
+                }
+            };
             return Err(failure.with_note(None, complaint(&output)).with_help(help));
         }
         fs::read(&linked).map_err(|cause| cannot("read clang's output", &linked, &cause))

@@ -117,7 +117,14 @@ impl SourceLoops {
     /// The optimiser's reports and a remark on each loop that has none.
     pub fn complete(self, reports: Vec<NestReport>) -> Vec<Remark> {
         let reported: BTreeSet<_> = reports.iter().filter_map(|report| report.position).collect();
-        let mut remarks: Vec<_> = reports.into_iter().map(Remark::Nest).collect();
+        let is_optimised = |report: &&NestReport| matches!(report.outcome, Outcome::Optimised { .. });
+        let optimised: BTreeSet<_> = reports.iter().filter(is_optimised).filter_map(|report| report.position).collect();
+        // A loop that we put around the nests of one operation is stopped by what we put into it, which is no news.
+        let is_ours = |report: &NestReport| {
+            matches!(&report.outcome, Outcome::Unchanged(obstacle) if obstacle.position == report.position)
+                && report.position.is_some_and(|position| optimised.contains(&position))
+        };
+        let mut remarks: Vec<_> = reports.into_iter().filter(|report| !is_ours(report)).map(Remark::Nest).collect();
         for (position, function) in self.written.into_iter().filter(|(position, _)| !reported.contains(position)) {
             let reason = match self.survivors.get(&position) {
                 Some(&outermost) if outermost == position => {

@@ -8,7 +8,7 @@ use loopwright_interp::{Datum, Error, Options};
 
 use super::{Call, Finished};
 use crate::failure::Failure;
-use crate::output::write_failure;
+use crate::output::{STANDARD_OUTPUT, write_failure};
 use crate::pipeline::Program;
 
 /// The exit status for a fault in the program, `EX_SOFTWARE`.
@@ -17,6 +17,7 @@ const FAULT: u8 = 70;
 pub fn run(program: &Program, mut call: Call) -> Result<Finished, Failure> {
     let options = Options {
         check_leaks: program.compilation.no_dealloc,
+        check_unset_results: call.wants_arrays,
         guards_enabled: std::env::var_os("LOOPWRIGHT_DISABLE").is_none_or(|value| value != "1"),
         ..Options::default()
     };
@@ -29,7 +30,7 @@ pub fn run(program: &Program, mut call: Call) -> Result<Finished, Failure> {
     let (results, heap_use) = outcome.map_err(|error| match error {
         Error::Fault(fault) => Failure::Error(fault.diagnostic, FAULT),
         Error::Unsupported(diagnostic) => diagnostic.into(),
-        Error::Output(cause) => write_failure(Path::new("<stdout>"), &cause),
+        Error::Output(cause) => write_failure(Path::new(STANDARD_OUTPUT), &cause),
     })?;
     let arguments = call.arguments.into_iter().enumerate().filter(|(_, datum)| matches!(datum, Datum::Array { .. }));
     Ok(Finished {

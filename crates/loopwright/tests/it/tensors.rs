@@ -309,3 +309,28 @@ fn a_global_stays_if_an_unknown_operation_names_it() {
     let line = "opt a.mlir --allow-unregistered-dialect --lw-fuse-tensors";
     assert!(Folder::with(&[("a.mlir", text)]).run(line).succeeds().contains("ml_program.global"));
 }
+
+#[test]
+fn the_checker_saves_no_element_that_was_never_set() {
+    let text = "func.func @main() -> tensor<2xf32> { %t = tensor.empty() : tensor<2xf32>  return %t : tensor<2xf32> }";
+    Folder::with(&[("a.mlir", text)]).run("run a.mlir --check --save out").ends(70, &["undefined value"]);
+}
+
+#[test]
+fn the_checker_refuses_a_constant_that_it_could_not_hold() {
+    for sizes in ["40000x40000", "4294967296x4294967296"] {
+        let text = "func.func @main() -> T { %t = arith.constant dense<1.0> : T  return %t : T }";
+        let folder = Folder::with(&[("a.mlir", &text.replace('T', &format!("tensor<{sizes}xf32>")))]);
+        folder.run("run a.mlir --check --save out").ends(1, &["the interpreter holds at most"]);
+    }
+}
+
+#[test]
+fn remarks_pass_over_the_loop_that_takes_a_batch_in_portions() {
+    let text = "func.func @f(%a: tensor<?x17x24x12xf32>, %b: tensor<33x17x1x5xf32>, %c: OUT) -> OUT {
+        %r = linalg.conv_2d_nchw_fchw ins(%a, %b : tensor<?x17x24x12xf32>, tensor<33x17x1x5xf32>) outs(%c : OUT) -> OUT
+        return %r : OUT }";
+    let said =
+        Folder::with(&[("a.mlir", &text.replace("OUT", "tensor<?x33x24x8xf32>"))]).run("explain a.mlir").succeeds();
+    assert!(said.contains("blocked") && !said.contains("allocate it outside the loop"), "{said}");
+}
