@@ -11,6 +11,10 @@ const LEAST_WORK_FOR_TILES: u32 = 1 << 16;
 /// The instructions in one run of an innermost loop that outweigh its bounds and its scalar remainder.
 const LEAST_WORK_IN_A_RUN: u32 = 64;
 
+/// With this many, a run costs about as much as the original's, so threads still gain if the whole has enough work.
+const LEAST_WORK_IN_A_RUN_ON_THREADS: u32 = 16;
+const LEAST_WORK_IN_SHORT_RUNS: u32 = 5 * WORK_FOR_THREADS;
+
 /// An amount that must be reached.
 #[derive(Clone)]
 pub struct Demand {
@@ -40,12 +44,19 @@ pub fn least_work(tree: &Tree, achieved: &[Achieved], options: &Options) -> u32 
     }
 }
 
-/// That the inner loops of the deepest statements are long on average. Jammed loops gain even when they are short.
+/// That the inner loops of the deepest statements are long on average, or known to be long enough for threads. Jammed
+/// loops gain even when they are short.
 pub fn long_runs(tree: &Tree, model: &Model) -> Option<Demand> {
     let deepest = model.deepest(&tree.statements());
-    let paths = tree.paths().into_iter().filter(|(statement, _)| deepest.contains(statement));
-    let runs: Vec<_> = paths.map(|(statement, members)| run(model, statement, &members)).collect::<Option<_>>()?;
-    Some(Demand { least: LEAST_WORK_IN_A_RUN * runs.len() as u32, amount: Estimate::Sum(runs) })
+    let paths: Vec<_> = tree.paths().into_iter().filter(|(statement, _)| deepest.contains(statement)).collect();
+    let runs: Vec<_> =
+        paths.iter().map(|(statement, members)| run(model, *statement, members)).collect::<Option<_>>()?;
+    let on_average = |least: u32| Demand { least: least * runs.len() as u32, amount: Estimate::Sum(runs.clone()) };
+    let long = on_average(LEAST_WORK_IN_A_RUN);
+    let needs_threads = long.is_met() == Some(false)
+        && on_average(LEAST_WORK_IN_A_RUN_ON_THREADS).is_met() == Some(true)
+        && paths.iter().all(|(_, members)| members[0].role.threads.is_some());
+    Some(if needs_threads { Demand { least: LEAST_WORK_IN_SHORT_RUNS, amount: model.work(&deepest) } } else { long })
 }
 
 fn run(model: &Model, id: StatementId, members: &[&Member]) -> Option<Estimate> {

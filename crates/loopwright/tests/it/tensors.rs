@@ -334,3 +334,14 @@ fn remarks_pass_over_the_loop_that_takes_a_batch_in_portions() {
         Folder::with(&[("a.mlir", &text.replace("OUT", "tensor<?x33x24x8xf32>"))]).run("explain a.mlir").succeeds();
     assert!(said.contains("blocked") && !said.contains("allocate it outside the loop"), "{said}");
 }
+
+#[test]
+fn many_short_rows_go_on_threads() {
+    let explain = |images: &str, flags| {
+        let text = "func.func @f(%a: T, %b: T) -> T { %r = arith.addf %a, %b : T  return %r : T }";
+        let folder = Folder::with(&[("a.mlir", &text.replace('T', &format!("tensor<{images}x512x7x7xf32>")))]);
+        folder.run(&format!("explain a.mlir {flags}")).succeeds()
+    };
+    assert!(explain("32", "").contains("threaded") && explain("?", "").contains("there is enough work"));
+    assert!(explain("1", "").contains("left as written") && explain("32", "--no-threads").contains("left as written"));
+}
