@@ -5,6 +5,7 @@ mod remarks;
 mod signature;
 
 use std::io;
+use std::path::Path;
 
 use loopwright_dialects::func::{Func, Visibility};
 use loopwright_dialects::gpu::GpuModule;
@@ -49,7 +50,12 @@ pub fn parse_options() -> ParseOptions {
 
 impl<'a> Program<'a> {
     pub fn parse(source: &'a Source, compilation: &'a Compilation) -> Result<Self> {
-        let module = loopwright_dialects::parse(&source.text, source.name.as_str(), &parse_options())?;
+        let name = source.name.as_str();
+        let module = loopwright_dialects::parse(&source.text, name, &parse_options()).map_err(|cause| {
+            let may_be_other = cause.help.is_none() && Path::new(name).extension().is_some_and(|end| end != "mlir");
+            let help = "it was read as MLIR: the name of C ends in .c, and that of LLVM IR in .ll, in small letters";
+            if may_be_other { cause.with_help(help) } else { cause }
+        })?;
         Ok(Self::new(source, compilation, module))
     }
 

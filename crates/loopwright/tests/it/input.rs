@@ -60,6 +60,12 @@ fn other_encodings_are_named() {
 }
 
 #[test]
+fn a_file_of_another_name_is_said_to_be_read_as_mlir() {
+    let folder = Folder::with(&[("a.C", "int main(void) {}"), ("a.LL", "; ModuleID = 'a'")]);
+    ["run a.C", "explain a.LL"].iter().for_each(|line| folder.run(line).ends(1, &["it was read as MLIR"]));
+}
+
+#[test]
 fn unreadable_files_are_refused() {
     let folder = Folder::with(&[]);
     folder.run("opt absent.mlir").ends(1, &["cannot read 'absent.mlir'"]);
