@@ -272,8 +272,9 @@ fn goes_on(tokens: &[Token]) -> bool {
     let is_opcode = matches!(next.text, "store" | "fence" | "call" | "tail" | "musttail" | "notail")
         || TERMINATORS.contains(&next.text);
     let is_result = next.kind == Kind::Local && rest.first().is_some_and(|own| own.text == "=");
-    let is_first = next.starts_line || next.kind == Kind::Label || is_opcode || is_result;
-    !is_first || CONTINUATIONS.contains(&next.text) || matches!(last.text, "," | "=" | "tail" | "musttail" | "notail")
+    let is_first = next.starts_line || is_opcode || is_result;
+    let is_open = matches!(last.text, "," | "=" | "tail" | "musttail" | "notail");
+    next.kind != Kind::Label && (!is_first || is_open || CONTINUATIONS.contains(&next.text))
 }
 
 /// The number that the next value or block without a name gets.

@@ -201,7 +201,7 @@ fn record_cases(state: &mut OpState, ty: Type, values: &[Attribute], segments: V
     let mut data = Vec::new();
     for value in if is_splat { &values[..1] } else { values } {
         let mut bytes = unsigned(value).to_bytes_le();
-        bytes.resize(byte_size(ty), 0);
+        bytes.resize(DenseElements::scalar_bytes(ty), 0);
         data.extend(bytes);
     }
     let dense = DenseElements { ty: Type::vector(values.len() as i64, ty), is_splat, data };
@@ -210,7 +210,7 @@ fn record_cases(state: &mut OpState, ty: Type, values: &[Attribute], segments: V
 
 fn case_value(values: &DenseElements, index: usize) -> Attribute {
     let ty = values.ty.element_or_self();
-    let size = byte_size(ty);
+    let size = DenseElements::scalar_bytes(ty);
     let bits = BigUint::from_bytes_le(&values.data[if values.is_splat { 0 } else { index * size }..][..size]);
     if size > 8 {
         return Attribute::Wide(bits.into(), ty);
@@ -228,8 +228,4 @@ fn unsigned(value: &Attribute) -> BigUint {
 
 fn width(ty: Type) -> u32 {
     ty.width().expect("the flag is an integer")
-}
-
-fn byte_size(ty: Type) -> usize {
-    width(ty).div_ceil(8) as usize
 }

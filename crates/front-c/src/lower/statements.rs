@@ -241,7 +241,7 @@ impl Lowerer<'_, '_> {
 
     fn matches(&mut self, selector: Operand, label: Stmt) -> Lowering<Value> {
         let StmtKind::Case(Some((first, last))) = self.unit.tree.statements[label].kind else {
-            unreachable!("it is a `case`")
+            return self.stop("its `switch` has two `default` labels", "keep one");
         };
         let mut compare = |operator, end| {
             let end = selector.scalar.of(self.value_as(end, selector.scalar)?);
