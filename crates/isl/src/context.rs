@@ -68,7 +68,7 @@ impl Context {
     }
 
     /// Fails as if the quota had run out when `work` takes longer than `limit`. Steps do not measure the size of numbers.
-    pub(crate) fn within<T>(&self, limit: Duration, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    pub fn within<T>(&self, limit: Duration, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let (context, (running, ended)) = (AtomicPtr::new(self.raw()), mpsc::channel::<()>());
         let watch = move || {
             let is_late = ended.recv_timeout(limit) == Err(RecvTimeoutError::Timeout);

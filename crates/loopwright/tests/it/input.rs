@@ -62,7 +62,7 @@ fn other_encodings_are_named() {
 #[test]
 fn a_file_of_another_name_is_said_to_be_read_as_mlir() {
     let folder = Folder::with(&[("a.C", "int main(void) {}"), ("a.LL", "; ModuleID = 'a'")]);
-    ["run a.C", "explain a.LL"].iter().for_each(|line| folder.run(line).ends(1, &["it was read as MLIR"]));
+    ["run a.C", "explain a.LL"].iter().for_each(|line| _ = folder.run(line).ends(1, &["it was read as MLIR"]));
 }
 
 #[test]

@@ -300,3 +300,18 @@ fn running_names_the_first_pass_that_changes_the_output() {
     outcome.ends(1, &["pass 2, 'lw-optimize-loops', changed what @main does: line 1"]);
     opt("--cse", "memref.dealloc %a : M").ends(1, &["cannot run the input"]);
 }
+
+#[test]
+fn remainders_of_remainders_do_not_stall_a_pass() {
+    let text = "func.func @f(%m: memref<9xf32>) {
+        affine.for %o = 0 to 12 step 3 { affine.for %i = affine_map<(o) -> (o)>(%o) to affine_map<(o) -> (o + 3)>(%o) {
+          affine.for %j = 0 to 64 {
+            %x = affine.load %m[(%i + %j * 70) mod 2309 - (%i - %j * 70) mod 2309 floordiv 1153 * 1151
+              - (%i + %j * 70) mod 2309 mod 1153 floordiv 70 * 9
+              - (%i * 71) mod 2309 mod 1153 mod 9 floordiv 3 * 3] : memref<9xf32>
+        } } }
+        return }";
+    let folder = Folder::with(&[("a.mlir", text)]);
+    let mut opt = folder.command_after("ulimit -t 10", "opt a.mlir --affine-data-copy-generate --remarks");
+    Outcome::of(&mut opt).ends(0, &["the budget of analysis steps ran out"]);
+}

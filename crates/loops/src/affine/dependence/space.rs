@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use loopwright_dialects::affine::{self, AppliedMap};
 use loopwright_dialects::scf;
@@ -17,6 +18,8 @@ use crate::model::{Atom, Condition, Index};
 
 /// How many operations around the analysed ones tell about their parameters.
 const MAX_SURROUNDINGS: usize = 8;
+/// A projection takes milliseconds, unless remainders of remainders give isl such long numbers that its steps crawl.
+const LONGEST_PROJECTION: Duration = Duration::from_secs(2);
 
 /// The results of a bound, where they are affine.
 type Bound = Vec<Option<Index>>;
@@ -134,7 +137,7 @@ impl<'a> Space<'a> {
         let nothing = values(&Condition::FALSE, wanted.1)?;
         let all =
             cover.iter().try_fold(nothing, |all, (condition, compared)| all.union(&values(condition, compared)?))?;
-        values(wanted.0, wanted.1)?.is_subset(&all)
+        self.context.within(LONGEST_PROJECTION, || values(wanted.0, wanted.1)?.is_subset(&all))
     }
 
     /// Functions that are at most `function`, and functions that are at least it, wherever `condition` holds. They use
@@ -146,8 +149,9 @@ impl<'a> Space<'a> {
         function: &Index,
         outer: &[Value],
     ) -> Result<[Vec<Index>; 2]> {
-        let values = self.points(condition, Some(outer), std::slice::from_ref(function))?.project(1)?.coalesce()?;
-        let extremes = match values.generate_extremes() {
+        let values = self.points(condition, Some(outer), std::slice::from_ref(function))?.project(1)?;
+        let values = self.context.within(LONGEST_PROJECTION, || values.coalesce())?;
+        let extremes = match self.context.within(LONGEST_PROJECTION, || values.generate_extremes()) {
             Err(Error::Quota) => return Err(Error::Quota),
             // There is no point, or no limit.
             Err(_) => return Ok(Default::default()),
