@@ -33,8 +33,8 @@ pub fn run(release: bool) -> Result {
     };
     finish(install("git").args(["--locked", "loopwright", "--git"]).arg(format!("file://{}", checkout.display())))?;
 
-    let published = ["package", "--workspace", "--exclude", "xtask", "--exclude", "random-programs", "--no-verify"];
-    finish(cargo(&published).current_dir(&checkout))?;
+    let unpublished = ["xtask", "random-programs", "loopwright-fuzz"].map(|name| format!("--exclude={name}"));
+    finish(cargo(&["package", "--workspace", "--no-verify"]).args(unpublished).current_dir(&checkout))?;
     let mut from_packages = install("package");
     fs::create_dir(&packages)?;
     for package in
