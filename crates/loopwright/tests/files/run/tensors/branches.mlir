@@ -1,5 +1,6 @@
 // loopwright run
 // Tensors that pass between the blocks of a function.
+// Upstream differs: its bufferisation overwrites the tensor that @looks_back has sent twice.
 func.func private @show(%t: tensor<4xi32>) {
   %c0 = arith.constant 0 : index
   %none = arith.constant 0 : i32
